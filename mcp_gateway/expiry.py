@@ -2,16 +2,16 @@
 
 from datetime import datetime
 
-from eventlog.claims import ClaimLapsed
-from eventlog.tasks import LeaseLapsed
+from eventlog.events.claims import ClaimLapsed
+from eventlog.events.tasks import LeaseLapsed
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.times import rfc3339
-from mcp_gateway.revisions import close_ballot
+from mcp_gateway.memory.rules.revisions import close_ballot
 from mcp_gateway.telling import tell
-from projections.ballots import Ballot
-from projections.claims import Claim
-from projections.state import State
-from projections.tasks import Task
+from projections.folds.ballots import Ballot
+from projections.folds.claims import Claim
+from projections.folds.state import State
+from projections.folds.tasks import Task
 
 EVENTS_PER_COMMIT = 300
 

@@ -13,14 +13,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from eventlog.connection import NatsAddress
 from eventlog.embedded import EmbeddedServer, ServerError
 from eventlog.errors import LogError
-from mcp_gateway.core.gateway import Gateway, GatewayOptions
-from mcp_gateway.core.logs import configure_logs
-from mcp_gateway.data_folder import DataFolder, StartError
+from eventlog.jetstream.connection import NatsAddress
+from mcp_gateway.runtime.data_folder import DataFolder, StartError
+from mcp_gateway.runtime.gateway import Gateway, GatewayOptions
+from mcp_gateway.runtime.logs import configure_logs
 from mcp_gateway.web.guard import is_loopback
-from projections.checkpoint import CheckpointError
+from projections.checkpoint.file import CheckpointError
 from projections.search import ModelMisconfigured
 
 DRAIN_SECONDS = 20

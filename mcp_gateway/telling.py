@@ -1,6 +1,6 @@
 """Putting a message in an agent's inbox, which many rules do."""
 
-from eventlog.messages import MessageKind, MessageSent
+from eventlog.events.messages import MessageKind, MessageSent
 from mcp_gateway.core.draft import Draft
 
 

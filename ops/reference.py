@@ -9,8 +9,8 @@ from msgspec import inspect
 
 from mcp_gateway.catalog import OPERATIONS
 from mcp_gateway.core.arguments import Arguments
-from mcp_gateway.core.operation import Group, Operation
 from mcp_gateway.core.parsing import Shape, fields_of, shape_of
+from mcp_gateway.pipeline.operation import Group, Operation
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "tools.md"
 OPENING = """\

@@ -10,7 +10,7 @@ from mcp_gateway import expiry
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.parsing import normalised, parse
 from mcp_gateway.core.refusals import Refusal
-from projections.state import State
+from projections.folds.state import State
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 

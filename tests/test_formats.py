@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from eventlog.backup import Backup
-from eventlog.catalog import EVENT_TYPES
-from eventlog.commits import decode_commit, decode_event
+from eventlog.events.catalog import EVENT_TYPES
+from eventlog.format.commits import decode_commit, decode_event
+from eventlog.maintenance.backup import Backup
 from tests.harness import run_fleetlog
 
 BACKUPS = sorted((Path(__file__).parent / "fixtures/formats").glob("*.backup"))

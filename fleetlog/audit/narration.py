@@ -1,8 +1,8 @@
 """Events, tasks and ballots in plain words."""
 
 from fleetlog.connection import Json
-from fleetlog.terminal import local_time
-from fleetlog.text import count, one_line
+from fleetlog.formats.text import count, one_line
+from fleetlog.terminal.output import local_time
 
 # What an event's agent did. Braces take fields of its data; `subject` is the id, slug or topic.
 PHRASES = {

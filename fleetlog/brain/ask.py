@@ -7,9 +7,9 @@ from fleetlog.brain.material import unique
 from fleetlog.brain.store import mask
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import Refused
+from fleetlog.formats.text import clip
 from fleetlog.llm.providers import Provider, ProviderError
 from fleetlog.llm.replies import json_in, list_of, object_of, text_in, text_of, texts_in
-from fleetlog.text import clip
 
 SCORE_MIN = 0.4
 RECORD_CHARACTERS = 1400

@@ -20,8 +20,8 @@ from fleetlog.brain.project import Project
 from fleetlog.brain.store import Source, Store, mask_documents
 from fleetlog.brain.summary import summarise
 from fleetlog.connection import Json
-from fleetlog.ingest import Ingested
 from fleetlog.llm.providers import Provider
+from fleetlog.transfer.bulk import Ingested
 
 Tell = Callable[[str], None]
 README_PASSAGES = 3

@@ -27,7 +27,7 @@ from fleetlog.brain.wording import (
     parse_choice,
     split_reason,
 )
-from fleetlog.text import clip
+from fleetlog.formats.text import clip
 
 TITLE_WORDS_MAX = 12
 PICKS = pattern(rf"(?:{PICK}|switch|migrate|move|replace|swap|drop|stop using)\b")

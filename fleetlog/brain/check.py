@@ -6,7 +6,7 @@ from fleetlog.brain.project import Project
 from fleetlog.brain.terms import terms_in_code
 from fleetlog.connection import Json
 from fleetlog.errors import Refused
-from fleetlog.ingest import list_records
+from fleetlog.transfer.bulk import list_records
 
 EVIDENCE = "`git grep` no longer finds "
 FIELDS = ("id", "title", "status", "version", "code_terms", "stale_reason", "metadata")

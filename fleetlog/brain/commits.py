@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fleetlog.brain.git import git, has_commits
 from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Document, Passage, Reading
-from fleetlog.text import clip
+from fleetlog.formats.text import clip
 
 SHORT_HASH = 12
 TRAILER = re.compile(r"^(?:[a-z-]+-by|change-id):.*\n?", re.IGNORECASE | re.MULTILINE)

@@ -7,7 +7,7 @@ from pathlib import Path
 from fleetlog.brain.git import worktrees
 from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Document, Passage, Reading
 from fleetlog.coding_clients.transcripts import Turn, find_transcripts, read_turns
-from fleetlog.text import clip
+from fleetlog.formats.text import clip
 
 
 def read_conversations(root: Path, limit: int | None, known: Mapping[str, str]) -> Reading:

@@ -10,8 +10,8 @@ from fleetlog.brain.git import git, has_commits, tracked_files
 from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Document, Passage, Reading
 from fleetlog.brain.records import is_record_path
 from fleetlog.coding_clients.protocol import blank_protocol
-from fleetlog.text import short_hash
-from fleetlog.textfile import NotText, read_text
+from fleetlog.formats.text import short_hash
+from fleetlog.formats.textfile import NotText, read_text
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".txt")
 WELL_KNOWN = ("readme", "architecture", "design", "contributing", "claude", "agents", "changelog")

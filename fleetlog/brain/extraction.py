@@ -16,9 +16,9 @@ from fleetlog.brain.store import Source, Store
 from fleetlog.brain.terms import candidate_terms
 from fleetlog.brain.wording import REASON_CHARACTERS, TITLE_CHARACTERS, Choice, parse_choice
 from fleetlog.connection import Json
+from fleetlog.formats.text import clip
 from fleetlog.llm.providers import Provider, ProviderError
 from fleetlog.llm.replies import json_in, list_of, object_of, text_in, text_of, texts_in
-from fleetlog.text import clip
 
 # With the reply, this fits the 4,096 tokens that local servers often allow.
 BATCH_CHARACTERS = 7000

@@ -8,9 +8,9 @@ from fleetlog.brain.decisions import UNDATED, Decision, Evidence
 from fleetlog.brain.material import unique
 from fleetlog.brain.terms import terms_in_code
 from fleetlog.connection import Connection, Json
-from fleetlog.ingest import Ingested, ingest, list_records
-from fleetlog.markdown import slug
-from fleetlog.text import clip, short_hash
+from fleetlog.formats.markdown import slug
+from fleetlog.formats.text import clip, short_hash
+from fleetlog.transfer.bulk import Ingested, ingest, list_records
 
 TERMS_MAX = 5
 SOURCES_MAX = 50

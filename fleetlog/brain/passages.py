@@ -12,8 +12,8 @@ from fleetlog.brain.material import Document, Finding, Passage
 from fleetlog.brain.prose import holds_quote
 from fleetlog.brain.records import is_scaffold, read_records
 from fleetlog.brain.wording import in_prose
-from fleetlog.markdown import split_sections
-from fleetlog.text import clip
+from fleetlog.formats.markdown import split_sections
+from fleetlog.formats.text import clip
 
 PASSAGE_CHARACTERS = 4000
 TITLE_CHARACTERS = 200

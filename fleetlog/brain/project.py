@@ -6,8 +6,8 @@ from pathlib import Path
 from fleetlog.brain.git import git, has_commits
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError
-from fleetlog.repository import Repository, find_repository
-from fleetlog.text import short_hash
+from fleetlog.formats.text import short_hash
+from fleetlog.host.repository import Repository, find_repository
 
 
 @dataclass(frozen=True)

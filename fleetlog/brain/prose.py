@@ -2,7 +2,7 @@
 
 import re
 
-from fleetlog.text import FENCED_CODE
+from fleetlog.formats.text import FENCED_CODE
 
 NOT_PROSE = re.compile(r"(?m)^[ \t]*(?:>|#{1,6} |\||\[[^\]\n]+\]:|[-*] \[[ xX]\]|\.\. ).*$")
 BLOCK_BREAK = re.compile(r"\n[ \t]*\n|(?:^|\n)[ \t]*(?:[-*+]|\d+[.)]) +")

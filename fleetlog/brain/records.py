@@ -14,8 +14,8 @@ from fleetlog.brain.material import Finding, Status, unique
 from fleetlog.brain.prose import LINK, pattern, sentences, without_comments
 from fleetlog.brain.terms import candidate_terms
 from fleetlog.brain.wording import Choice, parse_choice
-from fleetlog.markdown import Section, parse_blocks, plain_text, split_front_matter, split_sections
-from fleetlog.text import FENCED_CODE, clip
+from fleetlog.formats.markdown import Section, parse_blocks, plain_text, split_front_matter, split_sections
+from fleetlog.formats.text import FENCED_CODE, clip
 
 STATEMENT_CHARACTERS = 1200
 REASON_CHARACTERS = 700

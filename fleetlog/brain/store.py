@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from fleetlog.brain.material import Document, Finding, Kind, Passage, Status
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError
-from fleetlog.ingest import Ingested, ingest, list_records
-from fleetlog.text import short_hash
+from fleetlog.formats.text import short_hash
+from fleetlog.transfer.bulk import Ingested, ingest, list_records
 
 MASK_BATCH_CHARACTERS = 100_000
 MASK_BATCH_TEXTS = 200

@@ -7,7 +7,7 @@ from pathlib import Path
 from fleetlog.brain.decisions import Decision
 from fleetlog.brain.git import tracked_files
 from fleetlog.brain.prose import sentences, word_count
-from fleetlog.text import clip
+from fleetlog.formats.text import clip
 
 SUMMARY_CHARACTERS = 2500
 ABOUT_CHARACTERS = 700

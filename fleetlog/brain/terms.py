@@ -8,7 +8,7 @@ from fleetlog.brain.git import git, tracked_files
 from fleetlog.brain.material import unique
 from fleetlog.brain.prose import FILLER, URL, key_words
 from fleetlog.brain.technologies import names_a_technology
-from fleetlog.text import FENCED_CODE
+from fleetlog.formats.text import FENCED_CODE
 
 CANDIDATES_MAX = 24
 # A decision's own record mentions its terms for ever, so prose does not count as code.

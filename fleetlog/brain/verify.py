@@ -14,10 +14,10 @@ from fleetlog.brain.store import mask
 from fleetlog.brain.terms import CODE_ONLY
 from fleetlog.connection import Json
 from fleetlog.errors import FleetlogError
+from fleetlog.formats.text import clip
+from fleetlog.formats.textfile import NotText, read_text
 from fleetlog.llm.providers import Provider
 from fleetlog.llm.replies import json_in, object_of, text_in, text_of
-from fleetlog.text import clip
-from fleetlog.textfile import NotText, read_text
 
 VERDICTS = ("holds", "broken", "unclear")
 QUOTE_WORDS_MIN = 3

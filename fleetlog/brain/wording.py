@@ -8,7 +8,7 @@ from fleetlog.brain.material import Finding, Status
 from fleetlog.brain.prose import URL, pattern, sentences, word_count
 from fleetlog.brain.technologies import names_a_technology
 from fleetlog.brain.terms import candidate_terms
-from fleetlog.text import clip
+from fleetlog.formats.text import clip
 
 TITLE_CHARACTERS = 140
 REASON_CHARACTERS = 500

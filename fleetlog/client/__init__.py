@@ -10,7 +10,7 @@ from fleetlog.client.memory import MemoryTools
 from fleetlog.client.results import Claimed
 from fleetlog.client.work import WorkTools
 from fleetlog.errors import Refused
-from fleetlog.repository import find_repository
+from fleetlog.host.repository import find_repository
 
 
 class Client(MemoryTools, CoordinationTools, WorkTools, KnowledgeTools):

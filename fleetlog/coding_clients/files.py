@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fleetlog.errors import FleetlogError
-from fleetlog.textfile import write_whole
+from fleetlog.formats.textfile import write_whole
 
 MARKED_ENCODINGS = {
     codecs.BOM_UTF8: "utf-8",

@@ -2,7 +2,7 @@
 
 import re
 
-from fleetlog.text import newline_of
+from fleetlog.formats.text import newline_of
 
 START, END = "<!-- fleetlog:start -->", "<!-- fleetlog:end -->"
 PROTOCOL = f"""{START}

@@ -14,12 +14,13 @@ from typing import Any
 
 import tomlkit
 
-from fleetlog.coding_clients import CLIENTS, jsonc
+from fleetlog.coding_clients import CLIENTS
 from fleetlog.coding_clients.files import Draft, Project
 from fleetlog.coding_clients.protocol import add_protocol, remove_protocol
 from fleetlog.connection import Json
+from fleetlog.formats import jsonc
+from fleetlog.formats.text import newline_of
 from fleetlog.host import python_module
-from fleetlog.text import newline_of
 
 SERVER = "fleetlog"
 HOOK_TIMEOUT_SECONDS = 10

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError
+from fleetlog.host.repository import find_repository
 from fleetlog.llm.providers import add_provider_options, chosen_provider
-from fleetlog.repository import find_repository
-from fleetlog.terminal import add_gateway_options, show
+from fleetlog.terminal.output import add_gateway_options, show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

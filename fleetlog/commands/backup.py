@@ -10,12 +10,18 @@ import argparse
 from collections.abc import Iterable
 from typing import BinaryIO
 
-from fleetlog.care.options import add_place_options, goes_to_gateway, offering_the_log, place_of, told_plainly
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError, Refused
-from fleetlog.server_options import expanded_path
-from fleetlog.terminal import show, tell
-from fleetlog.text import count
+from fleetlog.formats.text import count
+from fleetlog.terminal.log_location import (
+    add_place_options,
+    goes_to_gateway,
+    offering_the_log,
+    place_of,
+    told_plainly,
+)
+from fleetlog.terminal.output import show, tell
+from fleetlog.terminal.server_options import expanded_path
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,8 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from msgspec import to_builtins
 
-    from mcp_gateway.care.backup import copy_from, save
-    from mcp_gateway.care.place import CareError, Place, carry_out
+    from mcp_gateway.admin.backup import copy_from, save
+    from mcp_gateway.admin.location import CareError, Place, carry_out
 
     def write(file: BinaryIO) -> None:
         if goes_to_gateway(args):

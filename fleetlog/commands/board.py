@@ -9,8 +9,15 @@ from collections.abc import Iterable
 
 from fleetlog.audit.narration import tally
 from fleetlog.connection import Json
-from fleetlog.terminal import TOKENS_FOR_PEOPLE, add_gateway_options, columns, connect, local_time, show
-from fleetlog.text import one_line
+from fleetlog.formats.text import one_line
+from fleetlog.terminal.output import (
+    TOKENS_FOR_PEOPLE,
+    add_gateway_options,
+    columns,
+    connect,
+    local_time,
+    show,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,9 +10,9 @@ from pathlib import Path
 from fleetlog.brain.limits import DEFAULT_LIMITS
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError
+from fleetlog.formats.text import count
 from fleetlog.llm.providers import add_provider_options, chosen_provider
-from fleetlog.terminal import add_gateway_options, show, tell
-from fleetlog.text import count
+from fleetlog.terminal.output import add_gateway_options, show, tell
 
 PATIENCE_SECONDS = 30
 ACTIONS = {

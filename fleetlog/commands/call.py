@@ -13,7 +13,7 @@ import stat
 import sys
 
 from fleetlog.errors import FleetlogError
-from fleetlog.terminal import add_gateway_options, connect, read_input, show
+from fleetlog.terminal.output import add_gateway_options, connect, read_input, show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from fleetlog.connection import Json
 from fleetlog.errors import FleetlogError
-from fleetlog.terminal import add_gateway_options, columns, connect, show
+from fleetlog.terminal.output import add_gateway_options, columns, connect, show
 
 SETTINGS = {
     "agents_write_memory": "agents and their hooks store memories and handoff notes",

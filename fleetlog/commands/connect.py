@@ -13,8 +13,8 @@ from urllib.parse import parse_qs, urlsplit
 from fleetlog.coding_clients import CLIENTS
 from fleetlog.connection import DEFAULT_URL, Connection, Json
 from fleetlog.errors import FleetlogError
-from fleetlog.repository import find_repository
-from fleetlog.terminal import add_gateway_options, columns, show
+from fleetlog.host.repository import find_repository
+from fleetlog.terminal.output import add_gateway_options, columns, show
 
 WORKSPACE_NAME = r"[^\W_][\w.-]{0,63}"
 

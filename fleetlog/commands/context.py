@@ -8,8 +8,8 @@ import argparse
 from collections.abc import Iterable
 
 from fleetlog.connection import Json
-from fleetlog.terminal import add_gateway_options, connect, given, indented, show
-from fleetlog.text import one_line
+from fleetlog.formats.text import one_line
+from fleetlog.terminal.output import add_gateway_options, connect, given, indented, show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

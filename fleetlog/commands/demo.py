@@ -11,7 +11,7 @@ import signal
 import sys
 import time
 
-from fleetlog.terminal import tell
+from fleetlog.terminal.output import tell
 
 SECONDS = 40
 

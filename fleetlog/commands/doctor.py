@@ -8,10 +8,10 @@ import argparse
 import os
 from collections.abc import Iterable
 
-from fleetlog.care.diagnosis import check_connection
-from fleetlog.care.options import add_place_options, goes_to_gateway, place_of, told_plainly
 from fleetlog.connection import Json, is_loopback
-from fleetlog.terminal import connect, show
+from fleetlog.host.diagnosis import check_connection
+from fleetlog.terminal.log_location import add_place_options, goes_to_gateway, place_of, told_plainly
+from fleetlog.terminal.output import connect, show
 
 MARKS = {"ok": "ok", "warn": "warn", "fail": "FAIL"}
 
@@ -38,8 +38,8 @@ def run(args: argparse.Namespace) -> int:
 def _check_place(args: argparse.Namespace) -> list[Json]:
     from msgspec import to_builtins
 
-    from mcp_gateway.care.doctor import check_place
-    from mcp_gateway.care.place import CareError, Place, carry_out
+    from mcp_gateway.admin.doctor import check_place
+    from mcp_gateway.admin.location import CareError, Place, carry_out
 
     with told_plainly(CareError):
         checks = carry_out(check_place(Place(**place_of(args)), os.environ.get("FLEETLOG_MODEL") or None))

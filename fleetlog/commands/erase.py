@@ -11,10 +11,10 @@ import argparse
 import os
 from collections.abc import Iterable
 
-from fleetlog.care.options import add_place_options, place_of, told_plainly
 from fleetlog.connection import Json
-from fleetlog.terminal import given, show, tell
-from fleetlog.text import count
+from fleetlog.formats.text import count
+from fleetlog.terminal.log_location import add_place_options, place_of, told_plainly
+from fleetlog.terminal.output import given, show, tell
 
 QUOTATIONS_SHOWN = 20
 
@@ -35,8 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from msgspec import to_builtins
 
-    from mcp_gateway.care.erase import erase
-    from mcp_gateway.care.place import CareError, Place, carry_out
+    from mcp_gateway.admin.erase import erase
+    from mcp_gateway.admin.location import CareError, Place, carry_out
 
     arguments = given(args, "id", "workspace", "reason", "agent_id", "dry_run")
     with told_plainly(CareError):

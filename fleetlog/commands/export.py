@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fleetlog.connection import Json
-from fleetlog.terminal import add_gateway_options, connect, show
+from fleetlog.terminal.output import add_gateway_options, connect, show
 
 TABLE_FORMATS = {
     "duckdb": ("fleetlog.duckdb", "the tables, as one DuckDB file"),
@@ -48,11 +48,11 @@ def run(args: argparse.Namespace) -> None:
             "warnings": about.get("warnings", []),
         }
         if args.tables:
-            from fleetlog.exporters.tables import export_tables
+            from fleetlog.transfer.exporters.tables import export_tables
 
             result["files"] = [str(file) for file in export_tables(gateway, args.tables, destination)]
         else:
-            from fleetlog.exporters.folder import export_markdown
+            from fleetlog.transfer.exporters.folder import export_markdown
 
             result["counts"] = export_markdown(gateway, destination)
     show(args, result, _lines)

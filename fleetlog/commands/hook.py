@@ -9,7 +9,7 @@ import os
 import sys
 
 from fleetlog.coding_clients import CLIENTS
-from fleetlog.terminal import add_gateway_options
+from fleetlog.terminal.output import add_gateway_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

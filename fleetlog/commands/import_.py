@@ -19,7 +19,7 @@ cannot be read is named by file and line; the rest comes in, and the exit status
 import argparse
 from pathlib import Path
 
-from fleetlog.terminal import add_gateway_options, commas, connect
+from fleetlog.terminal.output import add_gateway_options, commas, connect
 
 MEMORY_TYPES = ("rule", "feedback", "project", "reference", "fact", "decision", "profile")
 
@@ -50,9 +50,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from fleetlog.importers.delivery import import_paths
-    from fleetlog.importers.files import Options
-    from fleetlog.importers.report import progress_printer, report
+    from fleetlog.transfer.importers.delivery import import_paths
+    from fleetlog.transfer.importers.files import Options
+    from fleetlog.transfer.importers.report import progress_printer, report
 
     with connect(args) as gateway:
         result = import_paths(

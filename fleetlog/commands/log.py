@@ -14,7 +14,7 @@ from collections.abc import Iterable
 
 from fleetlog.audit import history, narration
 from fleetlog.connection import Connection, Json
-from fleetlog.terminal import (
+from fleetlog.terminal.output import (
     add_gateway_options,
     commas,
     connect,

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from fleetlog.coding_clients import CLIENTS
 from fleetlog.connection import Connection
-from fleetlog.repository import find_repository
-from fleetlog.terminal import add_gateway_options
+from fleetlog.host.repository import find_repository
+from fleetlog.terminal.output import add_gateway_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

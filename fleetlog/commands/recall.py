@@ -10,8 +10,16 @@ import argparse
 from collections.abc import Iterable
 
 from fleetlog.connection import Json
-from fleetlog.terminal import TOKENS_FOR_PEOPLE, add_gateway_options, commas, connect, given, indented, show
-from fleetlog.text import one_line
+from fleetlog.formats.text import one_line
+from fleetlog.terminal.output import (
+    TOKENS_FOR_PEOPLE,
+    add_gateway_options,
+    commas,
+    connect,
+    given,
+    indented,
+    show,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

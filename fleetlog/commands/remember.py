@@ -9,8 +9,8 @@ import argparse
 from collections.abc import Iterable
 
 from fleetlog.connection import Json
-from fleetlog.terminal import add_gateway_options, commas, connect, given, read_input, show
-from fleetlog.text import one_line
+from fleetlog.formats.text import one_line
+from fleetlog.terminal.output import add_gateway_options, commas, connect, given, read_input, show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

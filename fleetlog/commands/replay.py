@@ -12,8 +12,8 @@ from datetime import datetime
 
 from fleetlog.audit.narration import tally
 from fleetlog.connection import Json
-from fleetlog.terminal import add_gateway_options, columns, connect, indented, local_time, show
-from fleetlog.text import one_line
+from fleetlog.formats.text import one_line
+from fleetlog.terminal.output import add_gateway_options, columns, connect, indented, local_time, show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,11 +8,11 @@ The file is verified first, and a log that is not empty is never touched. If thi
 import argparse
 from collections.abc import Iterable
 
-from fleetlog.care.options import add_place_options, place_of, told_plainly
 from fleetlog.connection import Json
-from fleetlog.server_options import expanded_path
-from fleetlog.terminal import show, tell
-from fleetlog.text import count
+from fleetlog.formats.text import count
+from fleetlog.terminal.log_location import add_place_options, place_of, told_plainly
+from fleetlog.terminal.output import show, tell
+from fleetlog.terminal.server_options import expanded_path
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from msgspec import to_builtins
 
-    from mcp_gateway.care.backup import restore_to
-    from mcp_gateway.care.place import CareError, Place, carry_out
+    from mcp_gateway.admin.backup import restore_to
+    from mcp_gateway.admin.location import CareError, Place, carry_out
 
     place = Place(**place_of(args))
 

@@ -16,8 +16,16 @@ from collections.abc import Iterable
 
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError, Refused
-from fleetlog.terminal import TOKENS_FOR_PEOPLE, add_gateway_options, connect, indented, printable, show, tell
-from fleetlog.text import one_line
+from fleetlog.formats.text import one_line
+from fleetlog.terminal.output import (
+    TOKENS_FOR_PEOPLE,
+    add_gateway_options,
+    connect,
+    indented,
+    printable,
+    show,
+    tell,
+)
 
 REASONS = {"stale": "Stale", "twin": "Near twins", "never_read": "Never read"}
 CHOICES = {"k": "[k]eep", "f": "[f]orget", "s": "[s]kip", "q": "[q]uit"}

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 from fleetlog.errors import FleetlogError
-from fleetlog.repository import find_repository
-from fleetlog.server_options import add_log_options, add_option, expanded_path
-from fleetlog.terminal import commas, tell
+from fleetlog.host.repository import find_repository
+from fleetlog.terminal.output import commas, tell
+from fleetlog.terminal.server_options import add_log_options, add_option, expanded_path
 
 LOG_LEVELS = ("debug", "info", "warning", "error")
 
@@ -72,7 +72,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from dataclasses import fields
 
-    from mcp_gateway.data_folder import StartError
+    from mcp_gateway.runtime.data_folder import StartError
     from mcp_gateway.serve import ServeOptions, serve
 
     args.repo = _repositories(args.repo)

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError
-from fleetlog.terminal import add_action, add_gateway_options, columns, connect, show
-from fleetlog.text import count, one_line
+from fleetlog.formats.text import count, one_line
+from fleetlog.terminal.output import add_action, add_gateway_options, columns, connect, show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -81,16 +81,16 @@ def _listing(result: Json) -> Iterable[str]:
 
 
 def _import(args: argparse.Namespace, gateway: Connection) -> int:
-    from fleetlog.importers.delivery import import_paths
-    from fleetlog.importers.files import Options
-    from fleetlog.importers.report import report
+    from fleetlog.transfer.importers.delivery import import_paths
+    from fleetlog.transfer.importers.files import Options
+    from fleetlog.transfer.importers.report import report
 
     return report(args, import_paths(gateway, args.paths, Options("skills"), dry_run=args.dry_run))
 
 
 def _export(args: argparse.Namespace, gateway: Connection) -> Json:
-    from fleetlog.exporters.folder import export_skills
-    from fleetlog.ingest import list_records, workspace_of
+    from fleetlog.transfer.bulk import list_records, workspace_of
+    from fleetlog.transfer.exporters.folder import export_skills
 
     workspace = workspace_of(gateway)
     skills = {skill["slug"]: skill for skill in list_records(gateway, "skills")}

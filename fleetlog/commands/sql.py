@@ -16,9 +16,9 @@ from collections.abc import Iterable
 
 from fleetlog.connection import Json
 from fleetlog.errors import FleetlogError
-from fleetlog.exporters.spreadsheet import as_text
-from fleetlog.terminal import add_gateway_options, connect, printable, read_input, show, tell_warnings
-from fleetlog.text import count, one_line
+from fleetlog.formats.spreadsheet import as_text
+from fleetlog.formats.text import count, one_line
+from fleetlog.terminal.output import add_gateway_options, connect, printable, read_input, show, tell_warnings
 
 ROWS_FOR_PEOPLE = 200
 ROWS_MAX = 10_000

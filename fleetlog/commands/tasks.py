@@ -11,7 +11,8 @@ from collections.abc import Iterable
 
 from fleetlog.audit.narration import task_status
 from fleetlog.connection import Json
-from fleetlog.terminal import (
+from fleetlog.formats.text import one_line
+from fleetlog.terminal.output import (
     TOKENS_FOR_PEOPLE,
     add_action,
     add_gateway_options,
@@ -23,7 +24,6 @@ from fleetlog.terminal import (
     local_time,
     show,
 )
-from fleetlog.text import one_line
 
 FIELDS = ("title", "description", "assignee", "priority", "tags", "deps", "parent")
 STATUSES = "pending, in_progress, blocked, completed, failed or cancelled"

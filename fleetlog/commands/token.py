@@ -11,9 +11,15 @@ make the first token for a gateway that will listen beyond this machine, and how
 import argparse
 from collections.abc import Iterable
 
-from fleetlog.care.options import add_place_options, goes_to_gateway, offering_the_log, place_of, told_plainly
 from fleetlog.connection import Connection, Json
-from fleetlog.terminal import columns, commas, given, local_time, show, tell
+from fleetlog.terminal.log_location import (
+    add_place_options,
+    goes_to_gateway,
+    offering_the_log,
+    place_of,
+    told_plainly,
+)
+from fleetlog.terminal.output import columns, commas, given, local_time, show, tell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -72,8 +78,8 @@ def _call(args: argparse.Namespace, operation: str, arguments: Json) -> Json:
         with offering_the_log(), Connection(args.url) as gateway:
             return gateway.call(operation, **arguments)
 
-    from mcp_gateway.care.place import CareError, Place, carry_out
-    from mcp_gateway.care.tokens import call_on_log
+    from mcp_gateway.admin.direct_tokens import call_on_log
+    from mcp_gateway.admin.location import CareError, Place, carry_out
 
     with told_plainly(CareError):
         return carry_out(call_on_log(Place(**place_of(args)), operation, arguments, tell))

@@ -10,11 +10,17 @@ been rewritten or lost. The exit status is 1 if anything is wrong.
 import argparse
 from collections.abc import Iterable
 
-from fleetlog.care.options import add_place_options, goes_to_gateway, offering_the_log, place_of, told_plainly
 from fleetlog.connection import Connection, Json
-from fleetlog.server_options import expanded_path
-from fleetlog.terminal import show, tell
-from fleetlog.text import count
+from fleetlog.formats.text import count
+from fleetlog.terminal.log_location import (
+    add_place_options,
+    goes_to_gateway,
+    offering_the_log,
+    place_of,
+    told_plainly,
+)
+from fleetlog.terminal.output import show, tell
+from fleetlog.terminal.server_options import expanded_path
 
 REPLAY_SECONDS_MAX = 3600
 PROJECTIONS = {"memory": "the gateway's memory", "duckdb": "DuckDB's tables"}
@@ -45,8 +51,8 @@ def _filled(text: str) -> str:
 def _verify_here(args: argparse.Namespace) -> Json:
     from msgspec import to_builtins
 
-    from mcp_gateway.care.place import CareError, Place, carry_out
-    from mcp_gateway.care.verify import verify_file, verify_place
+    from mcp_gateway.admin.location import CareError, Place, carry_out
+    from mcp_gateway.admin.verify import verify_file, verify_place
 
     with told_plainly(CareError):
         if args.file:

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 from fleetlog.audit import narration
 from fleetlog.audit.story import story_of
 from fleetlog.connection import Json
-from fleetlog.terminal import add_gateway_options, columns, connect, indented, local_time, show
-from fleetlog.text import one_line
+from fleetlog.formats.text import one_line
+from fleetlog.terminal.output import add_gateway_options, columns, connect, indented, local_time, show
 
 MARGIN = " " * 6
 # A link as it reads from each end.

@@ -14,8 +14,8 @@ from graphlib import TopologicalSorter
 
 from fleetlog.audit.narration import task_status
 from fleetlog.connection import Json
-from fleetlog.terminal import TOKENS_FOR_PEOPLE, add_gateway_options, columns, connect, show
-from fleetlog.text import one_line
+from fleetlog.formats.text import one_line
+from fleetlog.terminal.output import TOKENS_FOR_PEOPLE, add_gateway_options, columns, connect, show
 
 MARKS = {"completed": "✓", "in_progress": "▶", "ready": "○", "failed": "✗", "blocked": "!", "cancelled": "-"}
 MARGIN_MAX = 60  # A long chain would otherwise walk off the screen.

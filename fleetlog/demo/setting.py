@@ -14,7 +14,7 @@ from fleetlog.connection import Connection
 from fleetlog.demo.shop import create_shop
 from fleetlog.errors import FleetlogError
 from fleetlog.host import python_module
-from fleetlog.repository import find_repository
+from fleetlog.host.repository import find_repository
 
 START_SECONDS = 900  # A first start downloads nats-server and the embedding model.
 STOP_SECONDS = 30

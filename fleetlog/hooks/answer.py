@@ -15,7 +15,7 @@ from fleetlog.hooks.introduction import GATEWAY_DOWN, opening_text
 from fleetlog.hooks.payload import Event, read_event, reply_to
 from fleetlog.host import log_failure, python_module, read_note, start_detached, write_note
 from fleetlog.host.naming import name_for_hook
-from fleetlog.repository import find_repository
+from fleetlog.host.repository import find_repository
 
 WAIT_SECONDS = 1.0
 SILENCE_PAUSE_SECONDS = 30

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fleetlog.coding_clients.transcripts import Turn
+from fleetlog.formats.text import one_line
 from fleetlog.hooks.prose import BULLET, sentences, spoken_lines, without_bullet
 from fleetlog.llm.replies import json_in
-from fleetlog.text import one_line
 
 SENTENCES_MAX = 4
 THREADS_MAX = 6

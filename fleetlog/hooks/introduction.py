@@ -1,7 +1,7 @@
 """What a starting agent is told: the rules, then the introduction, within its client's cap."""
 
 from fleetlog.connection import Json
-from fleetlog.text import one_line
+from fleetlog.formats.text import one_line
 
 GATEWAY_DOWN = (
     "fleetlog's gateway did not answer, so you have not been given this project's rules. "

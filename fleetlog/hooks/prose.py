@@ -5,7 +5,7 @@ In a chat a line break ends a sentence. In the wrapped text that `brain.prose` r
 
 import re
 
-from fleetlog.text import FENCED_CODE
+from fleetlog.formats.text import FENCED_CODE
 
 BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
 SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+|(?<=[。！？])")

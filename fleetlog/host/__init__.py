@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fleetlog.connection import Json, as_object
-from fleetlog.text import short_hash
-from fleetlog.textfile import write_whole
+from fleetlog.formats.text import short_hash
+from fleetlog.formats.textfile import write_whole
 
 if TYPE_CHECKING:
     import subprocess

@@ -15,12 +15,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from mcp_gateway.core.arguments import Arguments, Command, Id, one_line
-from mcp_gateway.core.call import Call
-from mcp_gateway.core.operation import Operation
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result, snippet
-from mcp_gateway.memories import require_memory
-from projections.agents import ANONYMOUS
+from mcp_gateway.memory.memories import require_memory
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from projections.folds.agents import ANONYMOUS
 
 RUN_SECONDS_MAX = 3600
 ASK_SECONDS_MAX = 180

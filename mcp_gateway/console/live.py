@@ -4,14 +4,14 @@ import time
 from datetime import datetime
 from typing import Annotated
 
-from eventlog.tokens import Scope
+from eventlog.events.tokens import Scope
 from mcp_gateway.console import brain
 from mcp_gateway.core.access import EVERY_WORKSPACE
 from mcp_gateway.core.arguments import Arguments, Title, WaitSeconds, described
-from mcp_gateway.core.call import Call
-from mcp_gateway.core.operation import Operation
 from mcp_gateway.core.results import Result
-from projections.state import State
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from projections.folds.state import State
 
 
 class WatchWorkspace(Arguments, frozen=True, kw_only=True):

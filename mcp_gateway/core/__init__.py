@@ -1,1 +1,1 @@
-"""The machinery under every feature: arguments, identity, access, and the read and write paths."""
+"""What rules are written with: arguments, results, refusals and the draft. No I/O happens here."""

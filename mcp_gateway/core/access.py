@@ -5,10 +5,10 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from hashlib import sha256
 
-from eventlog.names import GLOBAL
-from eventlog.tokens import Scope
+from eventlog.events.tokens import Scope
+from eventlog.format.names import GLOBAL
 from mcp_gateway.core.refusals import Refusal, listed
-from projections.state import State
+from projections.folds.state import State
 
 EVERY_WORKSPACE = "*"
 RANKS: dict[Scope, int] = {"read": 0, "write": 1, "admin": 2}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from eventlog.names import is_user_workspace
+from eventlog.format.names import is_user_workspace
 
 KIB = 1024
 TEXT_BYTES_MAX = 64 * KIB

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import partial
 
-from eventlog.agents import AgentSeen
-from eventlog.memories import MemoriesUsed
+from eventlog.events.agents import AgentSeen
+from eventlog.events.memories import MemoriesUsed
 from mcp_gateway.core.draft import Draft
-from mcp_gateway.core.writer import Job, Outcome, Writer
-from projections.agents import ANONYMOUS
-from projections.state import State
+from mcp_gateway.runtime.writer import Job, Outcome, Writer
+from projections.folds.agents import ANONYMOUS
+from projections.folds.state import State
 
 PRESENCE_EVERY = timedelta(minutes=10)
 USE_EVERY = timedelta(days=1)

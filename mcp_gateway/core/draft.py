@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
 
-from eventlog.commits import Stamp
-from eventlog.event import Event
+from eventlog.events.event import Event
+from eventlog.format.commits import Stamp
 from mcp_gateway.core.refusals import Refusal
-from projections.agents import ANONYMOUS
-from projections.state import State
-from projections.table import Record
+from projections.folds.agents import ANONYMOUS
+from projections.folds.state import State
+from projections.folds.table import Record
 
 ID_WORDS = 3
 _FILLER = frozenset(

@@ -11,12 +11,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from mcp_gateway import care, catalog, console, sql
-from mcp_gateway.core import metrics
-from mcp_gateway.core.dispatch import authorise, dispatch
-from mcp_gateway.core.gateway import Gateway
+from mcp_gateway import catalog, console
+from mcp_gateway.admin import backup
+from mcp_gateway.audit import sql
 from mcp_gateway.core.parsing import decode_json
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.pipeline.dispatch import authorise, dispatch
+from mcp_gateway.runtime import metrics
+from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.web.guard import HostAndOriginGuard
 from mcp_gateway.web.http import gateway_of, json_response, origin_of, read_body, refusal_response
 from mcp_gateway.web.mcp_endpoint import McpEndpoint
@@ -80,7 +82,7 @@ def build_app(gateway: Gateway, *, host_names: Iterable[str]) -> ASGIApp:
         Route("/metrics", report_metrics),
         Route("/openapi.json", describe_api),
         *sql.ROUTES,
-        *care.ROUTES,
+        *backup.ROUTES,
         *console.ROUTES,
     ]
     app = Starlette(

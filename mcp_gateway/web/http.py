@@ -7,9 +7,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from mcp_gateway.core.arguments import BODY_BYTES_MAX
-from mcp_gateway.core.gateway import Gateway
-from mcp_gateway.core.identity import Origin
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.pipeline.identity import Origin
+from mcp_gateway.runtime.gateway import Gateway
 
 
 def gateway_of(request: Request) -> Gateway:

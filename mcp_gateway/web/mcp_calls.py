@@ -13,10 +13,10 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from msgspec import Raw, Struct
 
 from mcp_gateway import catalog
-from mcp_gateway.core.dispatch import dispatch
-from mcp_gateway.core.gateway import Gateway
-from mcp_gateway.core.identity import Origin
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.pipeline.dispatch import dispatch
+from mcp_gateway.pipeline.identity import Origin
+from mcp_gateway.runtime.gateway import Gateway
 
 NAME, VERSION = "fleetlog", version("fleetlog")
 # The versions that open with `initialize`. A client that names none speaks one of them.

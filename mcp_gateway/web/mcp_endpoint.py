@@ -17,11 +17,11 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from mcp_gateway.core.dispatch import authorise
-from mcp_gateway.core.gateway import Gateway
-from mcp_gateway.core.identity import Origin
 from mcp_gateway.core.parsing import without_lone_surrogates
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.pipeline.dispatch import authorise
+from mcp_gateway.pipeline.identity import Origin
+from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.web import mcp_calls
 from mcp_gateway.web.http import origin_of, read_body, refusal_response
 from mcp_gateway.web.mcp_server import build_server, tools_in

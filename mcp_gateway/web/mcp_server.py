@@ -10,14 +10,14 @@ from mcp.server import ServerRequestContext
 from mcp.server.lowlevel import Server
 from starlette.requests import Request
 
-from eventlog.names import GLOBAL
+from eventlog.format.names import GLOBAL
 from mcp_gateway import catalog
-from mcp_gateway.core.dispatch import dispatch
-from mcp_gateway.core.gateway import Gateway
-from mcp_gateway.core.identity import Origin
-from mcp_gateway.core.operation import Group, Operation
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.schemas import input_schema
+from mcp_gateway.pipeline.dispatch import dispatch
+from mcp_gateway.pipeline.identity import Origin
+from mcp_gateway.pipeline.operation import Group, Operation
+from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.web.mcp_calls import NAME, VERSION, call_tool
 
 INSTRUCTIONS = """\

@@ -12,7 +12,9 @@ from pathlib import Path
 import nats
 from msgspec.structs import replace
 
-from eventlog.commits import (
+from eventlog.embedded import EmbeddedServer
+from eventlog.events.tasks import TaskCreated
+from eventlog.format.commits import (
     Entry,
     Head,
     decode_commit,
@@ -22,10 +24,8 @@ from eventlog.commits import (
     extend,
     new_commit,
 )
-from eventlog.embedded import EmbeddedServer
-from eventlog.reading import read_all
-from eventlog.stream import Stream
-from eventlog.tasks import TaskCreated
+from eventlog.jetstream.reading import read_all
+from eventlog.jetstream.stream import Stream
 from ops.bench.coordination import fleet, working
 from ops.bench.processes import WORKSPACE, gateway
 from ops.bench.setting import Setting, say

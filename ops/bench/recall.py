@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 import nats
 import numpy as np
 
-from eventlog.commits import decode_commit
 from eventlog.embedded import EmbeddedServer
-from eventlog.reading import read_all
-from eventlog.stream import Stream
+from eventlog.format.commits import decode_commit
+from eventlog.jetstream.reading import read_all
+from eventlog.jetstream.stream import Stream
 from ops.bench.client import Client, operate
 from ops.bench.corpus import Conversation
 from ops.bench.peers import RESULTS, BasicMemory

@@ -11,7 +11,7 @@ from ops.bench.processes import FLEETLOG, WORKSPACE, environment, gateway
 from ops.bench.report import Report
 from ops.bench.setting import Setting
 from ops.bench.stats import Timings, rounded
-from projections.replica import INDEX_FOLDER
+from projections.replica.replica import INDEX_FOLDER
 
 STARTS = 5
 COMMANDS = 20

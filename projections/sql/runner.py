@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from projections.checkpoint import Checkpoint
+from projections.checkpoint.file import Checkpoint
+from projections.folds.state import State
 from projections.sql.messages import OUT_OF_MEMORY, Answer, Failure, QueryFailed, Question
 from projections.sql.snapshots import Snapshots
-from projections.state import State
 
 QUERIES_AT_ONCE = 3
 QUEUE_SECONDS = 20

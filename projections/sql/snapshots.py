@@ -16,11 +16,11 @@ from pathlib import Path
 import duckdb
 import msgspec
 
-from projections.checkpoint import Checkpoint, CheckpointError, Database
-from projections.history import sql_time
+from projections.checkpoint.file import Checkpoint, CheckpointError, Database
+from projections.folds.state import State
+from projections.history.queries import sql_time
 from projections.sql.messages import View
 from projections.sql.tables import TABLES
-from projections.state import State
 
 RECENT_EVENTS_MAX = 5000
 WORKSPACES_KEPT = 16

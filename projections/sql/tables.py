@@ -2,21 +2,21 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from eventlog.messages import EVERYONE
-from projections import schema
-from projections.agents import Agent
-from projections.ballots import Ballot, Vote
-from projections.board import Post
-from projections.claims import Claim
-from projections.handoffs import Handoff
-from projections.memories import Memory, MemoryUse, MemoryVersion
-from projections.messages import Message
-from projections.observations import Observation
-from projections.skills import Skill, SkillVersion
-from projections.sources import Source
-from projections.table import Record
-from projections.tasks import Task, TaskHistory
-from projections.workflows import Workflow, WorkflowNode
+from eventlog.events.messages import EVERYONE
+from projections.checkpoint import schema
+from projections.folds.agents import Agent
+from projections.folds.ballots import Ballot, Vote
+from projections.folds.board import Post
+from projections.folds.claims import Claim
+from projections.folds.handoffs import Handoff
+from projections.folds.memories import Memory, MemoryUse, MemoryVersion
+from projections.folds.messages import Message
+from projections.folds.observations import Observation
+from projections.folds.skills import Skill, SkillVersion
+from projections.folds.sources import Source
+from projections.folds.table import Record
+from projections.folds.tasks import Task, TaskHistory
+from projections.folds.workflows import Workflow, WorkflowNode
 
 # `snapshots` sets these variables.
 OURS = "workspace = getvariable('workspace')"

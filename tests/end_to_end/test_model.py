@@ -18,14 +18,14 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from eventlog.clock import Clock
-from eventlog.connection import NatsAddress
 from eventlog.embedded import EmbeddedServer
+from eventlog.jetstream.clock import Clock
+from eventlog.jetstream.connection import NatsAddress
 from mcp_gateway.catalog import TOOLS
-from mcp_gateway.core.dispatch import dispatch
-from mcp_gateway.core.gateway import Gateway, GatewayOptions
-from mcp_gateway.core.identity import Origin
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.pipeline.dispatch import dispatch
+from mcp_gateway.pipeline.identity import Origin
+from mcp_gateway.runtime.gateway import Gateway, GatewayOptions
 
 AGENTS = ["ann", "bob", "cy"]
 LEASE = timedelta(minutes=10)

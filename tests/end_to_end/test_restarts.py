@@ -14,10 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from eventlog.commits import Head, Stamp, encode, encode_event, new_commit
-from eventlog.connection import NatsAddress, connect
-from eventlog.handoffs import HandoffLeft
-from eventlog.stream import Stream
+from eventlog.events.handoffs import HandoffLeft
+from eventlog.format.commits import Head, Stamp, encode, encode_event, new_commit
+from eventlog.jetstream.connection import NatsAddress, connect
+from eventlog.jetstream.stream import Stream
 from tests.harness import FLEETLOG, eventually, refusal, run_fleetlog
 from tests.story import NOON
 

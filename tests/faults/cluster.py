@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from eventlog import jetstream
-from eventlog.connection import NatsAddress, connect
 from eventlog.embedded import find_server, server_version
 from eventlog.errors import Unavailable
+from eventlog.jetstream import requests
+from eventlog.jetstream.connection import NatsAddress, connect
 from tests.faults.calls import Endpoint
 from tests.faults.network import Network
 
@@ -141,7 +141,7 @@ class Cluster:
 
         async def ask():
             async with await connect(self.address("admin")) as client:
-                return await jetstream.api(client, path, seconds=1)
+                return await requests.api(client, path, seconds=1)
 
         with suppress(Unavailable):
             return asyncio.run(ask())

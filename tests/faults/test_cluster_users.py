@@ -7,9 +7,9 @@ import re
 import nats
 import pytest
 
-from eventlog import jetstream
-from eventlog.connection import connect
-from eventlog.stream import Stream
+from eventlog.jetstream import requests
+from eventlog.jetstream.connection import connect
+from eventlog.jetstream.stream import Stream
 from tests.faults.cluster import STREAM, running_servers
 from tests.faults.network import needs_namespaces
 
@@ -49,8 +49,8 @@ def test_a_gateway_may_not_take_anything_from_the_log(cluster, verb):
 def test_the_admin_may_delete_a_stream(cluster):
     async def create_and_delete():
         async with await connect(cluster.address("admin")) as client:
-            await jetstream.api(client, "STREAM.CREATE.SPARE", {"name": "SPARE"}, seconds=30)
-            return await jetstream.api(client, "STREAM.DELETE.SPARE", seconds=30)
+            await requests.api(client, "STREAM.CREATE.SPARE", {"name": "SPARE"}, seconds=30)
+            return await requests.api(client, "STREAM.DELETE.SPARE", seconds=30)
 
     assert asyncio.run(create_and_delete())["success"]
 

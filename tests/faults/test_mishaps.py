@@ -19,10 +19,10 @@ from functools import partial
 
 import pytest
 
-from eventlog import jetstream
-from eventlog.connection import NatsAddress, connect
+from eventlog.jetstream import requests
+from eventlog.jetstream.connection import NatsAddress, connect
 from fleetlog.errors import Refused
-from mcp_gateway.core.gateway import UNHEALTHY_AFTER_SECONDS
+from mcp_gateway.runtime.gateway import UNHEALTHY_AFTER_SECONDS
 from tests.harness import eventually, refusal
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -46,7 +46,7 @@ def contents(gateway):
 def ask_jetstream(gateway, path):
     async def ask():
         async with await connect(NatsAddress(gateway.nats_url)) as client:
-            return await jetstream.api(client, path, seconds=30)
+            return await requests.api(client, path, seconds=30)
 
     return asyncio.run(ask())
 

@@ -6,12 +6,12 @@ The hash chain is a second line of defence: it stops a gateway at the first coll
 
 import sys
 
-from eventlog import jetstream
-from eventlog.commits import Head, decode_event
+from eventlog.format.commits import Head, decode_event
+from eventlog.jetstream import requests
 from fleetlog.cli import main
-from projections import replica
+from projections.replica import replica
 
-send = jetstream.request
+send = requests.request
 
 
 async def send_without_headers(client, subject, payload, *, headers=None, **options):
@@ -24,7 +24,7 @@ def read_without_checking(head, commit):
 
 
 if __name__ == "__main__":
-    jetstream.request = send_without_headers
+    requests.request = send_without_headers
     if sys.argv[1] == "--unchained":
         del sys.argv[1]
         replica.read_after = read_without_checking

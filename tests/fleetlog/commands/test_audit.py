@@ -11,7 +11,7 @@ import pytest
 
 from fleetlog.audit import history, narration
 from fleetlog.cli import main
-from mcp_gateway.history import SHOWN_TYPES
+from mcp_gateway.audit.history import SHOWN_TYPES
 from tests.harness import FLEETLOG
 
 

@@ -6,8 +6,9 @@ import tomllib
 import pytest
 
 from fleetlog.cli import main
-from fleetlog.coding_clients import CLIENTS, jsonc
-from fleetlog.repository import find_repository
+from fleetlog.coding_clients import CLIENTS
+from fleetlog.formats import jsonc
+from fleetlog.host.repository import find_repository
 
 THEIRS = {
     ".mcp.json": '{\n    "mcpServers": {\n        "db": {"command": "db-server"}\n    }\n}\n',

@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from fleetlog.coding_clients import CLIENTS
-from fleetlog.repository import find_repository
+from fleetlog.host.repository import find_repository
 from tests.fleetlog.agents import Agent, connected_repository
 from tests.harness import FLEETLOG, eventually, free_port, run_fleetlog
 

@@ -15,7 +15,7 @@ from fleetlog.connection import Connection
 from fleetlog.host.bridge import Bridge
 from fleetlog.host.local_server import LocalServer
 from fleetlog.host.processes import find_process, read_with_psutil
-from fleetlog.repository import find_repository
+from fleetlog.host.repository import find_repository
 from tests.fleetlog.agents import Agent, connected_repository
 from tests.harness import FLEETLOG, eventually, free_port
 

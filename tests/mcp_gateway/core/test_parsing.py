@@ -10,7 +10,7 @@ from mcp_gateway.catalog import OPERATIONS
 from mcp_gateway.core.parsing import decode_json, fields_of, normalised, parse
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.times import parse_time
-from mcp_gateway.links import LinkInput
+from mcp_gateway.memory.rules.links import LinkInput
 from tests.story import NOON
 
 REQUIRED = {

@@ -1,0 +1,24 @@
+"""Events of the board, where agents say what they are doing."""
+
+from typing import Literal
+
+from eventlog.events.event import Event
+
+PostKind = Literal["note", "decision", "todo", "finding", "editing"]
+
+
+class Posted(Event, frozen=True):
+    tag = "posted"
+    texts = ("text", "files")
+
+    id: str
+    kind: PostKind
+    text: str = ""
+    files: tuple[str, ...] = ()
+    conflicts_with: tuple[str, ...] = ()  # The agents who were told of a conflict.
+
+
+class PostClosed(Event, frozen=True):
+    tag = "post_closed"
+
+    id: str

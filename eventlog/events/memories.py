@@ -1,0 +1,106 @@
+"""Events of memories: rules, lessons, facts and decisions."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import UNSET, UnsetType
+
+from eventlog.events.event import Event, Metadata, Stored
+
+MemoryType = Literal["rule", "feedback", "project", "reference", "fact", "decision", "profile"]
+MemoryStatus = Literal["current", "proposed", "stale", "superseded", "rejected", "forgotten"]
+LinkKind = Literal["relates", "supersedes", "depends_on", "contradicts", "derived_from"]
+
+_TEXTS = ("title", "content", "tags", "metadata", "sources", "code_terms", "imported")
+
+
+class Link(Stored, frozen=True, gc=False):
+    to: str
+    kind: LinkKind
+    workspace: Literal["global"] | None = None  # Set where the target is not in the link's own workspace.
+
+
+class Provenance(Stored, frozen=True, gc=False):
+    """Where a memory came from, and from whom."""
+
+    ref: str
+    kind: str | None = None
+    id: str | None = None
+    author: str | None = None
+    at: datetime | None = None
+    quote: str | None = None
+
+
+class Imported(Stored, frozen=True, gc=False):
+    """An imported record's identity, and a digest of what was last imported under it."""
+
+    origin: str
+    part: str
+    digest: str
+
+
+class MemoryStored(Event, frozen=True):
+    tag = "memory_stored"
+    texts = _TEXTS
+
+    id: str
+    type: MemoryType
+    status: MemoryStatus
+    title: str = ""
+    content: str = ""
+    tags: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
+    occurred_at: datetime | None = None
+    expires: datetime | None = None
+    metadata: Metadata | None = None
+    sources: tuple[Provenance, ...] = ()
+    code_terms: tuple[str, ...] = ()
+    imported: Imported | None = None
+
+
+class MemoryUpdated(Event, frozen=True):
+    """Holds the new value of each field that changed."""
+
+    tag = "memory_updated"
+    texts = (*_TEXTS, "reason")
+
+    id: str
+    type: MemoryType | UnsetType = UNSET
+    status: MemoryStatus | UnsetType = UNSET
+    title: str | UnsetType = UNSET
+    content: str | UnsetType = UNSET
+    tags: tuple[str, ...] | UnsetType = UNSET
+    links: tuple[Link, ...] | UnsetType = UNSET
+    occurred_at: datetime | UnsetType | None = UNSET
+    expires: datetime | UnsetType | None = UNSET
+    metadata: Metadata | UnsetType | None = UNSET
+    sources: tuple[Provenance, ...] | UnsetType = UNSET
+    code_terms: tuple[str, ...] | UnsetType = UNSET
+    imported: Imported | UnsetType = UNSET
+    superseded_by: str | UnsetType = UNSET
+    reason: str | None = None
+
+
+class MemoryForgotten(Event, frozen=True):
+    tag = "memory_forgotten"
+    texts = ("reason",)
+
+    id: str
+    reason: str | None = None
+    pruned: bool = False  # Its part left the imported file, and brings it back by returning.
+
+
+class MemoryKept(Event, frozen=True):
+    """A review found it worth keeping, and distinct from `twin`."""
+
+    tag = "memory_kept"
+
+    id: str
+    twin: str | None = None
+
+
+class MemoriesUsed(Event, frozen=True):
+    tag = "memories_used"
+    bookkeeping = True
+
+    ids: tuple[str, ...]

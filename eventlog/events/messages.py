@@ -1,0 +1,32 @@
+"""Events of the inbox."""
+
+from typing import Literal
+
+from eventlog.events.event import Event
+
+MessageKind = Literal["notify", "conflict", "claim"]
+EVERYONE = "*"
+
+
+class MessageSent(Event, frozen=True):
+    tag = "message_sent"
+    texts = ("message",)
+
+    id: str
+    kind: MessageKind
+    recipient: str
+    message: str = ""
+    about: str | None = None  # The memory, topic, task or post that it concerns.
+
+    @property
+    def private_to(self) -> str | None:
+        return None if self.recipient == EVERYONE else self.recipient
+
+
+class InboxRead(Event, frozen=True):
+    """The agent has seen every item up to the event numbered `through`."""
+
+    tag = "inbox_read"
+    bookkeeping = True
+
+    through: int

@@ -1,0 +1,18 @@
+"""Events of observations: dated findings about a subject."""
+
+from datetime import datetime
+
+from eventlog.events.event import Event, Metadata
+
+
+class ObservationLogged(Event, frozen=True):
+    tag = "observation_logged"
+    texts = ("content", "category", "token", "metadata")
+
+    id: str
+    content: str = ""
+    category: str | None = None
+    token: str | None = None
+    metadata: Metadata | None = None
+    run_at: datetime | None = None
+    agent_name: str | None = None  # The first observer, where it was imported.

@@ -1,0 +1,1 @@
+"""Text and file formats, read as people really save them. Nothing here knows of a gateway."""

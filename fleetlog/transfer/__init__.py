@@ -1,0 +1,1 @@
+"""Moving in and out: `importers`, `exporters`, and the `bulk` calls that both make."""

@@ -1,0 +1,180 @@
+"""Bringing files into a workspace, and the account of what that did."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fleetlog.connection import Connection, Json
+from fleetlog.formats.markdown import slug
+from fleetlog.transfer.bulk import Ingested, Progress, ingest, list_records, workspace_of
+from fleetlog.transfer.importers import own_export
+from fleetlog.transfer.importers.files import Options, gather
+from fleetlog.transfer.importers.harvest import SUMMARY_CHARACTERS, Found, Harvest, Place, Remark, shortened
+from fleetlog.transfer.importers.notes import PROFILE_PART
+from fleetlog.transfer.importers.origins import Origins
+from fleetlog.transfer.importers.task_order import order_tasks
+
+KINDS = ("memories", "skills", "tasks", "observations")
+BATCH_POSITION = re.compile(rf"\b({'|'.join(KINDS)})\[\d+\]\.")  # The file and line say it better.
+
+
+def import_paths(
+    connection: Connection,
+    paths: Sequence[Path],
+    options: Options,
+    *,
+    memory_type: str | None = None,
+    tags: Sequence[str] = (),
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Json:
+    """Import everything that can be read. The result's `problems` name what could not."""
+    fields = ("id", "title", "type", "origin", "part")
+    memories = {memory["id"]: memory for memory in list_records(connection, "memories", fields=fields)}
+    known_origins = {memory["origin"] for memory in memories.values() if memory.get("origin")}
+    profiles = frozenset(
+        memory["origin"] for memory in memories.values() if memory.get("part") == PROFILE_PART
+    )
+    harvest = gather(paths, Origins(known_origins), replace(options, profiles=profiles))
+    prunes = _prunes(harvest, known_origins)
+    found, unchanged = _beside_their_originals(connection, harvest)
+
+    sent = {kind: [item for item in found if item.kind == kind] for kind in KINDS}
+    sent["memories"] = [_finished(item, harvest, memory_type, tags) for item in sent["memories"]]
+    if sent["tasks"]:
+        held = {task["id"] for task in list_records(connection, "tasks", fields=["id"])}
+        sent["tasks"] = order_tasks(sent["tasks"], held, harvest.problems)
+    records = {kind: [item.record for item in items] for kind, items in sent.items()}
+    ingested = ingest(connection, {"prune": prunes, **records}, dry_run=dry_run, progress=progress)
+
+    changes = [_change(item, "unchanged", item.record.get("id")) for item in unchanged]
+    changes += _changes(sent, ingested, harvest, dry_run)
+    for prune, result in zip(prunes, ingested.results["prune"], strict=True):
+        place = harvest.whole_origins[prune["origin"]]
+        if result["outcome"] == "refused":
+            harvest.problems.append(Remark(place, result["error"]["message"]))
+        gone = [id_ for id_ in result.get("forgotten", ()) if id_ in memories]
+        changes += [_change(Found("memories", memories[id_], place), "forgotten", id_) for id_ in gone]
+    harvest.notices += _lost_rules(changes, memories)
+    return {
+        "workspace": ingested.workspace or workspace_of(connection),
+        "dry_run": dry_run,
+        "files": dict(Counter(harvest.formats.values())),
+        "counts": {kind: dict(Counter(c["outcome"] for c in changes if c["kind"] == kind)) for kind in KINDS},
+        "changes": [change for change in changes if change["outcome"] != "unchanged"],
+        "masked": ingested.masked,
+        "notices": _remarks(harvest.notices),
+        "problems": _remarks(harvest.problems),
+        "warnings": ingested.warnings,
+    }
+
+
+def _prunes(harvest: Harvest, known_origins: set[str]) -> list[Json]:
+    parts = defaultdict(list)
+    for item in harvest.found:
+        if item.kind == "memories":
+            parts[str(item.record.get("origin"))].append(item.record.get("part", ""))
+    return [
+        {"origin": origin, "keep": parts[origin]}
+        for origin in harvest.whole_origins
+        if origin in known_origins
+    ]
+
+
+def _beside_their_originals(connection: Connection, harvest: Harvest) -> tuple[list[Found], list[Found]]:
+    """What to send, and what not to: an export that comes home brings only the edits made to its files."""
+    kinds = {item.kind for item in harvest.found if item.exported}
+    held = {(kind, record["id"]): record for kind in kinds for record in list_records(connection, kind)}
+    send, unchanged = [], []
+    for item in harvest.found:
+        original = held.get((item.kind, str(item.exported.get("id")))) if item.exported else None
+        if item.exported is None or original is None or not own_export.is_same_record(item, original):
+            send.append(item)
+            continue
+        if item.kind == "observations":
+            unchanged.append(item)
+            continue
+        edited = own_export.ingested_fields(item.kind, item.exported)
+        if edited == own_export.ingested_fields(item.kind, original):
+            unchanged.append(item)
+        elif item.exported.get("updated_at") != original.get("updated_at"):
+            unchanged.append(item)
+            harvest.notices.append(
+                Remark(item.place, "Left alone: the workspace changed it after this export.")
+            )
+        else:
+            send.append(item._replace(record=own_export.as_edit(item.kind, edited)))
+    return send, unchanged
+
+
+def _finished(item: Found, harvest: Harvest, memory_type: str | None, tags: Sequence[str]) -> Found:
+    """With the command's own choices, and each link by the title that its target is given."""
+    record = dict(item.record)
+    if memory_type:
+        record["type"] = memory_type
+    if tags:
+        record["tags"] = list(dict.fromkeys([*record.get("tags", ()), *tags]))
+    if item.exported:  # Even with none, so that the gateway draws no links from its text.
+        record.setdefault("links", [])
+    elif "links" in record:
+        titles = harvest.titles_by_name
+        links = [
+            link | {"to": titles.get(slug(link["to"].removesuffix(".md")), link["to"])}
+            for link in record["links"]
+        ]
+        record["links"] = [link for link in links if link["to"] != record.get("title")]
+    return item._replace(record=record)
+
+
+def _changes(
+    sent: dict[str, list[Found]], ingested: Ingested, harvest: Harvest, dry_run: bool
+) -> Iterator[Json]:
+    unresolved: dict[str, Place] = {}
+    tasks_seen: set[str] = set()
+    for kind, items in sent.items():
+        for item, result in zip(items, ingested.results[kind], strict=True):
+            if result["outcome"] == "refused":
+                harvest.problems.append(
+                    Remark(item.place, BATCH_POSITION.sub("", result["error"]["message"]))
+                )
+            for name in result.get("unresolved", ()):
+                if slug(name) not in harvest.titles_by_name:
+                    unresolved.setdefault(name, item.place)
+            if kind == "tasks":  # One that went twice, for the sake of its parent, counts once.
+                if item.record["id"] in tasks_seen:
+                    continue
+                tasks_seen.add(item.record["id"])
+            yield _change(item, result["outcome"], result.get("id"))
+    if not dry_run:  # There, a link may name what an earlier batch would have written.
+        harvest.notices += [
+            Remark(place, f"No link was made to “{name}”, which is not in the workspace.")
+            for name, place in unresolved.items()
+        ]
+
+
+def _lost_rules(changes: list[Json], before: dict[str, Json]) -> Iterator[Remark]:
+    """An import without `--type rule` after one with it must not take rules away unnoticed."""
+    were_rules = {id_ for id_, memory in before.items() if memory["type"] == "rule"}
+    updates = (change for change in changes if change["outcome"] == "updated" and change["id"] in were_rules)
+    files = Counter(change["file"] for change in updates if change["type"] not in ("rule", None))
+    for file, rules in files.items():
+        message = (
+            f"Rules that become ordinary memories: {rules}. Mark them, or pass --type rule, to keep them."
+        )
+        yield Remark(Place(Path(file)), message)
+
+
+def _change(item: Found, outcome: str, id_: str | None) -> Json:
+    record = item.record
+    title = (
+        record.get("title") or record.get("slug") or shortened(str(record.get("content")), SUMMARY_CHARACTERS)
+    )
+    change = {"outcome": outcome, "kind": item.kind, "id": id_, "type": record.get("type"), "title": title}
+    return change | {"file": str(item.place.path), "line": item.place.line}
+
+
+def _remarks(remarks: list[Remark]) -> list[Json]:
+    ordered = sorted(remarks, key=lambda remark: (remark.place.path, remark.place.line or 0))
+    return [{"file": str(place.path), "line": place.line, "message": message} for place, message in ordered]

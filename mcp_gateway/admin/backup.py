@@ -1,0 +1,113 @@
+"""Backing a log up, through a gateway or without one, and restoring it."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import BaseRoute, Route
+
+from eventlog.maintenance.backup import Backup, looks_like_backup, write_backup
+from eventlog.maintenance.restore import restore
+from mcp_gateway.admin.location import CareError, Place, Say, reach, remove_projections
+from mcp_gateway.admin.verify import Verdict, verify_file
+from mcp_gateway.pipeline.dispatch import authorise
+from mcp_gateway.web.http import gateway_of, origin_of
+from projections.folds.agents import ANONYMOUS
+
+PROGRESS_COMMITS = 10_000
+
+
+async def send_backup(request: Request) -> Response:
+    gateway = gateway_of(request)
+    grant = await authorise(gateway, origin_of(request).token)
+    grant.require("admin")
+    grant.require_whole_gateway()
+    gateway.rate_limit.admit(grant.token_id or ANONYMOUS)
+    return StreamingResponse(
+        write_backup(gateway.replica.stream, gateway.clock.now()),
+        media_type="application/jsonl",
+        headers={
+            "Cache-Control": "no-store",
+            "Content-Disposition": 'attachment; filename="fleetlog.backup"',
+        },
+    )
+
+
+async def copy_from(place: Place, file: BinaryIO, progress: Say) -> None:
+    async with reach(place, progress) as store:
+        async for piece in write_backup(await store.log(), datetime.now(UTC)):
+            file.write(piece)
+
+
+def save(path: Path, write: Callable[[BinaryIO], None]) -> Verdict:
+    """Put at `path` what `write` writes, but only once it is whole, on the disk and verified."""
+    path = path.resolve()
+    _require_replaceable(path)
+    try:
+        descriptor, name = tempfile.mkstemp(prefix=f".{path.name[:100]}.", suffix=".part", dir=path.parent)
+    except OSError as error:
+        raise CareError(f"Cannot write in {path.parent} ({error.strerror}). Choose another folder.") from None
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            write(file)
+            file.flush()
+            os.fsync(file.fileno())
+        verdict = verify_file(draft)
+        if not verdict.ok:
+            raise CareError(
+                f"The backup was not kept, and {path.name} is as it was. {verdict.problems[0]} "
+                "Try again, or run `fleetlog verify`."
+            )
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync_folder(path.parent)
+    return verdict
+
+
+async def restore_to(place: Place, path: Path, progress: Say) -> Verdict:
+    verdict = verify_file(path)
+    if not verdict.ok:
+        raise CareError(f"{path} does not verify, so nothing was restored. {verdict.problems[0]}")
+
+    async def commits(backup: Backup) -> AsyncIterator[bytes]:
+        for number, commit in enumerate(backup, 1):
+            if number % PROGRESS_COMMITS == 0:
+                progress(f"Restoring: {number:,} of {verdict.commits:,} commits")
+            yield commit
+
+    async with reach(place, progress, alone=True, may_be_new=True) as store:
+        with path.open("rb") as file:
+            backup = Backup(file)
+            await restore(store, backup.heading.log_id, commits(backup), replicas=place.replicas_of_new_log)
+        remove_projections(place)
+    return verdict
+
+
+def _require_replaceable(path: Path) -> None:
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise CareError(f"{path} is not a file. Give a file's name, such as fleetlog.backup.")
+    with path.open("rb") as file:
+        if path.stat().st_size and not looks_like_backup(file):
+            raise CareError(f"{path} exists and is not a backup, so it was left alone. Choose another name.")
+
+
+def _sync_folder(folder: Path) -> None:
+    with contextlib.suppress(OSError):  # Windows cannot open a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+ROUTES: list[BaseRoute] = [Route("/backup", send_backup)]

@@ -1,0 +1,131 @@
+"""Reaching a log without a gateway: in a data folder, whether or not one is serving it, or on NATS."""
+
+import asyncio
+import contextlib
+import shutil
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import filelock
+import structlog
+
+from eventlog.embedded import EmbeddedServer, ServerError
+from eventlog.errors import LogError
+from eventlog.jetstream.connection import NatsAddress
+from eventlog.maintenance.store import Store
+from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.runtime.data_folder import DataFolder, StartError
+
+T = TypeVar("T")
+Say = Callable[[str], None]
+
+
+class CareError(Exception):
+    """The work cannot be done. The message names the cause and the way out."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Without `nats`, the log is the one that the embedded server keeps in `data`."""
+
+    data: Path | None = None
+    nats: str | None = None
+    nats_creds: Path | None = None
+    nats_ca: Path | None = None
+    nats_cert: Path | None = None
+    nats_key: Path | None = None
+    replicas: int | None = None
+
+    @property
+    def folder(self) -> DataFolder | None:
+        return DataFolder(self.data) if self.data else None
+
+    @property
+    def replicas_of_new_log(self) -> int:
+        return self.replicas or (3 if (self.nats or "").count(",") >= 2 else 1)
+
+
+def carry_out(work: Coroutine[Any, Any, T]) -> T:
+    """Run a command's work. Whatever the user can mend is raised as a `CareError`."""
+    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())  # The errors below say it all.
+    try:
+        return asyncio.run(work)
+    except (LogError, ServerError, StartError, Refusal) as error:
+        raise CareError(str(error)) from None
+
+
+@contextlib.asynccontextmanager
+async def reach(
+    place: Place, progress: Say, *, alone: bool = False, may_be_new: bool = False
+) -> AsyncIterator[Store]:
+    """The NATS server that holds the log. `alone` refuses while a gateway serves it, on any host."""
+    async with contextlib.AsyncExitStack() as stack:
+        folder = place.folder
+        if place.nats:
+            address = NatsAddress(
+                place.nats, place.nats_creds, place.nats_ca, place.nats_cert, place.nats_key
+            )
+            if alone and folder and folder.root.exists():
+                _lock(folder, stack)
+        else:
+            assert folder
+            _require_embedded_log(place, folder, may_be_new=may_be_new)
+            if not alone and is_in_use(folder):
+                address = _running_server(folder)
+            else:
+                _lock(folder, stack)
+                server = await stack.enter_async_context(EmbeddedServer(folder.nats, progress=progress))
+                address = NatsAddress(server.url)
+        store = await stack.enter_async_context(Store.at(address))
+        if alone and await store.has_gateways():
+            raise CareError(f"A gateway is connected to {address}. Stop every gateway, on every host, first.")
+        yield store
+
+
+def is_in_use(folder: DataFolder) -> bool:
+    if not (folder.root / "lock").exists():
+        return False
+    try:
+        with filelock.FileLock(folder.root / "lock", timeout=0):
+            return False
+    except filelock.Timeout:
+        return True
+
+
+def holds_log(folder: DataFolder) -> bool:
+    return (folder.nats / "store").is_dir()
+
+
+def remove_projections(place: Place) -> None:
+    if place.folder and place.folder.projections.exists():
+        # The folder itself stays, as it may be a mount or a link to another disk.
+        for path in place.folder.projections.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _lock(folder: DataFolder, stack: contextlib.AsyncExitStack) -> None:
+    try:
+        stack.enter_context(folder.locked())
+    except StartError:
+        if is_in_use(folder):
+            raise CareError(f"A gateway is running on {folder.root}. Stop it first.") from None
+        raise
+
+
+def _require_embedded_log(place: Place, folder: DataFolder, *, may_be_new: bool) -> None:
+    if place.replicas_of_new_log > 1:
+        raise CareError("The embedded server holds one copy of the log. For --replicas, give --nats.")
+    if not (may_be_new or holds_log(folder)):
+        raise CareError(f"{folder.root} holds no log. Give the --data or --nats that `serve` was given.")
+
+
+def _running_server(folder: DataFolder) -> NatsAddress:
+    try:
+        return NatsAddress((folder.nats / "url").read_text().strip())
+    except FileNotFoundError:
+        raise CareError(
+            f"A fleetlog is using {folder.root}, but has no NATS server of its own up. "
+            "If it is starting, try again; if it was given --nats, give the same here."
+        ) from None

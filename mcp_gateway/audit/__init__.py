@@ -1,0 +1,1 @@
+"""Who did what, when and why: history, the past state, and SQL."""

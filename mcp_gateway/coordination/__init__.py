@@ -1,0 +1,1 @@
+"""Agents side by side: claims, ballots, messages and the board."""

@@ -1,0 +1,182 @@
+"""The inbox: an agent's messages, with the votes and tasks that wait for it, here and in `global`.
+
+Every item has the number of the event that made it new, so one mark for each log says how far an agent
+has read.
+"""
+
+import contextlib
+import heapq
+import time
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import takewhile
+from operator import attrgetter
+from typing import Annotated, Literal
+
+from msgspec import field
+from msgspec.structs import replace
+
+from eventlog.errors import LogError
+from eventlog.events.messages import EVERYONE, InboxRead, MessageKind
+from eventlog.format.names import GLOBAL
+from mcp_gateway.coordination import ballots
+from mcp_gateway.core import bookkeeping
+from mcp_gateway.core.arguments import Arguments, Name, WaitSeconds, described
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from projections.folds.agents import ANONYMOUS
+from projections.folds.messages import Message
+from projections.folds.state import State
+
+SEEN_SHOWN_FOR = timedelta(minutes=10)
+BROADCASTS_BEFORE_JOINING = timedelta(days=1)
+
+by_number = attrgetter("n")
+
+
+class GetInbox(Arguments, frozen=True, kw_only=True):
+    """Call this third. Your messages, open votes, conflicts, tasks and lost claims. `wait_seconds` waits for
+    a new one."""
+
+    agent_id: Annotated[Name, described("Your name")] | None = None
+    wait_seconds: WaitSeconds = 0
+    all: bool = False
+
+
+class Item(Result, frozen=True):
+    id: str
+    kind: Literal[MessageKind, "vote", "task"]
+    sender: str = field(name="from")
+    message: str
+    at: datetime
+    n: int
+    seen: bool = False
+    about: str | None = None
+    memory_id: str | None = None
+    approve: int | None = None
+    reject: int | None = None
+    needed: int | None = None
+    task_id: str | None = None
+
+
+class Inbox(Result, frozen=True):
+    items: list[Item]
+    more: bool = False
+
+
+async def get_inbox(call: Call, command: GetInbox) -> Inbox:
+    agent = call.agent
+    if agent == ANONYMOUS:
+        raise Refusal(
+            "invalid",
+            "An inbox needs to know who you are. Pass `agent_id`, or add `?agent=NAME` to the server's URL.",
+        )
+    if call.reader is None:
+        raise Refusal(
+            "forbidden", f"Only a token that is bound to {agent!r}, or an admin's, reads that inbox."
+        )
+    await call.notes_settled()
+    await _join(call)
+    marks = {space.name: space.state.inbox_marks.seen_through(agent) for space in call.in_view}
+
+    def has_news() -> bool:
+        return any(any(_new(call, space.state, marks[space.name])) for space in call.in_view)
+
+    await call.wait(has_news, time.monotonic() + command.wait_seconds)
+    budget, items, is_heard = Budget(command.max_tokens), list[Item](), not await call.origin.hung_up()
+    states = [space.state for space in call.in_view]
+    for state in states:
+        new = budget.take(_new(call, state, marks[state.name]), at_least_one=not items)
+        items += new
+        if new and is_heard:
+            call.note(partial(_mark_seen, new[-1].n), state.name)
+    for state in states:
+        seen = _seen(call, state, marks[state.name], since=None if command.all else call.now - SEEN_SHOWN_FOR)
+        items += budget.take((replace(item, seen=True) for item in seen), at_least_one=not items)
+    call.warn_of_more(
+        budget, "call again for new messages, use `get_tasks` for your tasks, or raise `max_tokens`"
+    )
+    return Inbox(sorted(items, key=lambda item: (item.at, item.n)), budget.more)
+
+
+async def _join(call: Call) -> None:
+    """Ballots and an agent's home rest on this note, so it is the one that a read waits for."""
+    is_first_time = call.agent not in call.state.agents and not (call.stale or call.peek)
+    if is_first_time and call.grant.may_write(call.workspace_name):
+        with contextlib.suppress(LogError):
+            await call.write_each([call.job(bookkeeping.note_presence)])
+
+
+def _mark_seen(through: int, draft: Draft) -> None:
+    if through > draft.state.inbox_marks.seen_through(draft.agent):
+        draft.emit(InboxRead(through))
+
+
+def _new(call: Call, state: State, mark: int) -> Iterator[Item]:
+    """Oldest first, so that a reply that is cut leaves no message behind the mark."""
+    lists = [state.messages.to.rising(recipient, start=mark + 1) for recipient in (call.agent, EVERYONE)]
+    messages = _as_items(call, heapq.merge(*lists, key=by_number))
+    return heapq.merge(messages, (item for item in _standing(call, state) if item.n > mark), key=by_number)
+
+
+def _seen(call: Call, state: State, mark: int, *, since: datetime | None) -> Iterator[Item]:
+    """Messages first, from the newest back: other tools list votes and tasks too."""
+    hidden_through = state.inbox_marks.seen_through(call.agent, before=since) if since else 0
+    lists = [state.messages.to.falling(recipient, below=mark + 1) for recipient in (call.agent, EVERYONE)]
+    newest = heapq.merge(*lists, key=by_number, reverse=True)
+    yield from _as_items(call, takewhile(lambda message: message.n > hidden_through, newest))
+    yield from (item for item in _standing(call, state) if item.n <= mark)
+
+
+def _as_items(call: Call, messages: Iterable[Message]) -> Iterator[Item]:
+    agent = call.agent
+    joined = known.first_seen_at if (known := call.state.agents.get(agent)) else call.now
+    for sent in messages:
+        if sent.recipient == agent or (
+            sent.sender != agent and joined - sent.at <= BROADCASTS_BEFORE_JOINING
+        ):
+            yield Item(sent.id, sent.kind, sent.sender, sent.message, sent.at, sent.n, about=sent.about)
+
+
+def _standing(call: Call, state: State) -> list[Item]:
+    is_own = state.name == call.workspace_name
+    votes = _votes(state, call.agent) if is_own or call.grant.may_write(GLOBAL) else ()
+    return sorted([*votes, *(_tasks(state, call.agent) if is_own else ())], key=by_number)
+
+
+def _votes(state: State, agent: str) -> Iterator[Item]:
+    for ballot in state.ballots.open.rising():
+        if agent not in ballot.verdicts and (agent in ballot.voters or not ballot.named):
+            tally = ballots.tally(ballot)
+            yield Item(
+                f"ballot_{ballot.n}_{ballot.memory_id}",
+                "vote",
+                ballot.opened_by,
+                ballots.question(state, ballot),
+                ballot.opened_at,
+                ballot.n,
+                memory_id=ballot.memory_id,
+                approve=tally.approve,
+                reject=tally.reject,
+                needed=tally.needed,
+            )
+
+
+def _tasks(state: State, agent: str) -> Iterator[Item]:
+    for task in state.tasks.open_for(agent):
+        is_ready = state.tasks.is_ready(task)
+        if task.workflow and not is_ready and task.status != "in_progress":
+            continue
+        # Becoming ready makes the item new again. Starting on it oneself does not.
+        offered = task.n if task.updated_by == agent and task.status != "pending" else task.offered_n
+        n = max([offered, *(state.tasks[dep].offered_n for dep in task.deps if is_ready)])
+        standing = "ready" if is_ready else "waiting on others" if task.status == "pending" else task.status
+        message = f"Your task [{task.id}] is {standing}: {task.title}"
+        yield Item(task.id, "task", task.created_by, message, task.updated_at, n, task_id=task.id)
+
+
+OPERATIONS = [Operation("get_inbox", GetInbox, Inbox, get_inbox, scope="read", group="memory")]

@@ -1,0 +1,108 @@
+"""Observations: a dated log of findings, by subject."""
+
+import math
+from datetime import datetime
+from itertools import islice, takewhile
+from typing import Annotated
+
+from eventlog.events.event import Metadata
+from eventlog.events.observations import ObservationLogged
+from mcp_gateway.core.arguments import Arguments, Command, Count, Extras, Limit, Note, Title, Until, described
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation, write
+from projections.folds.observations import Observation, facets
+
+
+class LogObservation(Command, frozen=True, kw_only=True):
+    """Log a dated finding. Unlike a memory, it never enters context."""
+
+    content: Note
+    category: Title | None = None
+    token: Annotated[Title, described("Its subject, such as SOL")] | None = None
+    metadata: Extras | None = None
+    run_at: datetime | None = None
+
+
+class GetObservations(Arguments, frozen=True, kw_only=True):
+    """Observations, newest first, by subject, category, agent and time."""
+
+    token: Title | None = None
+    category: Title | None = None
+    agent_name: Title | None = None
+    since: datetime | None = None
+    until: Until | None = None
+    limit: Limit = 50
+    offset: Count = 0
+
+
+class ObservationId(Result, frozen=True):
+    id: str
+
+
+class ObservationView(Result, frozen=True):
+    id: str
+    run_at: datetime
+    agent_name: str
+    category: str | None
+    token: str | None
+    content: str
+    metadata: Metadata
+
+
+class Observations(Result, frozen=True):
+    observations: list[ObservationView]
+    more: bool = False
+
+
+def log_observation(draft: Draft, command: LogObservation) -> ObservationId:
+    observation_id = draft.new_id("obs", command.content)
+    draft.emit(
+        ObservationLogged(
+            observation_id,
+            command.content,
+            command.category,
+            command.token,
+            command.metadata or None,
+            command.run_at,
+        )
+    )
+    return ObservationId(observation_id)
+
+
+def observation_view(seen: Observation) -> ObservationView:
+    return ObservationView(
+        seen.id, seen.run_at, seen.agent_name, seen.category, seen.token, seen.content, seen.metadata or {}
+    )
+
+
+async def get_observations(call: Call, command: GetObservations) -> Observations:
+    index, budget = call.state.observations.by_time, Budget(command.max_tokens)
+    wanted = facets(command.token, command.category, command.agent_name)
+    newest = index.falling(
+        min(wanted, key=index.count, default=None), below=command.until and (command.until, math.inf)
+    )
+    matching = (
+        observation_view(seen)
+        for seen in takewhile(lambda seen: not command.since or seen.run_at >= command.since, newest)
+        if set(wanted) <= set(facets(seen.token, seen.category, seen.agent_name))
+    )
+    observations = budget.take(islice(matching, command.offset, None), command.limit)
+    call.warn_of_more(budget, f"go on with offset={command.offset + len(observations)}")
+    return Observations(observations, budget.more)
+
+
+OPERATIONS = [
+    Operation(
+        "log_observation",
+        LogObservation,
+        ObservationId,
+        write(log_observation, embed=True),
+        scope="write",
+        group="knowledge",
+    ),
+    Operation(
+        "get_observations", GetObservations, Observations, get_observations, scope="read", group="knowledge"
+    ),
+]

@@ -1,0 +1,254 @@
+"""Skills: versioned procedures, rendered with the memories that they link to."""
+
+import re
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from eventlog.events.skills import SkillSaved, Step
+from mcp_gateway.core.arguments import (
+    LINKS_MAX,
+    TEXT_BYTES_MAX,
+    Arguments,
+    Command,
+    Extras,
+    Limit,
+    Note,
+    Text,
+    Title,
+    described,
+)
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal, did_you_mean, listed
+from mcp_gateway.core.results import Budget, Result, clipped, snippet
+from mcp_gateway.memory.lookup import earlier_form
+from mcp_gateway.memory.memories import differences
+from mcp_gateway.memory.rules import links
+from mcp_gateway.memory.rules.links import Links
+from mcp_gateway.memory.rules.views import view
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.identity import Home
+from mcp_gateway.pipeline.operation import Operation, write
+from projections.folds.skills import Skill
+from projections.folds.state import State
+
+LINKED_LENGTH = 2000
+PARAMETER = re.compile(r"(?<!\$)\{\{ ?([A-Za-z_][\w-]{0,63}) ?\}\}")
+
+
+def slug(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*", name := "-".join(text.lower().split())):
+        raise ValueError("must hold only letters, digits, '-', '_' and '.'")
+    return name
+
+
+Slug = Annotated[str, Meta(max_length=128, extra={"clean": slug})]
+
+
+class StepInput(Struct, frozen=True):
+    text: Text
+    command: Text | None = None
+
+
+class SaveSkill(Command, frozen=True, kw_only=True):
+    """Save a procedure as `steps` or as Markdown `content`. {{name}} marks a parameter. `steps` or
+    `content` replaces the whole body; other fields left out stay as they were."""
+
+    slug: Slug
+    title: Title | None = None
+    description: Annotated[Note, described("When to use it")] | None = None
+    steps: Annotated[tuple[StepInput, ...], Meta(max_length=LINKS_MAX)] | None = None
+    content: Text | None = None
+    gotchas: Annotated[tuple[Note, ...], Meta(max_length=LINKS_MAX)] | None = None
+    links: Links | None = None
+
+
+class RenderSkill(Arguments, frozen=True, kw_only=True):
+    """A skill's steps, exact commands, gotchas and linked memories. With no slug, all skills."""
+
+    slug: Slug | None = None
+    version: Limit | None = None
+    params: Extras | None = None
+
+
+class SavedSkill(Result, frozen=True):
+    slug: str
+    version: int
+
+
+class RenderedSkill(SavedSkill, frozen=True):
+    markdown: str
+
+
+class SkillSummary(Result, frozen=True):
+    slug: str
+    title: str
+    description: str
+    version: int
+    workspace: str
+    params: list[str]
+
+
+class Skills(Result, frozen=True):
+    skills: list[SkillSummary]
+    more: bool = False
+
+
+def save_skill(draft: Draft, command: SaveSkill, *, link_mentions: bool = True) -> SavedSkill:
+    before = draft.state.find(command.slug)
+    if (before and not isinstance(before, Skill)) or command.slug in draft.state.erasures:
+        raise Refusal("conflict", f"{command.slug!r} is the id of another record. Choose another slug.")
+    fields: dict[str, Any] = {
+        "title": command.slug,
+        "description": "",
+        "steps": (),
+        "content": "",
+        "gotchas": (),
+        "links": (),
+    }
+    if before and not before.forgotten:
+        fields = {name: getattr(before, name) for name in fields}
+    fields |= {
+        name: value
+        for name in ("title", "description", "gotchas")
+        if (value := getattr(command, name)) is not None
+    }
+    if command.links is None and isinstance(
+        before, Skill
+    ):  # A mention links for as long as it is in the text.
+        mentioned = links.resolve_mentions(draft, before.text)[0] if link_mentions else []
+        fields["links"] = tuple(link for link in fields["links"] if link not in mentioned)
+    if command.steps is not None or command.content is not None:
+        if (fields["steps"] and command.steps is None) or (fields["content"] and command.content is None):
+            draft.warn("The earlier body is replaced. To have both `steps` and `content`, give both.")
+        fields["steps"] = tuple(Step(step.text, step.command or None) for step in command.steps or ())
+        fields["content"] = command.content or ""
+    if not (fields["steps"] or fields["content"].strip()):
+        raise Refusal("invalid", "A skill needs `steps` or `content`.")
+    given = fields["links"] if command.links is None else links.resolve_all(draft, command.links)
+    words = "\n".join((fields["content"], *(step.text for step in fields["steps"]), *fields["gotchas"]))
+    mentions = links.resolve_mentions(draft, words)[0] if link_mentions else []
+    fields["links"] = links.combined(command.slug, given, mentions)
+    if (
+        len(words.encode()) + sum(len((step.command or "").encode()) for step in fields["steps"])
+        > TEXT_BYTES_MAX
+    ):
+        raise Refusal(
+            "too_large",
+            f"A skill's text is limited to {TEXT_BYTES_MAX:,} bytes. Split it in two.",
+            limit=TEXT_BYTES_MAX,
+        )
+    if not before or before.forgotten or differences(before, fields):
+        draft.emit(SkillSaved(command.slug, **fields))
+    return SavedSkill(command.slug, draft.state.skills[command.slug].version)
+
+
+def visible_skills(call: Call) -> list[SkillSummary]:
+    """A workspace's own skill hides the one of the same slug in `global`."""
+    found = {
+        skill.slug: SkillSummary(
+            skill.slug, skill.title, snippet(skill.description), skill.version, space.name, parameters(skill)
+        )
+        for space in reversed(call.in_view)
+        for skill in space.state.skills.values()
+        if not skill.forgotten
+    }
+    return [found[name] for name in sorted(found)]
+
+
+def parameters(skill: Skill) -> list[str]:
+    return list(dict.fromkeys(PARAMETER.findall(skill.text)))
+
+
+async def render_skill(call: Call, command: RenderSkill) -> RenderedSkill | Skills:
+    budget = Budget(command.max_tokens)
+    if not command.slug:
+        skills = budget.take(visible_skills(call))
+        call.warn_of_more(budget, "search them with `brain_recall`, or raise `max_tokens`")
+        return Skills(skills, budget.more)
+    skill = call.state.skills.get(command.slug)
+    if skill is None or skill.forgotten:
+        hint = did_you_mean(command.slug, [known.slug for known in visible_skills(call)])
+        raise Refusal(
+            "not_found", f"There is no skill {command.slug!r}.{hint} Call without a slug to list them."
+        )
+    if command.version:
+        earlier = await earlier_form(call, call.state, skill, command.version, None)
+        assert isinstance(earlier, Skill)
+        skill = earlier
+    values = {
+        name: value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        for name, value in (command.params or {}).items()
+    }
+    if missing := [name for name in parameters(skill) if name not in values]:
+        call.warn(f"Left as they are, for want of `params`: {listed(missing)}.")
+    if sum(len(values.get(name, "")) for name in PARAMETER.findall(skill.text)) > TEXT_BYTES_MAX:
+        raise Refusal(
+            "too_large", f"Filled in, `params` would add over {TEXT_BYTES_MAX:,} characters. Shorten them."
+        )
+    text = markdown(skill, values)
+    budget.spend(text)
+    return RenderedSkill(skill.slug, skill.version, text + _linked(call, call.state, skill, budget))
+
+
+def markdown(skill: Skill, values: dict[str, str]) -> str:
+    def filled(text: str) -> str:
+        return PARAMETER.sub(lambda found: values.get(found[1], found[0]), text)
+
+    steps = []
+    for number, step in enumerate(skill.steps, 1):
+        steps.append(f"{number}. {filled(step.text)}")
+        if command := filled(step.command or ""):
+            # Not indented under its step, since that would change a command of several lines.
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
+            steps.append(f"{fence}\n{command}\n{fence}")
+    gotchas = "\n".join(f"- {filled(gotcha)}" for gotcha in skill.gotchas)
+    title = "" if skill.content.lstrip().startswith("# ") else f"# {skill.title}"
+    parts = (
+        title,
+        filled(skill.description),
+        filled(skill.content).strip(),
+        "\n".join(steps),
+        gotchas and f"## Gotchas\n{gotchas}",
+    )
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _linked(call: Call, state: State, skill: Skill, budget: Budget) -> str:
+    lines = []
+    for home, record, *_ in links.targets(state, call.shared, skill.links):
+        memory = view(home, record)
+        standing = f"superseded by [{memory.superseded_by}]" if memory.superseded_by else memory.status
+        mark = "" if standing == "current" else f" ({standing})"
+        whole = f"- [{memory.id}]{mark} {clipped(memory.content, LINKED_LENGTH)}"
+        lines.append(whole if budget.admits(whole) else f"- [{memory.id}]{mark} {memory.title}")
+        call.note_used([(home.name, memory.id)])
+    return "\n".join(["\n## Linked memories", *lines, ""]) if lines else ""
+
+
+def _holds(state: State, command: SaveSkill | RenderSkill, _: str) -> bool:
+    skill = state.skills.get(command.slug)
+    return skill is not None and not skill.forgotten
+
+
+OPERATIONS = [
+    Operation(
+        "save_skill",
+        SaveSkill,
+        SavedSkill,
+        write(save_skill, embed=True),
+        scope="write",
+        group="knowledge",
+        home=Home(_holds),
+    ),
+    Operation(
+        "render_skill",
+        RenderSkill,
+        RenderedSkill | Skills,
+        render_skill,
+        scope="read",
+        group="knowledge",
+        home=Home(_holds, reaches_global=True),
+    ),
+]

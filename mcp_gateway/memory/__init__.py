@@ -1,0 +1,1 @@
+"""Rules, lessons, facts, decisions and handoffs: keeping them, finding them, and keeping them clean."""

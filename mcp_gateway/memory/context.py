@@ -1,0 +1,173 @@
+"""What an agent reads at the start of a run: every rule, and the memories that bear on its work."""
+
+import heapq
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Annotated, get_args
+
+from msgspec.structs import replace
+
+from eventlog.events.memories import MemoryType
+from mcp_gateway.core.arguments import Arguments, Limit, Score, Text, described
+from mcp_gateway.core.results import Budget, Result, clipped
+from mcp_gateway.core.times import age_days
+from mcp_gateway.memory import deltas, handoffs
+from mcp_gateway.memory.handoffs import HandoffView
+from mcp_gateway.memory.project_summary import context_pack
+from mcp_gateway.memory.rules import links
+from mcp_gateway.memory.rules.views import MemoryView, as_of_now
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
+from projections.folds.state import Openable, State
+from projections.search import RELEVANT, Document
+
+MEMORIES = 10
+MEMORIES_MAX = 200
+LINKED_MEMORIES = 5
+HANDOFFS = 6
+CONTENT_LENGTH = 4000
+HANDOFF_LENGTH = 1000
+PROFILE_LINES = 300
+ORDINARY_TYPES = [kind for kind in get_args(MemoryType) if kind not in (*ALWAYS_IN_CONTEXT, "feedback")]
+
+
+class GetContext(Arguments, frozen=True, kw_only=True):
+    """Call this first in every run. Gives every rule, which you must follow, the user's profile, the memories
+    that bear on `query`, and other agents' handoffs."""
+
+    query: Annotated[Text, described("What you are about to do")] | None = None
+    limit: Limit | None = None
+    max_tokens: Limit | None = None
+    min_score: Score = RELEVANT
+
+
+class Context(Result, frozen=True):
+    rules: list[MemoryView]
+    profile: list[MemoryView]
+    memories: list[MemoryView]
+    handoffs: list[HandoffView]
+    cursor: str
+    pack: str | None = None
+    more: bool = False
+
+
+def always_in_context(call: Call, kind: MemoryType) -> list[MemoryView]:
+    """The fleet's first, then the workspace's own, each oldest first."""
+    states = [workspace.state for workspace in reversed(call.in_view)]
+    return [
+        as_of_now(state, memory, call.now)
+        for state in states
+        for memory in state.memories.in_force.rising(kind)
+    ]
+
+
+def kept_memories(states: list[State]) -> Iterator[tuple[State, Memory]]:
+    """Feedback first, then the newest."""
+
+    def newest(state: State, kind: str) -> Iterator[tuple[State, Memory]]:
+        return ((state, memory) for memory in state.memories.in_force.falling(kind))
+
+    for kinds in (["feedback"], ORDINARY_TYPES):
+        lists = [newest(state, kind) for state in states for kind in kinds]
+        yield from heapq.merge(*lists, key=lambda found: found[1].dated, reverse=True)
+
+
+async def get_context(call: Call, command: GetContext) -> Context:
+    limit = min(command.limit or MEMORIES, MEMORIES_MAX)
+    cursor = deltas.cursor_at_head(
+        call
+    )  # Taken first: a change during the search is then seen twice, not missed.
+    if command.query and command.query.strip():
+        best = await _best_for(call, command.query, limit, command.min_score)
+        best += islice(
+            _linked_to(call, best),
+            min(LINKED_MEMORIES, limit - len(best)) if command.limit else LINKED_MEMORIES,
+        )
+        limit = len(best)
+    else:
+        kept = kept_memories([workspace.state for workspace in call.in_view])
+        best = [_entry(*found, call.now) for found in islice(kept, limit + 1)]
+
+    budget = Budget(command.max_tokens)
+    rules, profile = always_in_context(call, "rule"), always_in_context(call, "profile")
+    budget.spend(rules)
+    if budget.left < 0:
+        call.warn(
+            f"The {len(rules)} rules alone pass the token budget. All are here, but little else fits: "
+            "shorten or retire some."
+        )
+    budget.spend(profile)
+    if (lines := sum(len(entry.content.splitlines()) for entry in profile)) > PROFILE_LINES:
+        call.warn(f"The profile has {lines} lines, and is in every context. Trim it to {PROFILE_LINES}.")
+    pack = context_pack(call.state) if call.state.settings.is_on("context_pack") else None
+    pack = pack if pack and budget.admits(pack) else None
+    memories = budget.take(best, limit, at_least_one=False)
+    recent = islice(handoffs.latest(call.state, call.now), HANDOFFS)
+    notes = budget.take(map(_shortened, recent), at_least_one=False)
+    call.warn_of_more(budget, "give a `query`, or raise `limit` or `max_tokens`")
+    call.note_used((entry.workspace, entry.id) for entry in (*rules, *profile, *memories))
+    return Context(rules, profile, memories, notes, cursor, pack, budget.more)
+
+
+async def _best_for(call: Call, query: str, limit: int, min_score: float) -> list[MemoryView]:
+    def is_wanted(document: Document) -> bool:
+        is_ordinary = document.is_memory and document.kind not in ALWAYS_IN_CONTEXT
+        return (is_ordinary and document.status in IN_FORCE) or document.kind == "skill"
+
+    spaces, now = call.in_view, call.now
+    hits = await call.gateway.semantics.search(
+        spaces,
+        query,
+        limit=limit,
+        now=now,
+        accept=is_wanted,
+    )
+    call.warn(call.gateway.semantics.shortfall(spaces))
+    found = [(spaces[hit.index].state, hit) for hit in hits if hit.score >= min_score]
+    entries = [(state, state.find(hit.document.id), hit.score) for state, hit in found]
+    return [
+        replace(_entry(state, record, now), score=round(score, 3))
+        for state, record, score in entries
+        if record and not record.forgotten
+    ]
+
+
+def _linked_to(call: Call, best: list[MemoryView]) -> Iterator[MemoryView]:
+    shown = {(entry.workspace, entry.id) for entry in best}
+    for entry in list(best):
+        home = call.gateway.replica.workspace(entry.workspace).state
+        record = home.find(entry.id)
+        for state, linked, *_ in (
+            links.neighbors(home, record, viewer=call.state, shared=call.shared) if record else ()
+        ):
+            is_fit = (
+                isinstance(linked, Memory)
+                and linked.status in IN_FORCE
+                and linked.type not in ALWAYS_IN_CONTEXT
+            )
+            if is_fit and (state.name, linked.key) not in shown:
+                shown.add((state.name, linked.key))
+                # It is here on another's merit, so it takes a share of that one's score.
+                score = round(min(other.score or 0 for other in best) / 2, 3)
+                yield replace(_entry(state, linked, call.now), linked_from=entry.id, score=score)
+
+
+def _shortened(note: HandoffView) -> HandoffView:
+    threads = tuple(clipped(thread, HANDOFF_LENGTH // 3) for thread in note.open_threads)
+    return replace(note, summary=clipped(note.summary, HANDOFF_LENGTH), open_threads=threads)
+
+
+def _entry(state: State, record: Openable, now: datetime) -> MemoryView:
+    entry = as_of_now(state, record, now)
+    return replace(
+        entry,
+        content=clipped(entry.content, CONTENT_LENGTH),
+        truncated=len(entry.content) > CONTENT_LENGTH,
+        sources=tuple(replace(source, quote=None) for source in entry.sources[:3]),
+        age_days=age_days(entry.occurred_at or entry.created_at, now),
+    )
+
+
+OPERATIONS = [Operation("get_context", GetContext, Context, get_context, scope="read", group="memory")]

@@ -1,0 +1,202 @@
+"""What changed in the memory since an agent last looked."""
+
+import heapq
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from eventlog.events.agents import DeltaRead
+from eventlog.format.names import GLOBAL
+from mcp_gateway.core.arguments import Arguments, Limit, Note
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.results import Budget, Result, snippet
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from projections.folds.memories import Memory, MemoryChange
+from projections.folds.state import State
+
+FIRST_LOOK_BACK = timedelta(days=7)
+CHANGES_MAX = 1000
+ENDING_LENGTH = 100
+UNSEEN = (None, "forgotten", "rejected")
+SUMMARY_MARGIN = "x" * 120  # Room for what later changes to the same memory add to its summary.
+
+
+class GetDelta(Arguments, frozen=True, kw_only=True):
+    """Call this second. The memories created, updated or deleted since your last call, a `cursor`, or `since`
+    (a time, or an age such as 2h)."""
+
+    since: datetime | None = None
+    cursor: Note | None = None
+    limit: Limit = 100
+
+
+class Change(Result, frozen=True):
+    id: str
+    change: Literal["created", "updated", "deleted"]
+    type: str
+    title: str
+    summary: str
+    by: str
+    at: datetime
+    workspace: str
+
+
+class Delta(Result, frozen=True):
+    changes: list[Change]
+    cursor: str
+    more: bool
+
+
+class Place(Struct, frozen=True, array_like=True):
+    """A place in one workspace's log. The time keeps it right even if an older store is put back."""
+
+    n: int
+    at: datetime | None = None
+
+    def is_before(self, change: MemoryChange) -> bool:
+        return change.n > self.n or (self.at is not None and change.at > self.at)
+
+
+Places = dict[str, Place]
+
+
+def cursor_at_head(call: Call) -> str:
+    return _encoded(
+        {space.name: _place_of(space.state.memory_changes.in_order.last()) for space in call.in_view}
+    )
+
+
+async def get_delta(call: Call, command: GetDelta) -> Delta:
+    await call.notes_settled()
+    states = {workspace.name: workspace.state for workspace in call.in_view}
+    places, budget = _start(call, command, states), Budget(command.max_tokens)
+    began = _as_read(call, places)
+    trails: dict[tuple[str, str], list[MemoryChange]] = {}
+    for name, change in heapq.merge(
+        *(_after(states[name], places[name]) for name in states), key=lambda found: found[1].at
+    ):
+        key = name, change.memory_id
+        if key not in trails:
+            fits = budget.admits([_net(states[name], [change]), SUMMARY_MARGIN]) or not trails
+            if not fits or len(trails) == min(command.limit, CHANGES_MAX):
+                more = True
+                break
+        trails.setdefault(key, []).append(change)
+        places[name] = _place_of(change)
+    else:
+        more = False
+    if _moves_on(call.state, call.agent, began, read := _as_read(call, places)):
+        call.note(partial(_note_position, began, read))
+    if more:
+        call.warn("There is more: call again with this `cursor`.")
+    changes = [net for (name, _), trail in trails.items() if (net := _net(states[name], trail))]
+    return Delta(changes, _encoded(places), more)
+
+
+def _place_of(change: MemoryChange | None) -> Place:
+    return Place(change.n, change.at) if change else Place(0)
+
+
+def _start(call: Call, command: GetDelta, states: dict[str, State]) -> Places:
+    if command.cursor:
+        return _decoded(command.cursor, states)
+    if not command.since and (position := call.state.delta_positions.get(call.agent)):
+        numbers = {GLOBAL: position.through_global, call.workspace_name: position.through}
+        return {
+            name: Place(n, getattr(states[name].memory_changes.get(n), "at", None))
+            for name, n in numbers.items()
+        }
+    since = command.since or call.now - FIRST_LOOK_BACK
+
+    def just_before(state: State) -> Place:
+        first = next(state.memory_changes.in_order.rising_from(lambda change: change.at >= since), None)
+        return _place_of(next(state.memory_changes.in_order.falling(below=first.n if first else None), None))
+
+    return {name: just_before(state) for name, state in states.items()}
+
+
+def _after(state: State, place: Place) -> Iterator[tuple[str, MemoryChange]]:
+    return ((state.name, change) for change in state.memory_changes.in_order.rising_from(place.is_before))
+
+
+def _net(state: State, trail: list[MemoryChange]) -> Change | None:
+    first, last = trail[0], trail[-1]
+    memory = state.memories[last.memory_id]
+    was_seen, is_seen = first.status_before not in UNSEEN, last.status not in UNSEEN
+    if not (was_seen or is_seen):
+        return None
+    text = "" if memory.forgotten else snippet(memory.content)
+    change: Literal["created", "updated", "deleted"]
+    if not is_seen:
+        change, summary = "deleted", f"It is {last.status}."
+    elif not was_seen:
+        change, summary = "created", text if last.status == "current" else f"({last.status}) {text}"
+    else:
+        change, summary = "updated", _what_changed(memory, trail, text)
+    return Change(memory.id, change, memory.type, memory.title, summary, last.by, last.at, state.name)
+
+
+def _what_changed(memory: Memory, trail: list[MemoryChange], opening: str) -> str:
+    fields = dict.fromkeys(
+        name for step in trail for name in step.fields if name not in ("imported", "superseded_by")
+    )
+    sentences = [f"Changed {', '.join(fields) or 'its source'}."]
+    if "status" in fields:
+        sentences.append(
+            f"It is superseded by [{memory.superseded_by}]."
+            if memory.superseded_by
+            else f"It is {trail[-1].status}."
+        )
+    sentences.append(f"Now: {opening}")
+    if "content" in fields and opening.endswith("…"):  # What was appended is at the end.
+        sentences.append(f"It ends: …{memory.content[-ENDING_LENGTH:]}")
+    return " ".join(sentences)
+
+
+def _as_read(call: Call, places: Places) -> DeltaRead:
+    return DeltaRead(places[call.workspace_name].n, places[GLOBAL].n)
+
+
+def _moves_on(state: State, agent: str, began: DeltaRead, read: DeltaRead) -> bool:
+    """A read with `since` or a cursor moves the agent's position neither back nor over unread changes."""
+    known = state.delta_positions.get(agent)
+    if known is None:
+        return read != DeltaRead(0, 0)
+    spans = (
+        (began.through, known.through, read.through),
+        (began.through_global, known.through_global, read.through_global),
+    )
+    return all(start <= position <= end for start, position, end in spans) and any(
+        position < end for _, position, end in spans
+    )
+
+
+def _note_position(began: DeltaRead, read: DeltaRead, draft: Draft) -> None:
+    if _moves_on(draft.state, draft.agent, began, read):
+        draft.emit(read)
+
+
+def _encoded(places: Places) -> str:
+    return urlsafe_b64encode(msgspec.msgpack.encode(places, order="sorted")).decode().rstrip("=")
+
+
+def _decoded(cursor: str, states: dict[str, State]) -> Places:
+    try:
+        places = msgspec.msgpack.decode(urlsafe_b64decode(cursor.strip() + "=="), type=Places)
+    except (ValueError, msgspec.DecodeError):
+        places = {}
+    if places.keys() != states.keys() or any(place.at and not place.at.tzinfo for place in places.values()):
+        raise Refusal(
+            "invalid", "That `cursor` is not one of this workspace's. Pass it as you got it, or use `since`."
+        )
+    return places
+
+
+OPERATIONS = [Operation("get_delta", GetDelta, Delta, get_delta, scope="read", group="memory")]

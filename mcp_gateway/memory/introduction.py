@@ -1,0 +1,86 @@
+"""What a starting agent is given before it has asked for anything."""
+
+from itertools import islice
+
+from msgspec.structs import replace
+
+from mcp_gateway.admin import settings
+from mcp_gateway.admin.settings import BrainView
+from mcp_gateway.core.arguments import Arguments
+from mcp_gateway.core.results import Result, snippet
+from mcp_gateway.memory import handoffs
+from mcp_gateway.memory.context import always_in_context, kept_memories
+from mcp_gateway.memory.project_summary import context_pack, stale_decisions
+from mcp_gateway.memory.rules.views import MemoryView, title_from
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from projections.folds.memories import Memory
+
+LENGTH_MAX = 2500
+MEMORIES = 15
+OTHER_AGENTS = 6
+STALE_DECISIONS = 3
+
+
+class GetIntroduction(Arguments, frozen=True, kw_only=True):
+    """The rules, a short introduction and the context pack, as a client's start hook hands them to an
+    agent."""
+
+
+class Introduction(Result, frozen=True):
+    rules: list[MemoryView]
+    profile: list[MemoryView]
+    introduction: str
+    pack: str
+    settings: dict[str, bool]
+    brain: BrainView
+
+
+async def get_introduction(call: Call, _: GetIntroduction) -> Introduction:
+    rules, state = always_in_context(call, "rule"), call.state
+    kept = [memory for _, memory in islice(kept_memories([space.state for space in call.in_view]), MEMORIES)]
+    stale = stale_decisions(state)
+    # Corrections come first. A decision that the code has left behind comes next, however old it is.
+    ranked = [*(memory for memory in kept if memory.type == "feedback"), *stale[:STALE_DECISIONS], *kept]
+    memories = list({memory.id: memory for memory in ranked}.values())[:MEMORIES]
+    notes = [
+        note for note in handoffs.latest(state, call.now) if note.open_threads and note.agent != call.agent
+    ]
+    call.note_used((rule.workspace, rule.id) for rule in rules)
+    return Introduction(
+        rules,
+        always_in_context(call, "profile"),
+        introduction(memories, notes[:OTHER_AGENTS]),
+        context_pack(state),
+        settings.current(state),
+        replace(settings.brain_view(state), state=None),
+    )
+
+
+def introduction(memories: list[Memory], notes: list[handoffs.HandoffView]) -> str:
+    """Every line is shortened alike until all fit, so that a long memory never pushes out an open thread."""
+    for width in (400, 280, 200, 150, 110, 80, 60, 40):
+        lines = ["Kept in memory:"] * bool(memories) + [_memory_line(memory, width) for memory in memories]
+        lines += ["Left open by other agents:"] * bool(notes)
+        for note in notes:
+            threads = snippet("; ".join(note.open_threads), width * 2)
+            lines.append(
+                f"- {note.agent} ({note.at:%Y-%m-%d}): {snippet(note.summary, width)} Open: {threads}"
+            )
+        if len(text := "\n".join(lines)) <= LENGTH_MAX:
+            return text
+    return text[:LENGTH_MAX].rpartition("\n")[0]
+
+
+def _memory_line(memory: Memory, width: int) -> str:
+    kind: str = "correction" if memory.type == "feedback" else memory.type
+    if memory.status == "stale":
+        kind, text = f"stale {kind}", f"{memory.title}. {memory.stale_reason or ''}"
+    elif memory.title == title_from(memory.content):
+        text = memory.content
+    else:
+        text = f"{memory.title}: {memory.content}"
+    return f"- [{memory.id}] {kind}: {snippet(text, width)}"
+
+
+OPERATIONS = [Operation("get_introduction", GetIntroduction, Introduction, get_introduction, scope="read")]

@@ -1,0 +1,204 @@
+"""Searching everything that is known, and finding a text's near twins."""
+
+from datetime import datetime
+from itertools import chain, islice
+from typing import Literal, get_args
+
+from eventlog.events.memories import MemoryType
+from eventlog.events.sources import SourceKind
+from mcp_gateway.core.arguments import Arguments, Limit, Name, Score, Tags, Text, Until
+from mcp_gateway.core.results import Budget, Result, snippet
+from mcp_gateway.memory import handoffs
+from mcp_gateway.memory.context import kept_memories
+from mcp_gateway.memory.memories import Similar, similar_to
+from mcp_gateway.memory.rules.views import as_of_now
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from projections.folds.memories import ALWAYS_IN_CONTEXT
+from projections.folds.state import BEGINNING, Openable, State
+from projections.replica.searchable import document_of
+from projections.search import RELEVANT, Document
+from projections.search.documents import Accept
+
+RESULTS_MAX = 500
+THREAD_AGENTS = 12
+THREAD_LENGTH = 300
+
+Kind = Literal["memory", MemoryType, "handoff", "skill", "observation", SourceKind]
+
+
+class BrainRecall(Arguments, frozen=True, kw_only=True):
+    """Search memories, handoffs, skills, observations, docs, commits, issues and conversations. Scores
+    under 0.25 mean that nothing bears on it. With no query: kept memories and open threads."""
+
+    query: Text | None = None
+    kinds: tuple[Kind, ...] = ()
+    tags: Tags = ()
+    by: Name | None = None
+    since: datetime | None = None
+    until: Until | None = None
+    min_score: Score = 0
+    limit: Limit = 8
+
+
+class FindSimilar(Arguments, frozen=True, kw_only=True):
+    """The memories nearest to a text, by cosine. Above 0.92, read the match and update it rather than add a
+    twin."""
+
+    content: Text
+    limit: Limit = 5
+
+
+class Found(Result, frozen=True):
+    id: str
+    kind: str
+    title: str
+    snippet: str
+    status: str
+    score: float | None
+    at: datetime
+    source: str
+    workspace: str
+    superseded_by: str | None = None
+
+
+class OpenThread(Result, frozen=True):
+    thread: str
+    agent: str
+    handoff_id: str
+    at: datetime
+
+
+class Recalled(Result, frozen=True):
+    results: list[Found]
+    open_threads: list[OpenThread] | None = None
+    more: bool = False
+
+
+class SimilarMemories(Result, frozen=True):
+    results: list[Similar]
+    more: bool = False
+
+
+async def brain_recall(call: Call, command: BrainRecall) -> Recalled:
+    budget, accept, limit = Budget(command.max_tokens), _filter(command), min(command.limit, RESULTS_MAX)
+    if not (command.query and command.query.strip()):
+        return _without_query(call, command, accept, limit, budget)
+    spaces = call.in_view
+    hits = await call.gateway.semantics.search(
+        spaces, command.query, limit=limit, now=call.now, accept=accept
+    )
+    call.warn(call.gateway.semantics.shortfall(spaces))
+    results = budget.take(
+        _found(call, state, record, hit.snippet, round(hit.score, 3))
+        for hit in hits
+        if hit.score >= command.min_score
+        and (record := (state := spaces[hit.index].state).find(hit.document.id))
+        and not record.forgotten
+    )
+    if budget.more:
+        call.warn("The reply was cut to size: narrow the search, or raise `max_tokens`.")
+    call.note_used((found.workspace, found.id) for found in results if (found.score or 0) >= RELEVANT)
+    return Recalled(results, more=budget.more)
+
+
+async def find_similar(call: Call, command: FindSimilar) -> SimilarMemories:
+    semantics, budget = call.gateway.semantics, Budget(command.max_tokens)
+    call.warn(semantics.shortfall([call.workspace]))
+    vectors = await semantics.embed([("", command.content)])
+    results = await similar_to(call, vectors[0], limit=min(command.limit, RESULTS_MAX)) if vectors else []
+    # The very same text is a match even where its vector is missing.
+    same = [
+        memory
+        for kind in get_args(MemoryType)
+        if (memory := call.state.memories.with_text(kind, command.content))
+    ]
+    exact = [
+        Similar(memory.id, memory.title, 1.0)
+        for memory in same
+        if all(other.id != memory.id for other in results)
+    ]
+    return SimilarMemories(budget.take([*exact, *results][: command.limit]), budget.more)
+
+
+def _filter(command: BrainRecall) -> Accept | None:
+    tags = {tag.casefold() for tag in command.tags}
+
+    def accept(document: Document) -> bool:
+        return (
+            (
+                not command.kinds
+                or document.kind in command.kinds
+                or (document.is_memory and "memory" in command.kinds)
+            )
+            and (not command.by or document.by == command.by)
+            and (not command.since or document.at >= command.since)
+            and (not command.until or document.at <= command.until)
+            and (not tags or tags <= {tag.casefold() for tag in document.tags})
+        )
+
+    return accept if command.kinds or tags or command.by or command.since or command.until else None
+
+
+def _without_query(
+    call: Call, command: BrainRecall, accept: Accept | None, limit: int, budget: Budget
+) -> Recalled:
+    states = [workspace.state for workspace in call.in_view]
+    standing = (
+        (state, memory)
+        for state in states
+        for kind in ALWAYS_IN_CONTEXT
+        for memory in state.memories.in_force.falling(kind)
+    )
+    others = _newest_of_other_kinds(states) if set(command.kinds) - {"memory", *get_args(MemoryType)} else ()
+    passing = (
+        _found(call, state, record, snippet(document.text, 300), None)
+        for state, record in chain(kept_memories(states), standing, others)
+        if (document := document_of(record)) and (accept is None or accept(document))
+    )
+    threads = budget.take(
+        OpenThread(snippet(thread, THREAD_LENGTH), note.agent, note.id, note.at)
+        for note in islice(handoffs.latest(call.state, None), THREAD_AGENTS)
+        for thread in note.open_threads
+    )
+    results = budget.take(passing, limit)
+    call.warn_of_more(budget, "give a `query` or a filter, or raise `limit`")
+    return Recalled(results, threads, budget.more)
+
+
+def _newest_of_other_kinds(states: list[State]) -> list[tuple[State, Openable]]:
+    def newest_first(found: tuple[State, Openable]) -> tuple[datetime, str]:
+        document = document_of(found[1])
+        return document.at if document else BEGINNING, found[1].key
+
+    records: list[tuple[State, Openable]] = [
+        (state, record)
+        for state in states
+        for table in (state.handoffs, state.skills, state.observations, state.sources)
+        for record in table.values()
+    ]
+    return sorted(records, key=newest_first, reverse=True)
+
+
+def _found(call: Call, state: State, record: Openable, excerpt: str, score: float | None) -> Found:
+    shown = as_of_now(state, record, call.now)
+    source = shown.sources[0].ref if shown.sources else shown.created_by
+    at = shown.occurred_at or shown.created_at
+    return Found(
+        shown.id,
+        shown.type,
+        shown.title,
+        excerpt,
+        shown.status,
+        score,
+        at,
+        source,
+        state.name,
+        shown.superseded_by,
+    )
+
+
+OPERATIONS = [
+    Operation("brain_recall", BrainRecall, Recalled, brain_recall, scope="read", group="memory"),
+    Operation("find_similar", FindSimilar, SimilarMemories, find_similar, scope="read", group="memory"),
+]

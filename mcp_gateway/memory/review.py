@@ -1,0 +1,279 @@
+"""Keeping the memory clean: what has gone stale, what is said twice, and what nobody reads."""
+
+import heapq
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from eventlog.events.memories import MemoryKept
+from mcp_gateway.core.arguments import FILLED, LINKS_MAX, TAGS_MAX, Arguments, Command, Id, Limit, Text
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.results import Budget, Result, snippet
+from mcp_gateway.core.times import NEVER, rfc3339
+from mcp_gateway.memory.context import ORDINARY_TYPES
+from mcp_gateway.memory.memories import (
+    Revised,
+    SourceInput,
+    UpdateMemory,
+    require_memory,
+    similar_to,
+    update_memory,
+)
+from mcp_gateway.memory.rules import links
+from mcp_gateway.memory.rules.links import LinkInput
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.identity import RECORD_HOME
+from mcp_gateway.pipeline.operation import Operation, write
+from projections.folds.agents import FLEETLOG
+from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
+from projections.folds.state import State
+from projections.history import queries
+
+Days = Annotated[float, Meta(ge=0, le=36500)]
+
+TWIN_COSINE = 0.85
+TWINS_SOUGHT_AMONG = 500  # The most recently changed memories, each compared with all the rest.
+NEVER_READ_AFTER = timedelta(days=7)
+REVIEW_TOKENS = 250_000
+TYPES = (*ORDINARY_TYPES, "feedback", *ALWAYS_IN_CONTEXT)
+
+
+class GetStaleMemories(Arguments, frozen=True, kw_only=True):
+    """Memories to check: unused for `days`, expired, or left behind by the code."""
+
+    days: Days = 30
+    limit: Limit = 50
+
+
+class GetReview(GetStaleMemories, frozen=True, kw_only=True):
+    """The clean-up queue: stale memories, near twins, and memories that no agent has read."""
+
+
+class KeepMemory(Command, frozen=True, kw_only=True):
+    """Take a memory off the review queue as it is. With `twin`, say that the two are distinct."""
+
+    id: Id
+    twin: Id | None = None
+
+
+class MergeMemories(Command, frozen=True, kw_only=True):
+    """Fold one memory into another, which takes its tags, links and sources and supersedes it."""
+
+    id: Id
+    into: Id
+    content: Annotated[Text, FILLED] | None = None
+
+
+class StaleMemory(Result, frozen=True):
+    id: str
+    type: str
+    title: str
+    snippet: str
+    status: str
+    reason: str
+    last_used_at: datetime | None
+
+
+class StaleMemories(Result, frozen=True):
+    memories: list[StaleMemory]
+    more: bool = False
+
+
+class Twin(Result, frozen=True):
+    id: str
+    title: str
+    content: str
+    version: int
+    score: float
+
+
+class ReviewItem(Result, frozen=True):
+    id: str
+    type: str
+    title: str
+    content: str
+    version: int
+    reason: Literal["stale", "twin", "never_read"]
+    detail: str
+    twin: Twin | None = None
+
+
+class Review(Result, frozen=True):
+    items: list[ReviewItem]
+    more: bool
+
+
+def stale(state: State, now: datetime, days: float) -> Iterator[tuple[Memory, str]]:
+    """Each stale memory once, with the reason."""
+    for kind in TYPES:
+        for memory in state.memories.marked_stale(kind):
+            yield memory, memory.stale_reason or "marked stale"
+    for memory in state.memories.expiring.rising():
+        if not memory.expires or memory.expires > now:
+            break
+        if memory.status == "current":
+            yield memory, f"expired at {rfc3339(memory.expires)}"
+    cutoff = now - timedelta(days=days)
+    for memory in _older_than(state, cutoff):
+        used = _last_used_at(state, memory)
+        touched = max(memory.dated if memory.version == 1 else memory.updated_at, used or memory.dated)
+        if touched <= cutoff and not (memory.expires and memory.expires <= now):
+            yield memory, f"unused for {(now - touched).days} days"
+
+
+async def get_stale_memories(call: Call, command: GetStaleMemories) -> StaleMemories:
+    await _uses_written(call)
+    budget, state = Budget(command.max_tokens), call.state
+    found = (
+        StaleMemory(
+            memory.id,
+            memory.type,
+            memory.title,
+            snippet(memory.content),
+            memory.status,
+            why,
+            _last_used_at(state, memory),
+        )
+        for memory, why in stale(state, call.now, command.days)
+    )
+    memories = budget.take(found, command.limit)
+    call.warn_of_more(budget, "deal with these, or raise `limit` and `max_tokens`")
+    return StaleMemories(memories, budget.more)
+
+
+async def get_review(call: Call, command: GetReview) -> Review:
+    await _uses_written(call)
+    twins = await _twins(call, command.limit + 1)
+    state, now = call.state, call.now
+    items = [
+        _item(memory, "stale", why)
+        for memory, why in islice(stale(state, now, command.days), command.limit + 1)
+    ]
+    listed = {item.id for item in (*items, *twins)}
+    cutoff = now - min(NEVER_READ_AFTER, timedelta(days=command.days))
+    unread = (
+        _item(memory, "never_read", f"never read since {memory.created_at:%Y-%m-%d}")
+        for memory in _older_than(state, cutoff)
+        if memory.id not in state.memory_uses and memory.id not in listed
+    )
+    budget = Budget(command.max_tokens or REVIEW_TOKENS)
+    return Review(
+        budget.take([*twins, *items, *islice(unread, command.limit + 1)], command.limit), budget.more
+    )
+
+
+def keep_memory(draft: Draft, command: KeepMemory) -> Revised:
+    memory = require_memory(draft.state, command.id)
+    if command.twin:
+        require_memory(draft.state, command.twin)
+    revised = Revised(memory.id, memory.version)
+    has_expired = memory.expires and memory.expires <= draft.now
+    if memory.status == "stale" or has_expired:
+        renewal = UpdateMemory(
+            id=memory.id, status="current", expires=NEVER if has_expired else None, reason="Kept in review"
+        )
+        revised = update_memory(draft, renewal)
+    draft.emit(MemoryKept(memory.id, command.twin))
+    return revised
+
+
+def merge_memories(draft: Draft, command: MergeMemories) -> Revised:
+    merged, kept = require_memory(draft.state, command.id), require_memory(draft.state, command.into)
+    if merged is kept or kept.status not in IN_FORCE:
+        raise Refusal("invalid", f"`into` must be another memory that is in force, and [{kept.id}] is not.")
+    inherited = [
+        LinkInput(link.to, link.kind) for link in merged.links if links.resolve(draft, link.to, link.kind)
+    ]
+    update = UpdateMemory(
+        id=kept.id,
+        content=command.content,
+        tags=tuple(dict.fromkeys((*kept.tags, *merged.tags)))[:TAGS_MAX],
+        links=(*inherited, LinkInput(merged.id, "supersedes")),
+        sources=tuple(SourceInput(**asdict(source)) for source in (*kept.sources, *merged.sources))[
+            :LINKS_MAX
+        ],
+        reason=f"Merged with [{merged.id}]",
+    )
+    return update_memory(draft, update)
+
+
+def _older_than(state: State, cutoff: datetime) -> Iterator[Memory]:
+    """Current memories that are not in every context anyway, oldest first."""
+    lists = [state.memories.in_force.rising(kind) for kind in TYPES if kind not in ALWAYS_IN_CONTEXT]
+    for memory in heapq.merge(*lists, key=lambda memory: memory.dated):
+        if memory.dated > cutoff:
+            return
+        if memory.status == "current":
+            yield memory
+
+
+def _last_used_at(state: State, memory: Memory) -> datetime | None:
+    return use.last_used_at if (use := state.memory_uses.get(memory.id)) else None
+
+
+async def _uses_written(call: Call) -> None:
+    call.gateway.bookkeeper.flush()
+    await call.gateway.bookkeeper.settled(call.workspace_name, FLEETLOG)
+
+
+async def _twins(call: Call, most: int) -> list[ReviewItem]:
+    state, items, paired = call.state, [], set[str]()
+    recent = dict.fromkeys(
+        change.memory_id for change in islice(state.memory_changes.in_order.falling(), TWINS_SOUGHT_AMONG)
+    )
+    vectors = {row.id: row for row in await queries.vectors_of(call.checkpoint, state.name, recent)}
+    for memory_id in recent:
+        row = vectors.get(memory_id)
+        if not row or memory_id in paired or call.workspace.embedded.get(memory_id) != row.digest:
+            continue
+        for near in await similar_to(call, row.data, limit=3, besides=memory_id):
+            memory, twin = state.memories[memory_id], state.memories[near.id]
+            if near.score >= TWIN_COSINE and twin.id not in paired and _may_be_merged(state, memory, twin):
+                paired |= {memory.id, twin.id}
+                other = Twin(twin.id, twin.title, twin.content, twin.version, near.score)
+                items.append(_item(memory, "twin", f"close to [{twin.id}] (cosine {near.score:.2f})", other))
+                break
+        if len(items) == most:
+            break
+    return items
+
+
+def _may_be_merged(state: State, one: Memory, other: Memory) -> bool:
+    uses = ((state.memory_uses.get(one.id), other), (state.memory_uses.get(other.id), one))
+    kept_apart = any(use and twin.id in use.distinct_from for use, twin in uses)
+    return one.status in IN_FORCE and other.status in IN_FORCE and not kept_apart
+
+
+def _item(
+    memory: Memory, reason: Literal["stale", "twin", "never_read"], detail: str, twin: Twin | None = None
+) -> ReviewItem:
+    return ReviewItem(
+        memory.id, memory.type, memory.title, memory.content, memory.version, reason, detail, twin
+    )
+
+
+OPERATIONS = [
+    Operation(
+        "get_stale_memories",
+        GetStaleMemories,
+        StaleMemories,
+        get_stale_memories,
+        scope="read",
+        group="memory",
+    ),
+    Operation("get_review", GetReview, Review, get_review, scope="read"),
+    Operation("keep_memory", KeepMemory, Revised, write(keep_memory), scope="write", home=RECORD_HOME),
+    Operation(
+        "merge_memories",
+        MergeMemories,
+        Revised,
+        write(merge_memories, embed=True),
+        scope="write",
+        home=RECORD_HOME,
+    ),
+]

@@ -1,0 +1,1 @@
+"""The way of every call, from `dispatch` to its operation's handler."""

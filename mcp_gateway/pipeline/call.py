@@ -1,0 +1,163 @@
+"""One call in progress: what a handler can know and do."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+
+import msgspec
+
+from eventlog.format.commits import Request, Vector
+from eventlog.format.names import GLOBAL
+from mcp_gateway.core.access import Grant, authenticate
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.results import Budget
+from mcp_gateway.pipeline.identity import Origin
+from mcp_gateway.runtime.writer import Job, Outcome
+from projections.checkpoint.file import Checkpoint
+from projections.folds.agents import ANONYMOUS
+from projections.folds.state import State
+from projections.history import queries
+from projections.replica.searchable import document_of
+from projections.replica.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mcp_gateway.runtime.gateway import Gateway
+
+WAIT_TICK_SECONDS = 0.25
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+
+@dataclass
+class Call:
+    gateway: Gateway
+    origin: Origin
+    grant: Grant
+    agent: str
+    workspace_name: str
+    request: Request
+    stale: bool = False  # The log could not be reached, so the answer comes from what is known.
+    peek: bool = False
+    warnings: list[str] = field(default_factory=list)
+    vectors: list[Vector] = field(default_factory=list)  # Of the texts that the call wrote.
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.gateway.replica.workspace(self.workspace_name)
+
+    @property
+    def state(self) -> State:
+        return self.workspace.state
+
+    @property
+    def shared(self) -> State:
+        return self.gateway.replica.workspace(GLOBAL).state
+
+    @property
+    def in_view(self) -> list[Workspace]:
+        """The call's workspace, then `global`."""
+        return [self.gateway.replica.workspace(name) for name in dict.fromkeys((self.workspace_name, GLOBAL))]
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self.gateway.replica.checkpoint
+
+    @property
+    def now(self) -> datetime:
+        return self.gateway.clock.now()
+
+    @property
+    def reader(self) -> str | None:
+        """The agent whose private messages this caller may see."""
+        return self.agent if self.agent != ANONYMOUS and self.grant.vouches_for_names else None
+
+    def warn(self, warning: str | None) -> None:
+        if warning and warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def warn_of_more(self, budget: Budget, advice: str) -> None:
+        if budget.more:
+            self.warn(f"There is more: {advice}.")
+
+    def job(self, rule: Callable[[Draft], Any], request: Request | None = None) -> Job:
+        return Job(rule, self.agent, self.grant.agent is not None, request)
+
+    async def write(self, rule: Callable[[Draft, A], T], command: A, *, embed: bool = False) -> T:
+        """Carry out a rule, once. Its result is stored for retries, so it must quote no one's text."""
+        job = self.job(lambda draft: rule(draft, command), self.request)
+        if embed:
+            await self.embed([job])
+        outcome = await self.gateway.writer.submit(self.workspace_name, job)
+        if outcome.error:
+            raise outcome.error
+        if outcome.repeats:
+            first = await queries.request_at(self.checkpoint, self.workspace_name, outcome.repeats.n)
+            if first.hash != self.request.hash:
+                raise Refusal(
+                    "conflict", f"The request_id {first.id!r} was used with other arguments. Use a new one."
+                )
+            self.warnings += first.warnings
+            result: T = msgspec.json.decode(first.reply, type=get_type_hints(rule)["return"])
+            return result
+        self.warnings += outcome.draft.warnings
+        self.vectors = job.vectors
+        return outcome.result  # type: ignore[no-any-return]
+
+    async def write_each(self, jobs: Sequence[Job]) -> list[Outcome]:
+        """Carry out jobs in order, each standing or falling alone."""
+        return list(
+            await asyncio.gather(*(self.gateway.writer.submit(self.workspace_name, job) for job in jobs))
+        )
+
+    async def embed(self, jobs: Sequence[Job]) -> None:
+        """Give jobs the vectors of the texts that they are about to write. A miss is made up for later."""
+        if not self.gateway.semantics.embedder:
+            return
+        outcomes = self.gateway.writer.preview(self.workspace_name, jobs)
+        written = {
+            document.id: (job, document)
+            for job, outcome in zip(jobs, outcomes, strict=True)
+            for document in map(document_of, outcome.draft.records)
+            if document
+        }
+        documents = [document for _, document in written.values()]
+        for vector in await self.gateway.semantics.vectors_for(self.workspace, documents):
+            job = written[vector.id][0]
+            job.vectors = job.vectors or [vector]  # Two long texts' vectors might not fit in one commit.
+
+    def note(self, rule: Callable[[Draft], None], workspace: str | None = None) -> None:
+        """Write bookkeeping without waiting for it."""
+        if self.agent != ANONYMOUS and not (self.stale or self.peek):
+            self.gateway.bookkeeper.note(workspace or self.workspace_name, self.job(rule))
+
+    async def notes_settled(self) -> None:
+        for workspace in (self.workspace_name, GLOBAL):
+            await self.gateway.bookkeeper.settled(workspace, self.agent)
+
+    def note_used(self, used: Iterable[tuple[str, str]]) -> None:
+        """Takes each memory's workspace and id."""
+        now = self.now
+        for workspace, memory_id in () if self.peek else used:
+            self.gateway.bookkeeper.used(self.gateway.replica.workspace(workspace).state, [memory_id], now)
+
+    async def wait(self, is_time: Callable[[], object], deadline: float) -> bool:
+        """Wait until `is_time()`. False if the monotonic `deadline` comes first, or the caller has gone."""
+        while time.monotonic() < deadline and not self.gateway.is_draining:
+            if self.origin.token:  # It may have been revoked meanwhile.
+                authenticate(self.gateway.system, self.origin.token, is_exposed=True)
+            if is_time():
+                return not await self.origin.hung_up()
+            try:
+                async with asyncio.timeout(min(WAIT_TICK_SECONDS, deadline - time.monotonic())):
+                    await self.workspace.next_move.wait()
+            except TimeoutError:
+                if await self.origin.hung_up():
+                    break
+        return False

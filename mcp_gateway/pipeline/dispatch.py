@@ -1,0 +1,232 @@
+"""The one way in for every call, over MCP or HTTP: check it, place it, run it, and account for it."""
+
+import contextlib
+import os
+import time
+from dataclasses import replace
+from functools import partial
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+import structlog
+
+from eventlog.errors import LogError, OutcomeUnknown
+from eventlog.format.commits import Request
+from eventlog.format.names import GLOBAL, SYSTEM
+from mcp_gateway.core import bookkeeping
+from mcp_gateway.core.access import Grant, authenticate
+from mcp_gateway.core.arguments import Arguments
+from mcp_gateway.core.parsing import normalised, parse
+from mcp_gateway.core.refusals import Refusal, listed, nearest
+from mcp_gateway.core.secrets import refuse_secrets
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.identity import (
+    Origin,
+    is_news_of_session,
+    note_session,
+    resolve_agent,
+    resolve_workspace,
+    session_key,
+    visible_states,
+)
+from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.runtime import metrics
+from mcp_gateway.runtime.gateway import Gateway
+from projections.checkpoint.file import CheckpointError
+
+TOKENS_TRUSTED_SECONDS = 60
+LINKING_ARGUMENTS = ("links", "steps", "gotchas", "memories", "skills")
+STALE_WARNING = "The log cannot be reached, so this may miss the latest changes."
+
+log = structlog.get_logger()
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+async def dispatch(gateway: Gateway, operation: Operation, arguments: Any, origin: Origin) -> dict[str, Any]:
+    """The operation's result as JSON values. Raises `Refusal`, and nothing else."""
+    started, request_id, outcome = time.perf_counter(), os.urandom(8).hex(), "ok"
+    place: dict[str, str] = {}
+    try:
+        call, command = await _admit(gateway, operation, arguments, origin, request_id)
+        request_id, place = call.request.id, {"workspace": call.workspace_name, "agent": call.agent}
+        return await _run(call, operation, command)
+    except Exception as error:
+        refusal = _as_refusal(error, operation, request_id)
+        outcome = refusal.code
+        raise refusal from None
+    finally:
+        seconds = time.perf_counter() - started
+        metrics.CALLS.labels(operation.name, outcome).inc()
+        metrics.CALL_SECONDS.labels(operation.name).observe(seconds)
+        log.info(
+            "call",
+            operation=operation.name,
+            outcome=outcome,
+            ms=round(seconds * 1000, 1),
+            request_id=request_id,
+            **place,
+        )
+
+
+async def authorise(gateway: Gateway, token: str | None, *, catch_up: bool = True) -> Grant:
+    """The caller's grant, for a route that runs no operation.
+
+    Without `catch_up`, the log is asked only before saying no: the token may be new to this gateway.
+    """
+    _require_open(gateway)
+    if token and not catch_up:
+        with contextlib.suppress(Refusal):
+            return _grant(gateway, token)
+    if token:
+        await gateway.catch_up()
+    return _grant(gateway, token)
+
+
+def _require_open(gateway: Gateway) -> None:
+    if not gateway.is_open:
+        raise Refusal(
+            "unavailable", "The gateway is reading the log. Nothing was written. Try again shortly."
+        )
+
+
+def _grant(gateway: Gateway, token: str | None) -> Grant:
+    if token and gateway.lag_seconds > TOKENS_TRUSTED_SECONDS:
+        raise Refusal(
+            "unavailable",
+            "The log has been out of reach for a minute, so tokens cannot be checked. Try later.",
+        )
+    return authenticate(gateway.system, token, is_exposed=gateway.options.is_exposed)
+
+
+async def _admit(
+    gateway: Gateway, operation: Operation, arguments: Any, origin: Origin, request_id: str
+) -> tuple[Call, Arguments]:
+    _require_open(gateway)
+    is_read = operation.scope == "read"
+    is_current = _stands_alone(operation, arguments, origin) or await gateway.catch_up()
+    grant = _grant(gateway, origin.token)
+    grant.require(operation.scope)
+
+    given, now = normalised(arguments), gateway.clock.now()
+    command = parse(operation.input, given, now)
+    connection = parse(Arguments, normalised({"workspace": origin.workspace, "agent_id": origin.agent}), now)
+    origin = replace(origin, workspace=connection.workspace, agent=connection.agent_id)
+    agent = resolve_agent(grant, command.caller, origin, gateway.system)
+    gateway.rate_limit.admit(grant.token_id or agent)
+    if operation.whole_gateway:
+        workspace = SYSTEM
+        if operation.scope == "admin":
+            grant.require_whole_gateway()
+    else:
+        workspace = resolve_workspace(gateway.replica, grant, origin, agent, command, operation.home)
+        grant.require_workspace(workspace, operation.scope)
+    refuse_secrets([agent, workspace, command.request_id], "A name")
+    if not (is_read or operation.masks_secrets):
+        for name, value in given.items():
+            refuse_secrets(value, f"`{name}`")
+
+    request = Request(
+        command.request_id or request_id, "" if is_read else _fingerprint(operation, given, agent)
+    )
+    call = Call(
+        gateway, origin, grant, agent, workspace, request, stale=is_read and not is_current, peek=command.peek
+    )
+    if operation.writes_memory and origin.is_mcp and not call.state.settings.is_on("agents_write_memory"):
+        raise Refusal(
+            "forbidden",
+            "In this workspace only people write the memory. Its owner can change that: `fleetlog config`.",
+        )
+    if command.caller and is_current and not (grant.agent or command.peek):
+        await _remember_session(call)
+    if is_read and not operation.whole_gateway:
+        await _before_reading(call)
+    return call, command
+
+
+def _stands_alone(operation: Operation, arguments: Any, origin: Origin) -> bool:
+    """Whether a call rests on its own workspace only, so that its append can stand in for a catch-up."""
+    if operation.scope == "read" or origin.token or not isinstance(arguments, dict):
+        return False
+    may_link = any(
+        name in LINKING_ARGUMENTS or (isinstance(value, str) and "[[" in value)
+        for name, value in arguments.items()
+    )
+    may_reach_global = may_link or (operation.home and operation.home.reaches_global)
+    return bool(origin.workspace or arguments.get("workspace")) and not may_reach_global
+
+
+async def _remember_session(call: Call) -> None:
+    key, gateway = session_key(call.origin), call.gateway
+    if key and is_news_of_session(gateway.system, key, call.agent):
+        gateway.bookkeeper.note(SYSTEM, call.job(partial(note_session, key)))
+        await gateway.bookkeeper.settled(SYSTEM, call.agent)
+
+
+def _fingerprint(operation: Operation, given: dict[str, Any], agent: str) -> str:
+    # Of the arguments as sent: once parsed, an age such as 2h is another time on each retry.
+    apart = [("agent_id", agent), ("sender", agent)]
+    meant = {
+        name: value
+        for name, value in given.items()
+        if value is not None and name not in ("request_id", "workspace") and (name, value) not in apart
+    }
+    return sha256(_canonical([operation.name, meant])).hexdigest()[:24]
+
+
+async def _before_reading(call: Call) -> None:
+    state = call.state
+    if call.stale:
+        call.warn(STALE_WARNING)
+    else:
+        await call.gateway.expire(call.workspace)
+    if not state.exists:
+        others = [other.name for other in visible_states(call.gateway.replica, call.grant) if other.exists]
+        if others and others != [GLOBAL]:
+            closest = nearest(state.name, others) or others
+            call.warn(
+                f"The workspace {state.name!r} holds nothing yet. The nearest that do: "
+                f"{listed(closest, most=5)}."
+            )
+    elif call.grant.may_write(state.name) and bookkeeping.presence_is_due(
+        state, call.agent, bool(call.grant.agent), call.now
+    ):
+        call.note(bookkeeping.note_presence)
+
+
+async def _run(call: Call, operation: Operation, command: Arguments) -> dict[str, Any]:
+    try:
+        result = await operation.handler(call, command)
+    except Refusal as refusal:
+        if refusal.code == "not_found":  # A mistyped workspace or a stale read may be the reason.
+            refusal.message = " ".join([refusal.message, *call.warnings])
+        raise
+    reply: dict[str, Any] = msgspec.to_builtins(result)
+    if call.workspace_name != SYSTEM:
+        reply["workspace"] = call.workspace_name
+    if call.warnings:
+        reply["warnings"] = call.warnings
+    if call.stale:
+        reply["stale"] = True
+    return reply
+
+
+def _as_refusal(error: Exception, operation: Operation, request_id: str) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, LogError) and not isinstance(error, OutcomeUnknown) and not operation.masks_secrets:
+        return Refusal("unavailable", f"Nothing was written. {error}")
+    if isinstance(error, LogError):
+        cause = str(error)
+    elif isinstance(error, CheckpointError):
+        cause = "The gateway's DuckDB file cannot be read just now."
+    else:
+        log.exception("call_failed", operation=operation.name, request_id=request_id)
+        cause = f"The gateway met a fault of its own, which its log has under {request_id}."
+    if operation.scope == "read":
+        return Refusal("unavailable", f"{cause} Try again shortly.")
+    message = (
+        "This may or may not have been written. "
+        f"{cause} Send the same call again with request_id {request_id!r}."
+    )
+    return Refusal("outcome_unknown", message, request_id=request_id)

@@ -1,0 +1,155 @@
+"""Who is calling, and in which workspace, when a call does not say."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+from eventlog.events.agents import SessionNamed
+from eventlog.events.messages import EVERYONE
+from eventlog.format.names import GLOBAL, SYSTEM
+from mcp_gateway.core.access import Grant
+from mcp_gateway.core.arguments import Arguments
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal, listed
+from projections.folds.agents import ANONYMOUS, FLEETLOG
+from projections.folds.receipts import request_key
+from projections.folds.state import State
+from projections.replica.replica import Replica
+
+DEFAULT_WORKSPACE = "default"
+
+
+async def still_there() -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What the connection says about a call."""
+
+    token: str | None = None
+    workspace: str | None = None
+    agent: str | None = None
+    session: str | None = None
+    is_mcp: bool = False
+    hung_up: Callable[[], Awaitable[bool]] = still_there
+
+
+@dataclass(frozen=True)
+class Home:
+    """How a call's subject points to a workspace."""
+
+    # How surely the subject is there, given the arguments and the caller. False or 0 is not at all.
+    holds: Callable[[State, Any, str], int]
+    # The argument that holds its id. In two workspaces an id names two things, so the call must say which.
+    id_argument: str | None = None
+    reaches_global: bool = False
+
+
+RECORD_HOME = Home(
+    lambda state, command, _: state.find(command.id) is not None, id_argument="id", reaches_global=True
+)
+
+
+def session_key(origin: Origin) -> str | None:
+    return sha256(origin.session.encode(errors="replace")).hexdigest()[:24] if origin.session else None
+
+
+def is_news_of_session(system: State, key: str, agent: str) -> bool:
+    known = system.sessions.get(key)
+    return known is None or known.agent not in (agent, None)
+
+
+def note_session(key: str, draft: Draft) -> None:
+    """In the log, so that the name outlives this gateway and a retry is still the same agent's."""
+    if is_news_of_session(draft.state, key, draft.agent):
+        draft.emit(SessionNamed(key))
+
+
+def resolve_agent(grant: Grant, given: str | None, origin: Origin, system: State) -> str:
+    if grant.agent:
+        if given not in (None, grant.agent):
+            raise Refusal(
+                "forbidden", f"Your token is bound to the agent {grant.agent!r}. Leave your name out."
+            )
+        return grant.agent
+    session = system.sessions.get(session_key(origin))
+    agent = given or (session and session.agent) or origin.agent or ANONYMOUS
+    refuse_reserved(agent)
+    return agent
+
+
+def refuse_reserved(agent: str, *, also: str | None = None) -> None:
+    if agent in (FLEETLOG, EVERYONE, also):
+        raise Refusal("invalid", f"The name {agent!r} is reserved. Choose another.")
+
+
+def visible_states(replica: Replica, grant: Grant) -> list[State]:
+    return [
+        space.state
+        for name, space in sorted(replica.workspaces.items())
+        if name != SYSTEM and grant.sees(name)
+    ]
+
+
+def resolve_workspace(
+    replica: Replica, grant: Grant, origin: Origin, agent: str, command: Arguments, home: Home | None
+) -> str:
+    own = command.workspace or origin.workspace or grant.only_workspace
+    if own:
+        grant.require_workspace(own, "read")
+    name = own or _implied_workspace(replica, grant, agent, command, home)
+    if home and home.reaches_global:
+        here, shared = (
+            home.holds(replica.workspace(place).state, command, agent) for place in (name, GLOBAL)
+        )
+        if shared and not here:
+            return GLOBAL
+    return name
+
+
+def _implied_workspace(
+    replica: Replica, grant: Grant, agent: str, command: Arguments, home: Home | None
+) -> str:
+    states = visible_states(replica, grant)
+    if command.request_id:  # A retry goes where the first try went, whatever that changed.
+        for state in states:
+            if request_key(agent, command.request_id) in state.receipts:
+                return state.name
+    ordinary = [state for state in states if state.name != GLOBAL]
+    by_id = home and home.id_argument and getattr(command, home.id_argument)
+    holders = _best(states if by_id else ordinary, lambda s: home.holds(s, command, agent)) if home else []
+    if by_id and len(holders) > 1:
+        raise _must_choose("That id is in several workspaces", holders)
+    agents_homes = _best(holders or ordinary, lambda state: (agent in state.agents) * (1 + state.exists))
+    existing = [state for state in ordinary if state.exists]
+    for candidates in (holders, agents_homes):
+        if len(candidates) == 1:
+            return candidates[0].name
+    if grant.sees(DEFAULT_WORKSPACE) and (not existing or replica.workspace(DEFAULT_WORKSPACE).state.exists):
+        return DEFAULT_WORKSPACE
+    if len(existing) == 1:
+        return existing[0].name
+    if (
+        home
+        and home.reaches_global
+        and not holders
+        and home.holds(replica.workspace(GLOBAL).state, command, agent)
+    ):
+        return GLOBAL
+    if home is RECORD_HOME:
+        raise Refusal("not_found", "No workspace holds that id. Look for it with `brain_recall`.")
+    raise _must_choose("There are several workspaces", existing or map(State, grant.workspaces))
+
+
+def _best(states: list[State], score: Callable[[State], int]) -> list[State]:
+    scores = [score(state) for state in states]
+    top = max(scores, default=0)
+    return [state for state, scored in zip(states, scores, strict=True) if scored and scored == top]
+
+
+def _must_choose(why: str, states: Iterable[State]) -> Refusal:
+    names = [state.name for state in states]
+    message = f"{why}: {listed(names)}. Pass `workspace`, or add `?workspace=NAME` to the server's URL."
+    return Refusal("invalid", message, workspaces=names[:100])

@@ -1,0 +1,47 @@
+"""An operation, declared once. Its MCP tool, its route, its OpenAPI entry and its page all come from this."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import KW_ONLY, dataclass
+from types import UnionType
+from typing import Any, Literal, get_args
+
+from eventlog.events.tokens import Scope
+from mcp_gateway.core.arguments import Arguments
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.results import Result
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.identity import Home
+
+Group = Literal["memory", "coordination", "work", "knowledge", "audit"]
+Handler = Callable[[Call, Any], Awaitable[Result]]
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    input: type[Arguments]
+    result: type[Result] | UnionType
+    handler: Handler
+    _: KW_ONLY
+    scope: Scope
+    group: Group | None = None  # Without one it is served on /api alone.
+    home: Home | None = None
+    destructive: bool = False
+    writes_memory: bool = False  # Closed to agents while `agents_write_memory` is off.
+    masks_secrets: bool = False
+    whole_gateway: bool = False  # It acts in no one workspace, so with scope admin it takes an admin of all.
+
+    @property
+    def results(self) -> tuple[Any, ...]:
+        """Some tools answer in another shape when an argument is left out."""
+        return get_args(self.result) or (self.result,)
+
+    @property
+    def description(self) -> str:
+        return " ".join(inspect.cleandoc(self.input.__doc__ or "").split())
+
+
+def write(rule: Callable[[Draft, Any], Result], *, embed: bool = False) -> Handler:
+    """The handler of an operation that is one rule and nothing else."""
+    return lambda call, command: call.write(rule, command, embed=embed)

@@ -1,0 +1,1 @@
+"""What runs for as long as a gateway does: the writer, the model, chores, logs and metrics."""

@@ -1,0 +1,267 @@
+"""The write path: decide queued commands in order, append their events as one commit, and only then reply."""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from msgspec import Raw
+
+from eventlog.errors import LogError, OutcomeUnknown, Overtaken, Unavailable
+from eventlog.format.commits import COMMIT_BYTES_MAX, Request, Vector, encode, encode_event, new_commit
+from eventlog.format.names import GLOBAL
+from eventlog.jetstream.clock import Clock
+from eventlog.jetstream.requests import STORE_FULL, Declined
+from eventlog.jetstream.stream import Message
+from eventlog.jetstream.turns import Turns
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.runtime import metrics
+from projections.folds.agents import FLEETLOG
+from projections.folds.receipts import Receipt
+from projections.folds.state import State
+from projections.replica.replica import Replica
+from projections.replica.workspace import Workspace
+
+PATIENCE_SECONDS = 15  # Outlasts a leader election.
+ATTEMPT_SECONDS = 3
+RETRY_PAUSE_SECONDS = 0.05
+COMMAND_BYTES_MAX = 512 * 1024
+JOBS_PER_COMMIT = 200
+LOSSES_BEFORE_ASKING = 2
+
+
+@dataclass(eq=False)
+class Job:
+    """One command. Without a rule it only carries vectors, or prompts a look at what has expired."""
+
+    rule: Callable[[Draft], Any] | None = None
+    agent: str = FLEETLOG
+    verified: bool = False
+    request: Request | None = None
+    vectors: list[Vector] = field(default_factory=list)
+    seed: str = field(default_factory=lambda: os.urandom(12).hex())
+
+
+@dataclass
+class Outcome:
+    draft: Draft
+    result: Any = None
+    error: Exception | None = None
+    repeats: Receipt | None = None  # The same request was carried out before.
+
+
+@dataclass(eq=False)
+class Queued:
+    job: Job
+    reply: "asyncio.Future[Outcome]"
+    deadline: float
+    is_fresh: bool = False  # The gateway has caught up since this job came.
+
+
+@dataclass
+class Batch:
+    decided: list[tuple[Queued, Outcome]] = field(default_factory=list)
+    events: list[Raw] = field(default_factory=list)
+    vectors: list[Vector] = field(default_factory=list)
+    size: int = 0
+
+
+class Writer:
+    def __init__(
+        self, replica: Replica, clock: Clock, turns: Turns, *, expire: Callable[[Draft], bool]
+    ) -> None:
+        """`expire` opens every batch, so that no rule meets a lapsed lease. It says if it got through."""
+        self._replica = replica
+        self._clock = clock
+        self._turns = turns
+        self._expire = expire
+        self._queues: dict[str, deque[Queued]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def submit(
+        self, workspace: str, job: Job, *, patience: float = PATIENCE_SECONDS
+    ) -> "asyncio.Future[Outcome]":
+        """The future holds the outcome once it is safe to tell, or a `LogError`."""
+        if workspace not in self._queues:
+            self._queues[workspace] = deque()
+            self._tasks.add(task := asyncio.create_task(self._drain(workspace)))
+            task.add_done_callback(self._tasks.discard)
+        reply = asyncio.get_running_loop().create_future()
+        self._queues[workspace].append(Queued(job, reply, time.monotonic() + patience))
+        return reply
+
+    def preview(self, workspace: str, jobs: Iterable[Job]) -> list[Outcome]:
+        """What these jobs would do to the state as it is known now. Nothing is written."""
+        state = self._replica.workspace(workspace).state
+        with state.trial():
+            return [self._run(state, job, self._now(state)) for job in jobs]
+
+    async def stop(self, *, patience: float) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=patience)
+        for task in self._tasks:
+            task.cancel()
+
+    async def _drain(self, name: str) -> None:
+        queue, losses, most = self._queues[name], 0, JOBS_PER_COMMIT
+        follower = self._replica.follower
+        trouble: Exception = Unavailable("Other gateways kept this workspace busy. Try again.")
+        batch, is_behind = Batch(), False
+        try:
+            while _drop_given_up(queue, trouble):
+                batch = Batch()
+                try:
+                    is_behind |= losses < LOSSES_BEFORE_ASKING and await self._turns.give_way(name)
+                    if is_behind or follower.in_doubt or follower.failure:
+                        await follower.catch_up()
+                    workspace, is_behind = self._replica.workspace(name), False
+                    batch, most = self._decide(workspace, islice(queue, most)), JOBS_PER_COMMIT
+                    if batch.events or batch.vectors:
+                        await self._append(workspace, batch, queue[0].deadline)
+                    elif not await self._is_still_true(workspace, batch):
+                        most = len(batch.decided)  # Later arrivals would need a catch-up of their own.
+                        continue
+                    for queued, outcome in batch.decided:
+                        queue.popleft()
+                        if not queued.reply.done():
+                            queued.reply.set_result(outcome)
+                    if losses >= LOSSES_BEFORE_ASKING:
+                        await self._turns.thank(name)
+                    losses = 0
+                except Overtaken:
+                    metrics.LOST_RACES.inc()
+                    losses, is_behind = losses + 1, True
+                    if losses >= LOSSES_BEFORE_ASKING:
+                        await self._turns.ask(name)
+                    if losses % 20 == 0:  # No race goes on this long: the log may be another than we read.
+                        with contextlib.suppress(LogError):
+                            await follower.check()
+                except LogError as error:
+                    trouble = error
+                    is_full = isinstance(error, Declined) and error.code in STORE_FULL
+                    if is_full or isinstance(error, OutcomeUnknown):
+                        _fail([queue.popleft() for _ in batch.decided] or [queue.popleft()], error)
+                    elif follower.failure:
+                        return
+                    await asyncio.sleep(0 if is_full else RETRY_PAUSE_SECONDS)
+        finally:
+            del self._queues[name]
+            if batch.events and not follower.failure:
+                _fail([queued for queued, _ in batch.decided], OutcomeUnknown("The gateway is stopping."))
+            _fail(queue, Unavailable(str(follower.failure or "The gateway is stopping. Try again.")))
+
+    def _now(self, state: State) -> datetime:
+        return max(self._clock.now(), state.at)
+
+    def _decide(self, workspace: Workspace, waiting: Iterable[Queued]) -> Batch:
+        state, batch = workspace.state, Batch()
+        now = self._now(state)
+        with state.trial():
+            expiry = self._run(state, Job(self._expire), now)
+            if expiry.error:
+                raise expiry.error
+            batch.events = [encode_event(event, stamp) for event, stamp in expiry.draft.events]
+            batch.size = sum(map(len, batch.events))
+            for queued in waiting if expiry.result else ():
+                undo = state.savepoint()
+                outcome = self._run(state, queued.job, now)
+                events = _encoded(queued.job, outcome)
+                if (size := sum(map(len, events))) > COMMAND_BYTES_MAX:
+                    undo()
+                    events, size, outcome.error = [], 0, _too_large(size)
+                vectors = queued.job.vectors if events or not queued.job.rule else []
+                vectors = [vector for vector in vectors if workspace.embedded.get(vector.id) != vector.digest]
+                size += sum(len(vector.data) * 4 // 3 + 1000 for vector in vectors)
+                if batch.size and batch.size + size > COMMIT_BYTES_MAX:
+                    break
+                batch.decided.append((queued, outcome))
+                batch.events += events
+                batch.vectors += vectors
+                batch.size += size
+        return batch
+
+    def _run(self, state: State, job: Job, now: datetime) -> Outcome:
+        shared = state if state.name == GLOBAL else self._replica.workspace(GLOBAL).state
+        outcome = Outcome(Draft(state, shared, job.agent, job.verified, now, job.seed))
+        if job.request:
+            outcome.repeats = state.receipts.find(job.agent, job.request.id, now)
+        if job.rule and not outcome.repeats:
+            undo = state.savepoint()
+            try:
+                outcome.result = job.rule(outcome.draft)
+            except Exception as error:  # A refusal, or our own bug: either way it ends this job alone.
+                undo()
+                outcome.draft.events, outcome.draft.records, outcome.error = [], [], error
+        if job.request and outcome.draft.events:
+            state.note_request(job.request.id, outcome.draft.events[-1][1])
+        return outcome
+
+    async def _append(self, workspace: Workspace, batch: Batch, deadline: float) -> None:
+        stream, follower = self._replica.stream, self._replica.follower
+        commit = encode(
+            new_commit(stream.log_id, workspace.name, workspace.head, batch.events, batch.vectors)
+        )
+        deadline = max(deadline, time.monotonic() + ATTEMPT_SECONDS)
+        sequence = await stream.append(
+            workspace.name, commit, after=workspace.sequence, deadline=deadline, confirm=follower.confirm
+        )
+        metrics.COMMITS.inc()
+        metrics.EVENTS.inc(len(batch.events))
+        # State is folded from the stored bytes, as on every other gateway, so a replay cannot differ.
+        while True:
+            try:
+                return await follower.reach(Message(sequence, commit))
+            except LogError as error:
+                if time.monotonic() > deadline or follower.failure:
+                    raise OutcomeUnknown(str(error)) from error
+            await asyncio.sleep(RETRY_PAUSE_SECONDS)
+
+    async def _is_still_true(self, workspace: Workspace, batch: Batch) -> bool:
+        """No append vouches for a batch that wrote nothing, so a catch-up must."""
+        if all(queued.is_fresh for queued, _ in batch.decided):
+            return True
+        decided_at = workspace.sequence
+        await self._replica.follower.catch_up()
+        for queued, _ in batch.decided:
+            queued.is_fresh = True
+        return self._replica.workspace(workspace.name).sequence == decided_at
+
+
+def _encoded(job: Job, outcome: Outcome) -> list[Raw]:
+    if not outcome.draft.events:
+        return []
+    *earlier, (last, stamp) = outcome.draft.events
+    request = job.request and Request(
+        job.request.id, job.request.hash, Raw(encode(outcome.result)), tuple(outcome.draft.warnings)
+    )
+    return [*(encode_event(*pair) for pair in earlier), encode_event(last, stamp, request)]
+
+
+def _drop_given_up(queue: deque[Queued], trouble: Exception) -> bool:
+    """Drop the jobs whose time is up or whose caller has gone, and say whether any are left."""
+    now = time.monotonic()
+    for queued in [queued for queued in queue if queued.deadline < now or queued.reply.done()]:
+        queue.remove(queued)
+        _fail([queued], Unavailable(str(trouble)))
+    return bool(queue)
+
+
+def _fail(jobs: Iterable[Queued], error: Exception) -> None:
+    for queued in jobs:
+        if not queued.reply.done():
+            queued.reply.set_exception(error)
+            queued.reply.exception()  # Marks it as seen: nobody waits for bookkeeping.
+
+
+def _too_large(size: int) -> Refusal:
+    message = (
+        f"This call would write {size:,} bytes, and the limit is {COMMAND_BYTES_MAX:,}. Shorten or split it."
+    )
+    return Refusal("too_large", message, limit=COMMAND_BYTES_MAX)

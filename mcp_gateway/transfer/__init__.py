@@ -1,0 +1,1 @@
+"""Records in bulk, for importers, exporters and the project brain."""

@@ -1,0 +1,130 @@
+"""Writing in bulk, for importers and the project brain."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from mcp_gateway.core.arguments import Arguments, Command
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.parsing import parse
+from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.results import Result
+from mcp_gateway.core.secrets import Masker
+from mcp_gateway.knowledge.skills import SaveSkill
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.runtime.writer import Outcome
+from mcp_gateway.transfer.rules import memories as imports
+from mcp_gateway.transfer.rules.memories import ItemResult
+
+RECORDS_MAX = 500
+RECORDS_PER_STEP = 50  # Between steps the event loop serves other calls.
+
+# In the order in which they are stored, so that each can refer to those before it.
+KINDS: dict[str, tuple[type[Struct], Callable[[Draft, Any], ItemResult]]] = {
+    "prune": (imports.PruneItem, imports.prune),
+    "sources": (imports.SourceItem, imports.import_source),
+    "memories": (imports.MemoryItem, imports.import_memory),
+    "skills": (SaveSkill, imports.import_skill),
+    "tasks": (imports.TaskItem, imports.import_task),
+    "observations": (imports.ObservationItem, imports.import_observation),
+}
+
+Items = Annotated[tuple[Any, ...], Meta(max_length=RECORDS_MAX)]
+
+
+class Ingest(Command, frozen=True, kw_only=True):
+    """Store many records. Each stands or falls alone, and sending it again changes nothing."""
+
+    prune: Items = ()
+    sources: Items = ()
+    memories: Items = ()
+    skills: Items = ()
+    tasks: Items = ()
+    observations: Items = ()
+    dry_run: bool = False
+    defer_vectors: bool = False
+
+
+class MaskSecrets(Arguments, frozen=True, kw_only=True):
+    """Blank the credentials out of texts, before they go to a language model."""
+
+    texts: Annotated[
+        tuple[Annotated[str, Meta(extra={"may_be_blank": True})], ...], Meta(max_length=10_000)
+    ] = ()
+
+
+class Ingested(Result, frozen=True):
+    prune: list[ItemResult]
+    sources: list[ItemResult]
+    memories: list[ItemResult]
+    skills: list[ItemResult]
+    tasks: list[ItemResult]
+    observations: list[ItemResult]
+    masked: int
+
+
+class Masked(Result, frozen=True):
+    texts: list[str]
+    masked: int
+
+
+async def ingest(call: Call, command: Ingest) -> Ingested:
+    given = [(name, place, item) for name in KINDS for place, item in enumerate(getattr(command, name))]
+    if len(given) > RECORDS_MAX:
+        raise Refusal(
+            "too_large",
+            f"That is {len(given)} records, and the limit is {RECORDS_MAX} a request. Send them in parts.",
+        )
+    masker, jobs = Masker(), []
+    for count, (name, place, item) in enumerate(given, 1):
+        jobs.append(call.job(_rule(name, place, masker.mask(item), call.now)))
+        if count % RECORDS_PER_STEP == 0:
+            await asyncio.sleep(0)
+
+    outcomes: list[Outcome] = []
+    if command.dry_run:
+        await call.gateway.catch_up()
+        outcomes = call.gateway.writer.preview(call.workspace_name, jobs)
+    for start in range(len(outcomes), len(jobs), RECORDS_PER_STEP):
+        step = jobs[start : start + RECORDS_PER_STEP]
+        if not command.defer_vectors:
+            await call.embed(step)
+        outcomes += await call.write_each(step)
+
+    results: dict[str, list[ItemResult]] = {name: [] for name in KINDS}
+    for (name, _, _), outcome in zip(given, outcomes, strict=True):
+        if isinstance(outcome.error, Refusal):
+            outcome.result = ItemResult("refused", error=outcome.error.as_json())
+        elif outcome.error:
+            raise outcome.error
+        results[name].append(outcome.result)
+        for warning in outcome.draft.warnings:
+            call.warn(warning)
+    texts = (item.get("content") or item.get("text") for _, _, item in given if isinstance(item, dict))
+    call.warn(call.gateway.semantics.language_hint(text for text in texts if isinstance(text, str)))
+    return Ingested(**results, masked=masker.masked)
+
+
+def _rule(name: str, place: int, item: Any, now: datetime) -> Callable[[Draft], ItemResult]:
+    kind, rule = KINDS[name]
+    try:
+        parsed = parse(kind, item, now, inside=f"{name}[{place}]")
+    except Refusal as refusal:
+        refused = ItemResult("refused", error=refusal.as_json())
+        return lambda _: refused
+    return lambda draft: rule(draft, parsed)
+
+
+async def mask_secrets(_: Call, command: MaskSecrets) -> Masked:
+    masker = Masker()
+    return Masked(masker.mask(command.texts), masker.masked)
+
+
+OPERATIONS = [
+    Operation("ingest", Ingest, Ingested, ingest, scope="write", masks_secrets=True),
+    Operation("mask_secrets", MaskSecrets, Masked, mask_secrets, scope="read", whole_gateway=True),
+]

@@ -1,0 +1,131 @@
+"""Reading in bulk: whole records for exports, and the list of workspaces."""
+
+import heapq
+from collections import defaultdict
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+
+from mcp_gateway.core.arguments import Arguments, Id, Limit, Names
+from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.knowledge.observations import observation_view
+from mcp_gateway.memory.rules.views import view
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.identity import visible_states
+from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.work.tasks import task_view
+from projections.folds.memories import Memory
+from projections.folds.observations import Observation
+from projections.folds.state import State
+from projections.folds.table import Record
+from projections.folds.tasks import Task
+from projections.history import queries
+
+RECORDS_MAX = 5000
+PAGE_TOKENS = 2_000_000
+
+
+class ListRecords(Arguments, frozen=True, kw_only=True):
+    """A workspace's own records of one kind, whole, in the order of their ids."""
+
+    kind: Literal["memories", "sources", "skills", "tasks", "observations", "handoffs"]
+    after: Id = ""
+    limit: Limit = 500
+    fields: Names = ()
+
+
+class ListWorkspaces(Arguments, frozen=True, kw_only=True):
+    """The workspaces that the caller may read."""
+
+
+class Records(Result, frozen=True):
+    records: list[dict[str, Any]]
+    more: bool
+    after: str | None
+
+
+class WorkspaceSummary(Result, frozen=True):
+    name: str
+    memories: int
+    events: int
+    last_event_at: datetime
+    language_hint: str | None = None
+
+
+class Workspaces(Result, frozen=True):
+    workspaces: list[WorkspaceSummary]
+
+
+async def list_records(call: Call, command: ListRecords) -> Records:
+    state, limit = call.state, min(command.limit, RECORDS_MAX)
+    later = (
+        record
+        for record in getattr(state, command.kind).values()
+        if record.key > command.after and _is_shown(state, record)
+    )
+    page = heapq.nsmallest(limit + 1, later, key=lambda record: record.key)
+    comments = defaultdict(list)
+    if command.kind == "tasks":
+        for entry in await queries.task_history(call.checkpoint, state.name, [task.id for task in page]):
+            if entry.comment:
+                author, at = (
+                    (entry.author, entry.occurred_at) if entry.change == "commented" else (entry.by, entry.at)
+                )
+                comments[entry.task_id].append({"text": entry.comment, "author": author, "at": at})
+
+    def shown(record: Record) -> dict[str, Any]:
+        whole = _whole(state, record) | (
+            {"comments": comments[record.key]} if command.kind == "tasks" else {}
+        )
+        return (
+            {name: value for name, value in whole.items() if name in command.fields}
+            if command.fields
+            else whole
+        )
+
+    budget = Budget(command.max_tokens or PAGE_TOKENS)
+    records = budget.take(map(shown, page), limit)
+    return Records(records, budget.more, page[len(records) - 1].key if records else None)
+
+
+def _is_shown(state: State, record: Record) -> bool:
+    return not getattr(record, "forgotten", False) and record.key not in state.erasures
+
+
+def _whole(state: State, record: Record) -> dict[str, Any]:
+    shown: object = record
+    if isinstance(record, Memory):
+        shown = view(state, record)
+    elif isinstance(record, Task):
+        shown = task_view(state, record)
+    elif isinstance(record, Observation):
+        shown = observation_view(record)
+    fields: dict[str, Any] = msgspec.to_builtins(shown)
+    for internal in ("imported", "forgotten", "pruned", "n"):
+        fields.pop(internal, None)
+    imported = getattr(record, "imported", None)
+    return fields | ({"origin": imported.origin, "part": imported.part} if imported else {})
+
+
+async def list_workspaces(call: Call, _: ListWorkspaces) -> Workspaces:
+    gateway = call.gateway
+
+    def summary(state: State) -> WorkspaceSummary:
+        in_force = state.memories.in_force
+        hint = gateway.semantics.language_hint_for(gateway.replica.workspace(state.name))
+        return WorkspaceSummary(
+            state.name, sum(map(in_force.count, in_force.groups())), state.n, state.at, hint
+        )
+
+    return Workspaces(
+        [summary(state) for state in visible_states(gateway.replica, call.grant) if state.exists]
+    )
+
+
+OPERATIONS = [
+    Operation("list_records", ListRecords, Records, list_records, scope="read"),
+    Operation(
+        "list_workspaces", ListWorkspaces, Workspaces, list_workspaces, scope="read", whole_gateway=True
+    ),
+]

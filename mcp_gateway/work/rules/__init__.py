@@ -1,0 +1,1 @@
+"""The pure part of work: each rule reads state and emits events, or refuses."""

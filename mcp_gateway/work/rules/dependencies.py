@@ -1,0 +1,84 @@
+"""The graph between tasks: keeping it free of cycles, and what one task's end means for those after it."""
+
+from collections.abc import Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from eventlog.events.workflows import NodesBlocked, NodesUnblocked
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal
+from projections.folds.state import State
+from projections.folds.tasks import Task
+
+DEAD_ENDS = ("failed", "cancelled")
+
+
+def require_task(state: State, task_id: str) -> Task:
+    if task := state.tasks.get(task_id):
+        return task
+    raise Refusal("not_found", f"There is no task {task_id!r} in {state.name!r}. `get_tasks` lists them.")
+
+
+def refuse_cycles(graph: Mapping[str, Iterable[str]]) -> None:
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        path = list(reversed(error.args[1]))
+        raise Refusal(
+            "invalid",
+            f"These would wait for each other: {' -> '.join(path[:50])}. Take one dep out.",
+            cycle=path[:50],
+        ) from None
+
+
+def check(
+    state: State, task_id: str, deps: tuple[str, ...], parent: str | None, *, workflow_id: str | None = None
+) -> None:
+    for dep in deps:
+        if dep != task_id and require_task(state, dep).workflow_id != workflow_id and workflow_id:
+            raise Refusal(
+                "invalid",
+                f"A workflow's node can wait only for nodes of the same run, and [{dep}] is not one.",
+            )
+    if task_id in state.tasks or task_id in deps:  # Nothing can wait for a task that is only now being made.
+        graph, unvisited = {task_id: deps}, list(deps)
+        while unvisited:
+            if (current := unvisited.pop()) not in graph:
+                graph[current] = state.tasks[current].deps
+                unvisited += graph[current]
+        refuse_cycles(graph)
+    while parent:
+        if parent == task_id:
+            raise Refusal(
+                "invalid", f"That would make [{task_id}] its own ancestor. Choose another `parent`."
+            )
+        parent = require_task(state, parent).parent
+
+
+def propagate(draft: Draft, before: Task) -> list[str]:
+    """Block or free the nodes after a task that has changed. Returns the tasks that it made ready."""
+    tasks = draft.state.tasks
+    task = tasks[before.id]
+    dead_end_moved = (before.status in DEAD_ENDS) != (task.status in DEAD_ENDS)
+    if task.workflow_id and (dead_end_moved or task.deps != before.deps or before.blocked_upstream):
+        _reconsider(draft, task, draft.state.workflows[task.workflow_id].task_ids)
+    if task.status != "completed" or before.status == "completed":
+        return []
+    return [waiting.id for waiting in tasks.waiting_on(task.id) if tasks.is_ready(waiting)]
+
+
+def _reconsider(draft: Draft, cause: Task, task_ids: tuple[str, ...]) -> None:
+    tasks, doomed = draft.state.tasks, set[str]()
+    for task_id in TopologicalSorter({task_id: tasks[task_id].deps for task_id in task_ids}).static_order():
+        node = tasks[task_id]
+        if node.status != "completed" and any(
+            dep in doomed or tasks[dep].status in DEAD_ENDS for dep in node.deps
+        ):
+            doomed.add(task_id)
+    if blocked := tuple(
+        task_id for task_id in task_ids if task_id in doomed and tasks[task_id].status == "pending"
+    ):
+        draft.emit(NodesBlocked(cause.id, blocked))
+    if freed := tuple(
+        task_id for task_id in task_ids if task_id not in doomed and tasks[task_id].blocked_upstream
+    ):
+        draft.emit(NodesUnblocked(cause.id, freed))

@@ -1,0 +1,117 @@
+"""DuckDB's tables, derived from the records' own types so that no column is declared twice."""
+
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+import msgspec
+from msgspec import Raw, inspect
+
+from eventlog.format.commits import Entry
+from projections.folds.state import ARCHIVED, HELD
+from projections.folds.table import Record
+
+
+class EventRow(Record, frozen=True):
+    table = "events"
+
+    n: int
+    type: str
+    at: datetime
+    by: str
+    verified: bool
+    subject: str | None
+    data: Raw
+    bookkeeping: bool
+    private_to: str | None
+    request: Raw
+
+    @classmethod
+    def of(cls, entry: Entry) -> "EventRow":
+        stored, event = entry.envelope, entry.event
+        request: Any = stored.request  # Encoded along with the row.
+        return cls(
+            *(stored.n, stored.type, stored.at, stored.by, stored.verified, event.subject),
+            *(stored.data, event.bookkeeping, stored.private_to, request),
+        )
+
+
+class VectorRow(Record, frozen=True):
+    table = "vectors"
+
+    id: str
+    digest: str
+    data: bytes
+
+
+class HeadRow(Record, frozen=True):
+    """Where a workspace's fold stands."""
+
+    table = "heads"
+
+    name: str
+    n: int
+    hash: str
+    sequence: int
+    at: datetime
+    exists: bool
+
+
+TABLES: tuple[type[Record], ...] = (EventRow, *HELD, *ARCHIVED, VectorRow, HeadRow)
+
+_SCALARS: dict[type, str] = {
+    inspect.StrType: "VARCHAR",
+    inspect.LiteralType: "VARCHAR",
+    inspect.BytesType: "VARCHAR",  # As base64.
+    inspect.IntType: "BIGINT",
+    inspect.BoolType: "BOOLEAN",
+    inspect.DateTimeType: "TIMESTAMP",  # In UTC.
+}
+
+
+@cache
+def columns(kind: type[Record]) -> dict[str, str]:
+    """Each field's SQL type. Every table also has a `workspace` column."""
+    return {field.name: _sql_type(inspect.type_info(field.type)) for field in msgspec.structs.fields(kind)}
+
+
+def _sql_type(info: inspect.Type) -> str:
+    if isinstance(info, inspect.UnionType):
+        return _sql_type(next(option for option in info.types if not isinstance(option, inspect.NoneType)))
+    if isinstance(info, inspect.VarTupleType) and isinstance(info.item_type, inspect.StrType):
+        return "VARCHAR[]"
+    return _SCALARS.get(type(info), "JSON")
+
+
+@cache
+def create_table(kind: type[Record]) -> str:
+    listed = ", ".join(f'"{name}" {sql_type}' for name, sql_type in columns(kind).items())
+    return f"CREATE TABLE {kind.table} (workspace VARCHAR, {listed})"
+
+
+@cache
+def insert_rows(kind: type[Record]) -> str:
+    """Takes a workspace and a JSON array of records: a hundred times faster than `executemany`."""
+    shape = {
+        name: ["VARCHAR"] if sql_type == "VARCHAR[]" else sql_type for name, sql_type in columns(kind).items()
+    }
+    rows = f"SELECT unnest(from_json($2, '{msgspec.json.encode([shape]).decode()}')) AS record"
+    return f"INSERT INTO {kind.table} SELECT $1, unnest(record) FROM ({rows})"
+
+
+@cache
+def delete_rows(kind: type[Record]) -> str:
+    """Takes a workspace and a JSON array of keys."""
+    key, sql_type = next(iter(columns(kind).items()))
+    keys = f"""SELECT unnest(from_json($2, '["{sql_type}"]'))"""
+    return f'DELETE FROM {kind.table} WHERE workspace = $1 AND "{key}" IN ({keys})'
+
+
+@cache
+def select_rows(kind: type[Record]) -> str:
+    """Gives each row's workspace, and its record as JSON."""
+    fields = ", ".join(
+        f"""'{name}': "{name}"::VARCHAR || 'Z'""" if sql_type == "TIMESTAMP" else f"""'{name}': "{name}\""""
+        for name, sql_type in columns(kind).items()
+    )
+    return f"SELECT workspace, to_json({{{fields}}})::VARCHAR FROM {kind.table}"

@@ -1,0 +1,57 @@
+"""The agents that are present in a workspace, and how far each has read its deltas."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from eventlog.events.agents import DeltaRead, SessionNamed
+from eventlog.format.commits import Stamp
+from projections.folds.table import Record
+
+if TYPE_CHECKING:
+    from projections.folds.state import State
+
+ANONYMOUS = "anonymous"
+FLEETLOG = "fleetlog"  # The author of what happens by the passing of time.
+
+
+class Agent(Record, frozen=True):
+    table = "agents"
+
+    name: str
+    first_seen_at: datetime
+    last_seen_at: datetime
+    last_verified_at: datetime | None
+
+
+class DeltaPosition(Record, frozen=True):
+    table = "delta_positions"
+
+    agent: str
+    through: int
+    through_global: int
+
+
+class Session(Record, frozen=True):
+    table = "sessions"
+
+    id: str
+    agent: str | None  # None once it has given two names.
+
+
+def fold_session(state: State, event: SessionNamed, stamp: Stamp) -> list[Record]:
+    known = state.sessions.get(event.session)
+    return [Session(event.session, stamp.by if known is None or known.agent == stamp.by else None)]
+
+
+def fold_presence(state: State, stamp: Stamp) -> list[Record]:
+    if stamp.by in (ANONYMOUS, FLEETLOG):
+        return []
+    known = state.agents.get(stamp.by)
+    verified_at = stamp.at if stamp.verified else known.last_verified_at if known else None
+    return [Agent(stamp.by, known.first_seen_at if known else stamp.at, stamp.at, verified_at)]
+
+
+def fold(state: State, event: DeltaRead, stamp: Stamp) -> list[Record]:
+    return [DeltaPosition(stamp.by, event.through, event.through_global)]

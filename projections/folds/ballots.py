@@ -1,0 +1,107 @@
+"""Ballots and their votes. A ballot is known by the number of the event that opened it."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Literal
+
+from msgspec.structs import asdict, replace
+
+from eventlog.events.ballots import BallotClosed, BallotOpened, BallotResult, Verdict, VoteCast, VotersNamed
+from eventlog.events.memories import MemoryUpdated
+from eventlog.format.commits import Stamp
+from projections.folds.table import Record, Table
+
+if TYPE_CHECKING:
+    from projections.folds.state import State
+
+BallotStatus = Literal["open", BallotResult]
+
+
+class Ballot(Record, frozen=True):
+    table = "ballots"
+
+    n: int
+    memory_id: str
+    memory_version: int  # The version that was voted on or, once closed, that came of the vote.
+    status: BallotStatus
+    opened_by: str
+    opened_at: datetime
+    closes_at: datetime
+    voters: tuple[str, ...]
+    named: bool
+    guarded: bool
+    proposal: MemoryUpdated | None
+    verdicts: dict[str, Verdict]
+    closed_at: datetime | None = None
+
+    def count(self, verdict: Verdict) -> int:
+        return sum(given == verdict for given in self.verdicts.values())
+
+    @property
+    def waiting_for(self) -> list[str]:
+        return [voter for voter in self.voters if voter not in self.verdicts]
+
+
+class Vote(Record, frozen=True):
+    table = "votes"
+
+    n: int
+    ballot_n: int
+    memory_id: str
+    agent: str
+    verdict: Verdict
+    comment: str | None
+    verified: bool
+    at: datetime
+
+
+class Ballots(Table[Ballot]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.on_memory = self.ordered(lambda ballot: ((ballot.memory_id, ballot.n),))
+        self.open = self.ordered(lambda b: ((None, (b.closes_at, b.n)),) if b.status == "open" else ())
+
+    def open_on(self, memory_id: str) -> Ballot | None:
+        ballot = self.on_memory.last(memory_id)
+        return ballot if ballot and ballot.status == "open" else None
+
+
+def fold(
+    state: State, event: BallotOpened | VotersNamed | VoteCast | BallotClosed, stamp: Stamp
+) -> list[Record]:
+    version = state.memories[event.memory_id].version
+    if isinstance(event, BallotOpened):
+        return [
+            Ballot(
+                n=stamp.n,
+                status="open",
+                verdicts={},
+                opened_by=stamp.by,
+                opened_at=stamp.at,
+                memory_version=version,
+                **asdict(event),
+            )
+        ]
+    ballot = state.ballots.on_memory.last(event.memory_id)
+    assert ballot
+    match event:
+        case VotersNamed():
+            return [replace(ballot, voters=event.voters, named=True)]
+        case VoteCast():
+            voters = ballot.voters if stamp.by in ballot.voters else (*ballot.voters, stamp.by)
+            return [
+                replace(ballot, voters=voters, verdicts=ballot.verdicts | {stamp.by: event.verdict}),
+                Vote(
+                    stamp.n,
+                    ballot.n,
+                    event.memory_id,
+                    stamp.by,
+                    event.verdict,
+                    event.comment,
+                    stamp.verified,
+                    stamp.at,
+                ),
+            ]
+        case BallotClosed():
+            return [replace(ballot, status=event.result, closed_at=stamp.at, memory_version=version)]

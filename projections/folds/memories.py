@@ -1,0 +1,194 @@
+"""Memories, the trail of their changes, and when each was last used."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from eventlog.events.event import Metadata
+from eventlog.events.memories import (
+    Imported,
+    Link,
+    MemoriesUsed,
+    MemoryForgotten,
+    MemoryKept,
+    MemoryStatus,
+    MemoryStored,
+    MemoryType,
+    MemoryUpdated,
+    Provenance,
+)
+from eventlog.format.commits import Stamp
+from projections.folds.table import Record, Table
+
+if TYPE_CHECKING:
+    from projections.folds.sources import Source
+    from projections.folds.state import State
+
+IN_FORCE = ("current", "stale")
+LIVE = (*IN_FORCE, "proposed")
+ALWAYS_IN_CONTEXT = ("rule", "profile")
+
+
+class Memory(Record, frozen=True):
+    table = "memories"
+
+    id: str
+    type: MemoryType
+    title: str
+    content: str
+    tags: tuple[str, ...]
+    status: MemoryStatus
+    version: int
+    created_by: str
+    created_at: datetime
+    updated_by: str
+    updated_at: datetime
+    links: tuple[Link, ...] = ()
+    occurred_at: datetime | None = None
+    expires: datetime | None = None
+    metadata: Metadata | None = None
+    sources: tuple[Provenance, ...] = ()
+    code_terms: tuple[str, ...] = ()
+    stale_reason: str | None = None
+    superseded_by: str | None = None
+    imported: Imported | None = None
+    pruned: bool = False
+
+    @property
+    def dated(self) -> datetime:
+        """The time that its age counts from."""
+        return self.occurred_at or self.created_at
+
+    @property
+    def forgotten(self) -> bool:
+        return self.status == "forgotten"
+
+
+class MemoryVersion(Memory, frozen=True):
+    table = "memory_versions"
+
+
+class MemoryChange(Record, frozen=True):
+    """What deltas are made from. It names the changed fields and holds no text."""
+
+    table = "memory_changes"
+
+    n: int
+    memory_id: str
+    version: int
+    status_before: MemoryStatus | None
+    status: MemoryStatus
+    fields: tuple[str, ...]
+    by: str
+    at: datetime
+
+
+class MemoryUse(Record, frozen=True):
+    table = "memory_uses"
+
+    memory_id: str
+    last_used_at: datetime
+    days_used: int
+    distinct_from: tuple[str, ...] = ()
+
+
+def origin_of(record: Memory | Source) -> tuple[str, ...]:
+    return (record.imported.origin,) if record.imported else ()
+
+
+def part_of(record: Memory | Source) -> tuple[tuple[str, str], ...]:
+    return ((record.imported.origin, record.imported.part),) if record.imported else ()
+
+
+class Memories(Table[Memory]):
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_text = self.lookup(lambda m: (hash(m.content.strip()),) if m.status in LIVE else ())
+        self._by_title = self.lookup(lambda m: () if m.forgotten else (hash(m.title.casefold()),))
+        self.linking_to = self.lookup(lambda m: () if m.forgotten else [link.to for link in m.links])
+        self.from_origin = self.lookup(origin_of)
+        self._by_part = self.lookup(part_of)
+        self.marked_stale = self.lookup(lambda m: (m.type,) if m.status == "stale" else ())
+        self.expiring = self.ordered(
+            lambda m: ((None, m.expires),) if m.expires and m.status in IN_FORCE else ()
+        )
+        self.in_force = self.ordered(lambda m: ((m.type, m.dated),) if m.status in IN_FORCE else ())
+
+    def imported_as(self, origin: str, part: str) -> Memory | None:
+        return next(iter(self._by_part((origin, part))), None)
+
+    def with_text(self, kind: str, content: str) -> Memory | None:
+        text = content.strip()
+        return next(
+            (m for m in self._by_text(hash(text)) if m.type == kind and m.content.strip() == text), None
+        )
+
+    def titled(self, title: str) -> Memory | None:
+        """The best holder of a title: a live one, then the newest."""
+        wanted = title.casefold()
+        found = [m for m in self._by_title(hash(wanted)) if m.title.casefold() == wanted]
+        return max(found, key=lambda m: (m.status in LIVE, m.created_at), default=None)
+
+
+class MemoryChanges(Table[MemoryChange]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.in_order = self.ordered(lambda change: ((None, change.n),))
+
+
+def fold(state: State, event: MemoryStored | MemoryUpdated | MemoryForgotten, stamp: Stamp) -> list[Record]:
+    before = state.memories.get(event.id)
+    memory = after(before, event, stamp)
+    fields = tuple(changed_fields(event)) if isinstance(event, MemoryUpdated) else ()
+    status_before = before.status if before else None
+    change = MemoryChange(
+        stamp.n, memory.id, memory.version, status_before, memory.status, fields, stamp.by, stamp.at
+    )
+    return [memory, MemoryVersion(**asdict(memory)), change]
+
+
+def after(
+    before: Memory | None, event: MemoryStored | MemoryUpdated | MemoryForgotten, stamp: Stamp
+) -> Memory:
+    if isinstance(event, MemoryStored):
+        return Memory(
+            **asdict(event),
+            version=before.version + 1 if before else 1,
+            created_by=stamp.by,
+            created_at=stamp.at,
+            updated_by=stamp.by,
+            updated_at=stamp.at,
+        )
+    assert before
+    if isinstance(event, MemoryForgotten):
+        changes: dict[str, Any] = {"status": "forgotten", "pruned": event.pruned}
+    else:
+        changes = changed_fields(event)
+        if event.status is not UNSET:
+            stale_reason = event.reason if event.status == "stale" else None
+            changes = {"stale_reason": stale_reason, "superseded_by": None, "pruned": False} | changes
+    return replace(before, **changes, version=before.version + 1, updated_by=stamp.by, updated_at=stamp.at)
+
+
+def changed_fields(event: MemoryUpdated) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in asdict(event).items()
+        if value is not UNSET and name not in ("id", "reason")
+    }
+
+
+def fold_use(state: State, event: MemoriesUsed | MemoryKept, stamp: Stamp) -> list[Record]:
+    def use_of(memory_id: str) -> MemoryUse:
+        return replace(
+            state.memory_uses.get(memory_id) or MemoryUse(memory_id, stamp.at, 0), last_used_at=stamp.at
+        )
+
+    if isinstance(event, MemoriesUsed):
+        return [replace(use, days_used=use.days_used + 1) for use in map(use_of, event.ids)]
+    use = use_of(event.id)
+    return [replace(use, distinct_from=(*use.distinct_from, event.twin)) if event.twin else use]

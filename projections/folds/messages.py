@@ -1,0 +1,61 @@
+"""Messages, and the marks that say how far each agent has read its inbox."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from eventlog.events.messages import InboxRead, MessageKind, MessageSent
+from eventlog.format.commits import Stamp
+from projections.folds.table import Record, Table
+
+if TYPE_CHECKING:
+    from projections.folds.state import State
+
+
+class Message(Record, frozen=True):
+    table = "messages"
+
+    id: str
+    n: int
+    kind: MessageKind
+    sender: str
+    recipient: str
+    message: str
+    about: str | None
+    at: datetime
+
+
+class InboxMark(Record, frozen=True):
+    table = "inbox_marks"
+
+    n: int
+    agent: str
+    through: int
+    at: datetime
+
+
+class Messages(Table[Message]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.to = self.ordered(lambda message: ((message.recipient, message.n),))
+
+
+class InboxMarks(Table[InboxMark]):
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_agent = self.ordered(lambda mark: ((mark.agent, (mark.at, mark.n)),))
+
+    def seen_through(self, agent: str, *, before: datetime | None = None) -> int:
+        mark = next(self._by_agent.falling(agent, below=(before,) if before else None), None)
+        return mark.through if mark else 0
+
+
+def fold(state: State, event: MessageSent | InboxRead, stamp: Stamp) -> list[Record]:
+    if isinstance(event, InboxRead):
+        return [InboxMark(stamp.n, stamp.by, event.through, stamp.at)]
+    return [
+        Message(
+            event.id, stamp.n, event.kind, stamp.by, event.recipient, event.message, event.about, stamp.at
+        )
+    ]

@@ -1,0 +1,53 @@
+"""A workspace's settings, and where its project brain stands."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from eventlog.events.event import Metadata
+from eventlog.events.settings import BrainRefreshed, SettingsChanged
+from eventlog.format.commits import Stamp
+from projections.folds.table import Record, Table
+
+if TYPE_CHECKING:
+    from projections.folds.state import State
+
+DEFAULTS = {"agents_write_memory": True, "context_pack": False, "rule_ballots": False}
+BRAIN = "brain"
+
+
+class Setting(Record, frozen=True):
+    table = "settings"
+
+    name: str
+    enabled: bool
+    changed_by: str
+    changed_at: datetime
+
+
+class Brain(Record, frozen=True):
+    table = "brain"
+
+    id: str
+    n: int
+    built_at: datetime
+    refreshed_at: datetime
+    summary: str = ""
+    state: Metadata | None = None
+
+
+class Settings(Table[Setting]):
+    def is_on(self, name: str) -> bool:
+        return setting.enabled if (setting := self.get(name)) else DEFAULTS[name]
+
+
+def fold(state: State, event: SettingsChanged | BrainRefreshed, stamp: Stamp) -> list[Record]:
+    given = {name: value for name, value in asdict(event).items() if value is not UNSET}
+    if isinstance(event, SettingsChanged):
+        return [Setting(name, enabled, stamp.by, stamp.at) for name, enabled in given.items()]
+    brain = state.brain.get(BRAIN) or Brain(BRAIN, stamp.n, stamp.at, stamp.at)
+    return [replace(brain, n=stamp.n, refreshed_at=stamp.at, **given)]

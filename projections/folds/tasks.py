@@ -1,0 +1,198 @@
+"""Tasks, their leases and their history."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from eventlog.events.event import Metadata
+from eventlog.events.tasks import (
+    CommentImported,
+    LeaseLapsed,
+    TaskCreated,
+    TaskLeased,
+    TaskRetried,
+    TaskStatus,
+    TaskTakenOver,
+    TaskUpdated,
+)
+from eventlog.format.commits import Stamp
+from projections.folds.table import Record, Table
+
+if TYPE_CHECKING:
+    from projections.folds.state import State
+
+ENDED = ("completed", "failed", "cancelled")
+
+
+class Task(Record, frozen=True):
+    table = "tasks"
+
+    id: str
+    n: int
+    status: TaskStatus
+    priority: int
+    title: str
+    description: str
+    created_by: str
+    created_at: datetime
+    updated_by: str
+    updated_at: datetime
+    offered_n: int  # The event that last gave it its status or assignee.
+    assignee: str | None = None
+    tags: tuple[str, ...] = ()
+    parent: str | None = None
+    deps: tuple[str, ...] = ()
+    metadata: Metadata | None = None
+    workflow: str | None = None
+    workflow_id: str | None = None
+    retries: int = 0
+    retries_used: int = 0
+    blocked_upstream: bool = False
+    holder: str | None = None  # The latest one, also once the lease is over.
+    fencing_token: int | None = None
+    lease_seconds: int | None = None
+    lease_expires_at: datetime | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    ended_by: str | None = None
+    closing_comment: str | None = None
+    author: str | None = None
+    occurred_at: datetime | None = None
+    import_digest: str | None = None
+    comment_digests: tuple[str, ...] = ()  # So that an import repeats none of its comments.
+
+    @property
+    def responsible(self) -> str | None:
+        """Whom it is meant for, or else who has or had it in hand."""
+        return self.assignee or (self.holder if self.lease_expires_at or self.ended_at else None)
+
+
+class TaskHistory(Record, frozen=True):
+    table = "task_history"
+
+    task_id: str
+    n: int
+    at: datetime
+    by: str
+    change: str
+    status: TaskStatus
+    fields: tuple[str, ...] = ()
+    comment: str | None = None
+    author: str | None = None
+    occurred_at: datetime | None = None
+
+
+class Tasks(Table[Task]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.waiting_on = self.lookup(lambda task: task.deps)
+        self.open_for = self.lookup(lambda t: (t.assignee,) if t.assignee and t.status not in ENDED else ())
+        self.by_urgency = self.ordered(lambda task: ((task.status, (task.priority, task.n)),))
+        self.by_lease = self.ordered(lambda t: ((None, t.lease_expires_at),) if t.lease_expires_at else ())
+
+    def unfinished_deps(self, task: Task) -> list[str]:
+        return [dep for dep in task.deps if self[dep].status != "completed"]
+
+    def is_ready(self, task: Task) -> bool:
+        return task.status == "pending" and not self.unfinished_deps(task)
+
+
+def fold_creation(state: State, event: TaskCreated, stamp: Stamp) -> list[Record]:
+    return created(stamp, **asdict(event))
+
+
+def created(stamp: Stamp, **fields: Any) -> list[Record]:
+    who, when = stamp.by, stamp.at
+    task = Task(
+        n=stamp.n,
+        offered_n=stamp.n,
+        created_by=who,
+        created_at=when,
+        updated_by=who,
+        updated_at=when,
+        **fields,
+    )
+    entry = TaskHistory(task.id, stamp.n, when, who, "created", task.status)
+    return [task, replace(entry, author=task.author, occurred_at=task.occurred_at)]
+
+
+def fold(
+    state: State,
+    event: TaskUpdated | CommentImported | TaskLeased | TaskTakenOver | LeaseLapsed | TaskRetried,
+    stamp: Stamp,
+) -> list[Record]:
+    task = state.tasks[event.id]
+    match event:
+        case TaskUpdated():
+            given = {
+                name: value for name, value in asdict(event).items() if value is not UNSET and name != "id"
+            }
+            if event.comment:
+                task = _commented(task, event.comment, stamp.by, stamp.at)
+            return changed(task, stamp, "updated", **given)
+        case CommentImported():
+            entry = TaskHistory(
+                task.id, stamp.n, stamp.at, stamp.by, "commented", task.status, (), event.comment
+            )
+            return [
+                _commented(task, event.comment, event.author, event.occurred_at),
+                replace(entry, author=event.author, occurred_at=event.occurred_at),
+            ]
+        case TaskLeased():
+            lease = {
+                "lease_seconds": event.ttl_seconds,
+                "lease_expires_at": stamp.at + timedelta(seconds=event.ttl_seconds),
+            }
+            return changed(
+                replace(task, holder=stamp.by, fencing_token=stamp.n, **lease),
+                stamp,
+                "claimed",
+                status="in_progress",
+            )
+        case TaskTakenOver():
+            task = replace(task, holder=stamp.by, fencing_token=stamp.n, assignee=task.assignee and stamp.by)
+            return changed(task, stamp, "taken over")
+        case LeaseLapsed():
+            return changed(
+                task, stamp, "lease lapsed", status="pending", assignee=None, lease_expires_at=None
+            )
+        case TaskRetried():
+            return changed(
+                replace(task, retries_used=task.retries_used + 1), stamp, "retried", status="pending"
+            )
+
+
+def comment_digest(text: str, author: str | None, at: datetime | None) -> str:
+    return sha256(f"{author} {at and at.timestamp()} {text.strip()}".encode()).hexdigest()[:12]
+
+
+def _commented(task: Task, text: str, author: str | None, at: datetime | None) -> Task:
+    return replace(task, comment_digests=(*task.comment_digests, comment_digest(text, author, at)))
+
+
+def changed(
+    task: Task, stamp: Stamp, change: str, *, comment: str | None = None, **fields: Any
+) -> list[Record]:
+    shown = tuple(
+        name
+        for name in fields
+        if name not in ("lease_expires_at", "lease_seconds", "import_digest", "blocked_upstream")
+    )
+    if "status" in fields:
+        ended = fields["status"] in ENDED
+        task = replace(
+            task,
+            started_at=task.started_at or (stamp.at if fields["status"] == "in_progress" else None),
+            ended_at=stamp.at if ended else None,
+            ended_by=stamp.by if ended else None,
+            closing_comment=comment if ended else None,
+            blocked_upstream=False,
+        )
+    offered_n = stamp.n if "status" in fields or "assignee" in fields else task.offered_n
+    task = replace(task, **fields, offered_n=offered_n, updated_by=stamp.by, updated_at=stamp.at)
+    return [task, TaskHistory(task.id, stamp.n, stamp.at, stamp.by, change, task.status, shown, comment)]

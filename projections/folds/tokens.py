@@ -1,0 +1,43 @@
+"""Access tokens, by their hashes."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict, replace
+
+from eventlog.events.tokens import Scope, TokenCreated, TokenRevoked
+from eventlog.format.commits import Stamp
+from projections.folds.table import Record, Table
+
+if TYPE_CHECKING:
+    from projections.folds.state import State
+
+
+class Token(Record, frozen=True):
+    table = "tokens"
+
+    id: str
+    name: str
+    hash: str
+    scope: Scope
+    workspaces: tuple[str, ...]
+    agent: str | None
+    write_global: bool
+    created_by: str
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+class Tokens(Table[Token]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.with_hash = self.lookup(lambda token: () if token.revoked_at else (token.hash,))
+        self.valid = self.ordered(lambda token: () if token.revoked_at else ((None, token.created_at),))
+
+
+def fold(state: State, event: TokenCreated | TokenRevoked, stamp: Stamp) -> list[Record]:
+    if isinstance(event, TokenRevoked):
+        return [replace(state.tokens[event.id], revoked_at=stamp.at)]
+    return [Token(**asdict(event), created_by=stamp.by, created_at=stamp.at)]

@@ -1,0 +1,88 @@
+"""Runs of workflows, and the tasks that are their nodes."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from eventlog.events.workflows import NodesBlocked, NodesUnblocked, WorkflowStarted
+from eventlog.format.commits import Stamp
+from projections.folds import tasks
+from projections.folds.table import Record, Table
+
+if TYPE_CHECKING:
+    from projections.folds.state import State
+
+NODE_PRIORITY = 2
+
+
+class Workflow(Record, frozen=True):
+    table = "workflows"
+
+    id: str
+    name: str
+    run: int
+    task_ids: tuple[str, ...]
+    assignees: dict[str, str]  # As first given, by task id: a lapsed lease clears a task's own.
+    started_by: str
+    started_at: datetime
+
+    def node_id(self, task_id: str) -> str:
+        return task_id.removeprefix(f"{self.id}.")
+
+
+class WorkflowNode(Record, frozen=True):
+    table = "workflow_nodes"
+
+    task_id: str
+    workflow_id: str
+    node_id: str
+    deps: tuple[str, ...]
+
+
+class Workflows(Table[Workflow]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.runs = self.ordered(lambda workflow: ((workflow.name, workflow.run),))
+
+    def named(self, name: str | None) -> Workflow | None:
+        """The latest run of that name, or the run with that id."""
+        return self.runs.last(name) or self.get(name)
+
+
+def fold_start(state: State, event: WorkflowStarted, stamp: Stamp) -> list[Record]:
+    task_ids = tuple(event.task_id(node.id) for node in event.nodes)
+    assignees = {event.task_id(node.id): node.assignee for node in event.nodes if node.assignee}
+    records: list[Record] = [
+        Workflow(event.id, event.name, event.run, task_ids, assignees, stamp.by, stamp.at)
+    ]
+    for task_id, node in zip(task_ids, event.nodes, strict=True):
+        records.append(WorkflowNode(task_id, event.id, node.id, node.deps))
+        records += tasks.created(
+            stamp,
+            id=task_id,
+            status="pending",
+            priority=NODE_PRIORITY,
+            title=node.title,
+            description=node.description,
+            assignee=node.assignee,
+            deps=tuple(map(event.task_id, node.deps)),
+            workflow=event.name,
+            workflow_id=event.id,
+            retries=node.retries,
+        )
+    return records
+
+
+def fold(state: State, event: NodesBlocked | NodesUnblocked, stamp: Stamp) -> list[Record]:
+    blocked = isinstance(event, NodesBlocked)
+    change, status = (
+        (f"blocked by {event.id}", "blocked") if blocked else (f"unblocked by {event.id}", "pending")
+    )
+    return [
+        record
+        for task_id in event.task_ids
+        for record in tasks.changed(
+            state.tasks[task_id], stamp, change, status=status, blocked_upstream=blocked
+        )
+    ]

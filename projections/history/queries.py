@@ -1,0 +1,89 @@
+"""The past of a workspace, read from the checkpoint's events."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from eventlog.format.commits import Request
+from projections.checkpoint.file import Checkpoint
+from projections.checkpoint.schema import EventRow, VectorRow
+from projections.folds.memories import Memory, MemoryVersion
+from projections.folds.skills import Skill, SkillVersion
+from projections.folds.tasks import TaskHistory
+
+
+def sql_time(moment: datetime) -> datetime:
+    """DuckDB's columns hold UTC without a zone."""
+    return moment.astimezone(UTC).replace(tzinfo=None)
+
+
+async def events(
+    checkpoint: Checkpoint,
+    workspace: str,
+    *,
+    reader: str | None,
+    limit: int,
+    subjects: Collection[str] = (),
+    types: Collection[str] = (),
+    by: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    after: int | None = None,
+    before: int | None = None,
+    newest_first: bool = False,
+) -> list[EventRow]:
+    """The events that `reader` may see: no bookkeeping, and no private message between others."""
+    filters: dict[str, object] = {
+        '(private_to IS NULL OR ? IN (private_to, "by"))': reader or "",
+        "list_contains(?, subject)": list(subjects) or None,
+        "list_contains(?, type)": list(types) or None,
+        '"by" = ?': by,
+        '"at" >= ?': since and sql_time(since),
+        '"at" <= ?': until and sql_time(until),
+        "n > ?": after,
+        "n < ?": before,
+    }
+    given = {condition: value for condition, value in filters.items() if value is not None}
+    matching = f"SELECT n FROM events WHERE workspace = ? AND NOT bookkeeping AND {' AND '.join(given)}"
+    order = "ORDER BY n DESC" if newest_first else "ORDER BY n"
+    # The numbers are picked first, so that only the chosen rows are turned into JSON.
+    condition = f"n IN ({matching} {order} LIMIT {limit:d}) {order}"
+    return await checkpoint.select(EventRow, workspace, condition, workspace, *given.values())
+
+
+async def request_at(checkpoint: Checkpoint, workspace: str, n: int) -> Request:
+    [row] = await checkpoint.select(EventRow, workspace, "n = ?", n)
+    return msgspec.json.decode(row.request, type=Request)
+
+
+async def version_of(
+    checkpoint: Checkpoint,
+    workspace: str,
+    record: Memory | Skill,
+    *,
+    version: int | None,
+    as_of: datetime | None,
+) -> Memory | Skill | None:
+    kind, key = (MemoryVersion, "id") if isinstance(record, Memory) else (SkillVersion, "slug")
+    condition = f"{key} = ? AND version = coalesce(?, version) AND updated_at <= coalesce(?, updated_at)"
+    latest = f"{condition} ORDER BY version DESC LIMIT 1"
+    found: list[Any] = await checkpoint.select(
+        kind, workspace, latest, record.key, version, as_of and sql_time(as_of)
+    )
+    return found[0] if found else None
+
+
+async def task_history(
+    checkpoint: Checkpoint, workspace: str, task_ids: Collection[str]
+) -> list[TaskHistory]:
+    return await checkpoint.select(
+        TaskHistory, workspace, "task_id IN (SELECT unnest(?::VARCHAR[])) ORDER BY n", list(task_ids)
+    )
+
+
+async def vectors_of(checkpoint: Checkpoint, workspace: str, ids: Collection[str]) -> list[VectorRow]:
+    return await checkpoint.select(
+        VectorRow, workspace, "id IN (SELECT unnest(?::VARCHAR[])) ORDER BY id", list(ids)
+    )

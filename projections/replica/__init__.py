@@ -1,0 +1,1 @@
+"""A gateway's live copy of the log, which feeds each commit to state, search and the checkpoint."""

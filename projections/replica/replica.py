@@ -1,0 +1,204 @@
+"""A gateway's copy of the log: every workspace's projections, loaded from the checkpoint and kept current."""
+
+import asyncio
+import contextlib
+import gc
+import time
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+import structlog
+
+from eventlog.errors import Diverged, Unavailable, Unreadable
+from eventlog.format.commits import decode_commit, read_after
+from eventlog.jetstream.follower import Follower, Position
+from eventlog.jetstream.stream import Message, Stream
+from projections.checkpoint.file import Checkpoint, CheckpointError, Database, scan, scan_together
+from projections.checkpoint.schema import EventRow, HeadRow, VectorRow
+from projections.folds.receipts import KEPT_FOR, Receipt
+from projections.folds.state import HELD
+from projections.replica.heap import release_free_memory
+from projections.replica.index_files import IndexFiles
+from projections.replica.searchable import SEARCHABLE
+from projections.replica.workspace import Workspace
+from projections.search import CHUNKER
+
+CHECKPOINT_FILE = "fleetlog.duckdb"
+INDEX_FOLDER = "indexes"
+FLUSH_SECONDS = 5
+FLUSH_ROWS = 30_000
+BULK_EVENTS = 5_000
+UPKEEP_SECONDS = 0.5
+PROGRESS_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+class Replica:
+    def __init__(self, stream: Stream, folder: Path, *, model: str) -> None:
+        self.stream = stream
+        self.model = model
+        self.workspaces: dict[str, Workspace] = {}
+        self.follower = Follower(stream, self, Position())
+        identity = f"{stream.identity} {model} {CHUNKER}"
+        self.checkpoint = Checkpoint(folder / CHECKPOINT_FILE, identity, lambda: self.follower.position)
+        self._index_files = IndexFiles(folder / INDEX_FOLDER, identity)
+        self._is_loaded = False
+        self._flushing: asyncio.Task[None] | None = None
+        self._tasks: list[asyncio.Task[None]] = []
+
+    def workspace(self, name: str) -> Workspace:
+        """An unknown name gives an empty workspace that is not kept."""
+        return self.workspaces.get(name) or Workspace(name)
+
+    async def start(self, now: datetime, progress: Callable[[str], None]) -> None:
+        """Load the checkpoint, or rebuild it, and return once caught up with the log."""
+        gc.disable()  # Records hold no cycles, and collecting would walk them over and over as they pile up.
+        try:
+            await self._resume(now, progress)
+            self._is_loaded = True
+            self._index_files.clear()
+            self._tasks.append(asyncio.create_task(self.follower.run()))
+            await self._replay(progress)
+            await asyncio.gather(self._flush_indexes(), self._settle_checkpoint())
+        finally:
+            gc.freeze()
+            gc.enable()
+        self._tasks.append(asyncio.create_task(self._keep_up()))
+
+    async def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        distrusted = self.checkpoint.is_damaged or isinstance(self.follower.failure, Diverged)
+        if not distrusted:
+            await self._flush()
+        with contextlib.suppress(CheckpointError):
+            await self.checkpoint.close(discard=distrusted)
+        for workspace in list(self.workspaces.values()):
+            workspace.announce_move()
+            if self._is_loaded and not distrusted:
+                self._index_files.save(workspace)
+        gc.unfreeze()
+
+    def apply(self, message: Message) -> None:
+        commit = decode_commit(message.data)
+        if commit.log_id != self.stream.log_id:
+            raise Diverged("The stream now holds another log. It is being read anew.")
+        workspace = self.workspace(name := commit.workspace)
+        entries, head = read_after(workspace.head, commit)
+        self.workspaces[name] = workspace
+        state, checkpoint = workspace.state, self.checkpoint
+        for entry in entries:
+            try:
+                changes = state.apply_entry(entry)
+            except (KeyError, AssertionError) as error:
+                checkpoint.is_damaged = True  # Part of this commit is staged, and must not be written.
+                raise Unreadable(
+                    f"Event {entry.envelope.n} of {name!r} does not fit: run `fleetlog verify`."
+                ) from error
+            checkpoint.append(name, EventRow.of(entry))
+            for record, replaced in changes:
+                kind = type(record)
+                if kind in state.tables:
+                    checkpoint.upsert(name, record, replaces=replaced is not None)
+                else:
+                    checkpoint.append(name, record)
+                if kind in SEARCHABLE:
+                    workspace.reindex(record)
+        for vector in commit.vectors:
+            ours = vector.model == self.model and vector.chunker == CHUNKER
+            if ours and workspace.attach(vector.id, vector.digest, vector.data):
+                checkpoint.upsert(name, VectorRow(vector.id, vector.digest, vector.data), replaces=True)
+        workspace.head, workspace.sequence = head, message.sequence
+        checkpoint.upsert(name, workspace.head_row(), replaces=True)
+        workspace.announce_move()
+
+    async def rest(self) -> None:
+        if self.checkpoint.staged > FLUSH_ROWS:
+            if self._flushing:
+                await self._flushing
+            self._flushing = asyncio.create_task(self._flush())
+        await asyncio.sleep(0)
+
+    async def _resume(self, now: datetime, progress: Callable[[str], None]) -> None:
+        try:
+            position = await self.checkpoint.open()
+            self.follower = Follower(self.stream, self, position)
+            await self._check_patiently()
+            await self.checkpoint.read(lambda database: self._load(database, now))
+        except (CheckpointError, Diverged) as error:
+            progress(f"Rebuilding the projections from the log. {error}")
+            with contextlib.suppress(CheckpointError):
+                await self.checkpoint.close(discard=True)
+            self.workspaces.clear()
+            self.follower = Follower(self.stream, self, await self.checkpoint.open())
+
+    async def _check_patiently(self) -> None:
+        while self.follower.in_doubt:
+            try:
+                await self.follower.check()
+            except Unavailable:
+                await asyncio.sleep(UPKEEP_SECONDS)
+
+    def _load(self, database: Database, now: datetime) -> None:
+        for name, head in scan(database, HeadRow):
+            self.workspaces[name] = Workspace(name)
+            self.workspaces[name].resume_at(head)
+        for kind in HELD:
+            recent = ('WHERE "at" >= ?', [(now - KEPT_FOR).replace(tzinfo=None)])
+            for name, records in scan_together(database, kind, *(recent if kind is Receipt else ())):
+                self.workspaces[name].state.tables[kind].load(records)
+        unsaved = []
+        for name, workspace in self.workspaces.items():
+            if not ((saved := self._index_files.read(workspace)) and workspace.restore_search(saved)):
+                unsaved.append(name)
+                for record in workspace.searchable():
+                    workspace.reindex(record)
+        for name, vector in scan(database, VectorRow, "WHERE list_contains(?, workspace)", [unsaved]):
+            self.workspaces[name].attach(vector.id, vector.digest, vector.data)
+
+    async def _replay(self, progress: Callable[[str], None]) -> None:
+        target, first, said_at = None, self.follower.sequence, time.monotonic()
+        while not self.follower.failure and (target is None or self.follower.sequence < target):
+            if target is None:
+                with contextlib.suppress(Unavailable):
+                    target = last.sequence if (last := await self.stream.last()) else 0
+            await asyncio.sleep(0.02)
+            if target and time.monotonic() - said_at > PROGRESS_SECONDS:
+                said_at = time.monotonic()
+                progress(
+                    f"Replaying the log: {self.follower.sequence - first:,} of {target - first:,} commits"
+                )
+        self.follower.caught_up_at = time.monotonic()
+
+    async def _settle_checkpoint(self) -> None:
+        await self._flush()
+        with contextlib.suppress(CheckpointError):
+            if not self.checkpoint.is_damaged:
+                await self.checkpoint.drop_cache()
+
+    async def _keep_up(self) -> None:
+        released_at = 0
+        while True:
+            events = sum(workspace.head.n for workspace in self.workspaces.values())
+            if events - released_at > BULK_EVENTS and not self.checkpoint.staged:
+                released_at = events
+                await asyncio.to_thread(release_free_memory)
+            await asyncio.sleep(UPKEEP_SECONDS)
+            await self._flush_indexes()
+            if self.checkpoint.staged and time.monotonic() - self.checkpoint.flushed_at > FLUSH_SECONDS:
+                await self._flush()
+
+    async def _flush_indexes(self) -> None:
+        for workspace in list(self.workspaces.values()):
+            if workspace.index.pending:
+                await asyncio.to_thread(workspace.index.flush)
+
+    async def _flush(self) -> None:
+        try:
+            if not self.checkpoint.is_damaged:
+                await self.checkpoint.flush()
+        except CheckpointError as error:
+            log.error("checkpoint_not_written", error=str(error))

@@ -1,0 +1,65 @@
+"""How each kind of record looks to search."""
+
+from projections.folds.handoffs import Handoff
+from projections.folds.memories import Memory
+from projections.folds.observations import Observation
+from projections.folds.skills import Skill
+from projections.folds.sources import Source
+from projections.folds.table import Record
+from projections.search import Document
+
+SEARCHABLE: frozenset[type[Record]] = frozenset({Memory, Handoff, Observation, Skill, Source})
+
+
+def document_of(record: Record) -> Document | None:
+    """None for a record that search must not find."""
+    match record:
+        case Memory() if record.status not in ("forgotten", "rejected") and record.content:
+            return Document(
+                id=record.id,
+                kind=record.type,
+                title=record.title,
+                text=record.content,
+                tags=record.tags,
+                status=record.status,
+                by=record.created_by,
+                at=record.dated,
+                links=len(record.links),
+                is_memory=True,
+            )
+        case Source(forgotten=False):
+            return Document(
+                id=record.id,
+                kind=record.kind,
+                title=record.title,
+                text=record.text,
+                tags=record.tags,
+                by=record.author or record.stored_by,
+                at=record.occurred_at or record.stored_at,
+                group=record.imported.origin if record.imported and record.position is not None else None,
+                position=record.position or 0,
+            )
+        case Handoff(forgotten=False):
+            text = "\n".join((record.summary, *record.open_threads))
+            return Document(id=record.id, kind="handoff", title="", text=text, by=record.agent, at=record.at)
+        case Observation(forgotten=False):
+            return Document(
+                id=record.id,
+                kind="observation",
+                title="",
+                text=record.content,
+                tags=tuple(filter(None, (record.token, record.category))),
+                by=record.agent_name,
+                at=record.run_at,
+            )
+        case Skill(forgotten=False):
+            return Document(
+                id=record.slug,
+                kind="skill",
+                title=record.title,
+                text=record.text,
+                tags=(record.slug,),
+                by=record.updated_by,
+                at=record.updated_at,
+            )
+    return None

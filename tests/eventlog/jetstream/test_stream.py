@@ -1,0 +1,90 @@
+"""Conditional appends on a real server, with acknowledgements lost on the way."""
+
+import math
+import time
+
+import nats.errors
+import pytest
+
+from eventlog.embedded import EmbeddedServer
+from eventlog.errors import OutcomeUnknown, Overtaken
+from eventlog.jetstream import requests
+from eventlog.jetstream.connection import NatsAddress, connect
+from eventlog.jetstream.stream import Stream
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def stream(tmp_path):
+    async with EmbeddedServer(tmp_path, progress=print) as server:
+        client = await connect(NatsAddress(server.url))
+        yield await Stream.open(client)
+        await client.close()
+
+
+def time_out_once(stream, *, delivered, meanwhile=None):
+    request = stream.client.request
+
+    async def timing_out(*arguments, **options):
+        stream.client.request = request
+        if delivered:
+            await request(*arguments, **options)
+        if meanwhile:
+            await meanwhile()
+        raise nats.errors.TimeoutError
+
+    stream.client.request = timing_out
+
+
+async def stored(stream):
+    found, sequence = [], 0
+    while message := await stream.first_after(sequence):
+        found.append(message.data)
+        sequence = message.sequence
+    return found
+
+
+async def test_only_one_commit_can_follow_another_and_workspaces_do_not_compete(stream):
+    assert await stream.append("shop", b"first", after=0, deadline=math.inf) == 1
+    assert await stream.append("lab", b"elsewhere", after=0, deadline=math.inf) == 2
+    with pytest.raises(Overtaken):
+        await stream.append("shop", b"rival", after=0, deadline=math.inf)
+    assert await stream.append("shop", b"second", after=1, deadline=math.inf) == 3
+
+
+@pytest.mark.parametrize("delivered", [True, False])
+async def test_a_timed_out_commit_is_stored_once_whether_or_not_it_had_arrived(stream, delivered):
+    time_out_once(stream, delivered=delivered)
+    assert await stream.append("shop", b"ours", after=0, deadline=math.inf) == 1
+    assert await stored(stream) == [b"ours"]
+
+
+async def test_a_commit_that_landed_is_recognised_under_later_ones(stream):
+    time_out_once(
+        stream, delivered=True, meanwhile=lambda: stream.append("shop", b"later", after=1, deadline=math.inf)
+    )
+    assert await stream.append("shop", b"ours", after=0, deadline=math.inf) == 1
+
+
+async def test_a_lost_commit_whose_place_was_taken_is_overtaken(stream):
+    time_out_once(
+        stream, delivered=False, meanwhile=lambda: stream.append("shop", b"rival", after=0, deadline=math.inf)
+    )
+    with pytest.raises(Overtaken):
+        await stream.append("shop", b"ours", after=0, deadline=math.inf)
+    assert await stored(stream) == [b"rival"]
+
+
+async def test_out_of_time_the_outcome_is_said_to_be_unknown(stream):
+    time_out_once(stream, delivered=True)
+    with pytest.raises(OutcomeUnknown):
+        await stream.append("shop", b"ours", after=0, deadline=time.monotonic())
+
+
+@pytest.mark.parametrize(("action", "body"), [("PURGE", {}), ("MSG.DELETE", {"seq": 1})])
+async def test_the_stream_denies_purging_and_deleting(stream, action, body):
+    await stream.append("shop", b"kept", after=0, deadline=math.inf)
+    with pytest.raises(requests.Declined):
+        await requests.api(stream.client, f"STREAM.{action}.{stream.name}", body)
+    assert await stored(stream) == [b"kept"]
