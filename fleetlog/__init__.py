@@ -1,8 +1,8 @@
 """What runs on an agent's host: the command line, the Python client, hooks and importers.
 
 `cli` runs one of `commands`, which reach the gateway through `connection` and print through `terminal`.
-`coding_clients`, `host` and `hooks` join an agent to the fleet. `brain` and `importers` bring knowledge in,
-`exporters` take it out, `audit` tells its history, and `care` helps to look after the log.
+`coding_clients`, `host` and `hooks` join an agent to the fleet. `brain` and `transfer` move knowledge in and
+out, and `audit` reads its history.
 """
 
 from typing import TYPE_CHECKING

@@ -7,7 +7,6 @@ from eventlog.events.tasks import LeaseLapsed
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.times import rfc3339
 from mcp_gateway.memory.rules.revisions import close_ballot
-from mcp_gateway.telling import tell
 from projections.folds.ballots import Ballot
 from projections.folds.claims import Claim
 from projections.folds.state import State
@@ -32,11 +31,10 @@ def expire(draft: Draft) -> bool:
                     f"Your claim on {due.topic_name!r} ran out at {rfc3339(due.expires_at)}. "
                     "Claim it again before you go on."
                 )
-                tell(draft, due.holder, "claim", message, about=due.topic_name)
+                draft.send_message(due.holder, "claim", message, about=due.topic_name)
             case Task(holder=str(holder)):
                 draft.emit(LeaseLapsed(due.id, holder))
-                tell(
-                    draft,
+                draft.send_message(
                     holder,
                     "claim",
                     f"Your lease on the task [{due.id}] ran out, and others may take it.",

@@ -16,6 +16,7 @@ from pathlib import Path
 from eventlog.embedded import EmbeddedServer, ServerError
 from eventlog.errors import LogError
 from eventlog.jetstream.connection import NatsAddress
+from mcp_gateway import catalog, expiry
 from mcp_gateway.runtime.data_folder import DataFolder, StartError
 from mcp_gateway.runtime.gateway import Gateway, GatewayOptions
 from mcp_gateway.runtime.logs import configure_logs
@@ -107,7 +108,7 @@ async def _serve(
             calls_per_second=options.rate_limit,
             repositories=options.repo,
         )
-        gateway = await running.enter_async_context(Gateway(address, settings, progress))
+        gateway = await running.enter_async_context(Gateway(address, settings, expiry, progress))
         has_tokens = gateway.system.tokens.valid.count() > 0
         if is_exposed and not has_tokens:
             where = "--nats URL" if options.nats else f"--data {options.data}"
@@ -146,7 +147,7 @@ async def _listen_until_stopped(
         *([] if is_loopback(options.host) else [socket.gethostname()]),
     ]
     config = uvicorn.Config(
-        build_app(gateway, host_names=names),
+        build_app(gateway, catalog.OPERATIONS, catalog.ROUTES, host_names=names),
         log_config=None,
         access_log=False,
         server_header=False,

@@ -62,7 +62,7 @@ def test_the_python_examples_run(start_gateway):
 
 
 def test_examples_that_need_another_host_or_a_stopped_gateway_at_least_parse():
-    """Those are in `console` blocks, and the tests of the cluster and of care run the same steps."""
+    """Those are in `console` blocks, and the tests of the cluster and of maintenance run the same steps."""
     lines = [
         line
         for page in PAGES

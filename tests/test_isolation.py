@@ -15,6 +15,7 @@ from urllib.parse import quote
 import duckdb
 import pytest
 
+from mcp_gateway import catalog
 from mcp_gateway.catalog import OPERATIONS, TOOLS
 from mcp_gateway.core.access import RANKS
 from mcp_gateway.web.app import build_app
@@ -259,7 +260,9 @@ ROUTE_CASES = {
 
 
 def route_paths():
-    app = build_app(SimpleNamespace(options=SimpleNamespace(is_exposed=False)), host_names=())
+    app = build_app(
+        SimpleNamespace(options=SimpleNamespace(is_exposed=False)), OPERATIONS, catalog.ROUTES, host_names=()
+    )
     while not hasattr(app, "routes"):
         app = getattr(app, "app", None) or app._app
     return [route.path for route in app.routes]

@@ -30,7 +30,7 @@ class LogHead(NamedTuple):
         return cls(int(found[1]), found[2])
 
 
-class Link(NamedTuple):
+class CheckedCommit(NamedTuple):
     commit: Commit
     entries: list[Entry]
     head: Head
@@ -56,7 +56,7 @@ class Chain:
     def head(self) -> LogHead:
         return LogHead(self.events, self._hash.hexdigest())
 
-    def take(self, data: bytes) -> Link:
+    def take(self, data: bytes) -> CheckedCommit:
         self.commits += 1
         try:
             commit = decode_commit(data)
@@ -79,7 +79,7 @@ class Chain:
         self.heads[name] = head
         if entries:
             self._last_commit_began[name] = before.n + 1
-        return Link(commit, entries, head)
+        return CheckedCommit(commit, entries, head)
 
     def finish(self) -> None:
         """What can be told only at the end of the log."""

@@ -9,7 +9,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from eventlog.errors import Diverged, LogError, Unavailable
-from eventlog.jetstream.stream import Message, Stream
+from eventlog.jetstream.stream import Stream, StreamMessage
 from eventlog.jetstream.subscription import subscribe
 
 RESUBSCRIBE_PAUSE_SECONDS = 0.2
@@ -24,7 +24,7 @@ class Position(Struct, frozen=True):
 
 
 class Reader(Protocol):
-    def apply(self, message: Message) -> None: ...
+    def apply(self, message: StreamMessage) -> None: ...
 
     async def rest(self) -> None:
         """Let other work run, and wait if the reader has fallen behind with its own."""
@@ -37,7 +37,7 @@ class Follower:
         self._stream = stream
         self._reader = reader
         self._start = position
-        self._last: Message | None = None
+        self._last: StreamMessage | None = None
         self._checked_reconnects = -1
         self._probing = asyncio.Lock()
         self._next_probe: asyncio.Task[None] | None = None
@@ -69,7 +69,7 @@ class Follower:
             self._next_probe.add_done_callback(lambda probe: probe.cancelled() or probe.exception())
         await asyncio.shield(self._next_probe)
 
-    async def reach(self, message: Message) -> None:
+    async def reach(self, message: StreamMessage) -> None:
         """Apply a message that is known to be in the log, after any that come before it."""
         await self._fetch_through(message.sequence - 1)
         self._apply(message)
@@ -131,7 +131,7 @@ class Follower:
                 raise Unavailable("NATS is changing its leader. Try again shortly.")
             self._apply(message)
 
-    def _apply(self, message: Message) -> None:
+    def _apply(self, message: StreamMessage) -> None:
         if self.failure:
             raise self.failure
         if message.sequence <= self.sequence:
@@ -144,5 +144,5 @@ class Follower:
         self._last, self.sequence = message, message.sequence
 
 
-def _position_of(message: Message) -> Position:
+def _position_of(message: StreamMessage) -> Position:
     return Position(message.sequence, sha256(message.data).hexdigest())

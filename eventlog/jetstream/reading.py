@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callab
 from typing import TypeVar
 
 from eventlog.errors import Unavailable
-from eventlog.jetstream.stream import Message, Stream
+from eventlog.jetstream.stream import Stream, StreamMessage
 from eventlog.jetstream.subscription import subscribe
 
 PATIENCE_SECONDS = 20  # Outlasts a leader election.
@@ -18,7 +18,7 @@ BATCH_BYTES = 1024 * 1024
 T = TypeVar("T")
 
 
-async def read_all(stream: Stream, *, through: int | None = None) -> AsyncGenerator[Message]:
+async def read_all(stream: Stream, *, through: int | None = None) -> AsyncGenerator[StreamMessage]:
     """Each commit up to the sequence `through`, or up to the last one that there is now."""
     sequence, stuck_since = 0, None
     while through is None or sequence < through:
@@ -48,7 +48,7 @@ async def read_all(stream: Stream, *, through: int | None = None) -> AsyncGenera
             await asyncio.sleep(RETRY_PAUSE_SECONDS)
 
 
-async def read_workspace(stream: Stream, workspace: str) -> AsyncIterator[Message]:
+async def read_workspace(stream: Stream, workspace: str) -> AsyncIterator[StreamMessage]:
     """One request for each commit: right for a small workspace in a large log."""
     sequence = 0
     while message := await stream.first_after(sequence, workspace):

@@ -21,7 +21,7 @@ OPEN_SECONDS = 30
 RETRY_PAUSE_SECONDS = (0.002, 0.25)  # The first pause, which doubles up to the second.
 
 
-class Message(NamedTuple):
+class StreamMessage(NamedTuple):
     sequence: int
     data: bytes
 
@@ -89,10 +89,10 @@ class Stream:
     def subject(self, workspace: str) -> str:
         return f"fleetlog.{self.generation}.{subject_token(workspace)}"
 
-    async def last(self) -> Message | None:
+    async def last(self) -> StreamMessage | None:
         return await self._get({"last_by_subj": self.all_subjects})
 
-    async def first_after(self, sequence: int, workspace: str | None = None) -> Message | None:
+    async def first_after(self, sequence: int, workspace: str | None = None) -> StreamMessage | None:
         subject = self.subject(workspace) if workspace else self.all_subjects
         return await self._get({"seq": sequence + 1, "next_by_subj": subject})
 
@@ -153,7 +153,7 @@ class Stream:
             raise Overtaken
         return successor.sequence if successor else None
 
-    async def _get(self, query: dict[str, Any]) -> Message | None:
+    async def _get(self, query: dict[str, Any]) -> StreamMessage | None:
         # The leader answers MSG.GET. STREAM.INFO and direct gets may come from a replica that lags.
         try:
             found = (await requests.api(self.client, f"STREAM.MSG.GET.{self.name}", query))["message"]
@@ -161,7 +161,7 @@ class Stream:
             if error.code == requests.NO_MESSAGE:
                 return None
             raise
-        return Message(found["seq"], b64decode(found.get("data", "")))
+        return StreamMessage(found["seq"], b64decode(found.get("data", "")))
 
 
 def _require_safe_appends(client: Client, replicas: int) -> None:

@@ -9,14 +9,14 @@ from nats.aio.msg import Msg
 
 from eventlog.errors import Unavailable
 from eventlog.jetstream import requests
-from eventlog.jetstream.stream import Message, Stream
+from eventlog.jetstream.stream import Stream, StreamMessage
 
 HEARTBEAT_SECONDS = 1
 SILENCE_SECONDS = 3
 NANOSECONDS = 10**9
 
 
-async def subscribe(stream: Stream, *, after: int) -> AsyncGenerator[Message | None]:
+async def subscribe(stream: Stream, *, after: int) -> AsyncGenerator[StreamMessage | None]:
     """Yield each message past `after`, and None for each idle second. Raises `Unavailable` on silence.
 
     Messages can be lost on the way, so the reader must check that each sequence follows the last.
@@ -52,7 +52,7 @@ async def subscribe(stream: Stream, *, after: int) -> AsyncGenerator[Message | N
             else:
                 message = arrived.get_nowait()
             if message.data:
-                yield Message(_stream_sequence(message), message.data)
+                yield StreamMessage(_stream_sequence(message), message.data)
             elif resume := message.reply or (message.headers or {}).get("Nats-Consumer-Stalled"):
                 await stream.client.publish(resume)
             else:

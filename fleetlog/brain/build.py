@@ -13,15 +13,15 @@ from fleetlog.brain.docs import doc_paths, read_docs
 from fleetlog.brain.extraction import extract
 from fleetlog.brain.github import github_of, read_threads
 from fleetlog.brain.limits import DEFAULT_LIMITS, Limits
-from fleetlog.brain.material import Kind, Reading
+from fleetlog.brain.material import MaterialKind, Reading
 from fleetlog.brain.memories import write_decisions
 from fleetlog.brain.passages import cut
 from fleetlog.brain.project import Project
-from fleetlog.brain.store import Source, Store, mask_documents
+from fleetlog.brain.store import BrainRecords, Source, mask_documents
 from fleetlog.brain.summary import summarise
 from fleetlog.connection import Json
 from fleetlog.llm.providers import Provider
-from fleetlog.transfer.bulk import Ingested
+from fleetlog.transfer.bulk import IngestReport
 
 Tell = Callable[[str], None]
 README_PASSAGES = 3
@@ -31,12 +31,12 @@ STORED_BETWEEN_REPORTS = 1000
 def build(project: Project, given: Limits, provider: Provider | None, tell: Tell, *, only_new: bool) -> Json:
     """Limits that are not `given` are those of the last run, so a nightly refresh keeps to them."""
     limits = DEFAULT_LIMITS | project.repositories.get(project.key, {}).get("limits", {}) | given
-    store = Store(project.connection, project.key)
+    store = BrainRecords(project.connection, project.key)
     paths = doc_paths(project.root)
     readings = _read(project, store, paths, limits, tell, only_new=only_new)
     documents = [document for reading in readings.values() for document in reading.documents]
     documents, masked = mask_documents(project.connection, documents)
-    gone: list[tuple[Kind, str]] = [("doc", path) for path in store.stamps("doc").keys() - set(paths)]
+    gone: list[tuple[MaterialKind, str]] = [("doc", path) for path in store.stamps("doc").keys() - set(paths)]
     sent, stored = store.save([cut(project.root, document) for document in documents], gone, _reporter(tell))
     result: Json = {
         "workspace": project.connection.workspace,
@@ -71,11 +71,11 @@ def build(project: Project, given: Limits, provider: Provider | None, tell: Tell
 
 
 def _read(
-    project: Project, store: Store, paths: Sequence[str], limits: Limits, tell: Tell, *, only_new: bool
-) -> dict[Kind, Reading]:
+    project: Project, store: BrainRecords, paths: Sequence[str], limits: Limits, tell: Tell, *, only_new: bool
+) -> dict[MaterialKind, Reading]:
     root = project.root
     github = github_of(project.repository.remote(), tell)
-    readers: dict[Kind, tuple[str, Callable[[int | None, Mapping[str, str]], Reading]]] = {
+    readers: dict[MaterialKind, tuple[str, Callable[[int | None, Mapping[str, str]], Reading]]] = {
         "doc": ("files", partial(read_docs, root, paths)),
         "commit": ("commits", partial(read_commits, root)),
         "pull_request": ("pull_requests", partial(read_threads, github, "pull_request")),
@@ -94,7 +94,7 @@ def _read(
 
 
 def _ask_model(
-    project: Project, store: Store, provider: Provider, calls_max: int | None, tell: Tell, result: Json
+    project: Project, store: BrainRecords, provider: Provider, calls_max: int | None, tell: Tell, result: Json
 ) -> Json:
     tally = asdict(extract(store, project.root, provider, calls_max, tell))
     if error := tally.pop("error"):
@@ -106,7 +106,7 @@ def _ask_model(
     return {"name": provider.name, **tally}
 
 
-def _summary(project: Project, store: Store, decisions: Sequence[Decision]) -> str:
+def _summary(project: Project, store: BrainRecords, decisions: Sequence[Decision]) -> str:
     def is_opening(source: Source) -> bool:
         is_readme = source.kind == "doc" and source.name.lower().partition(".")[0] == "readme"
         return is_readme and source.position < README_PASSAGES
@@ -130,7 +130,7 @@ def _reporter(tell: Tell) -> Callable[[int, int], None]:
     return report
 
 
-def _changes(ingested: Ingested, kind: str) -> Json:
+def _changes(ingested: IngestReport, kind: str) -> Json:
     added, updated = ingested.count(kind, "created"), ingested.count(kind, "updated")
     return {"added": added, "updated": updated, "removed": len(ingested.forgotten)}
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fleetlog.brain.git import git, has_commits
-from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Document, Passage, Reading
+from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Material, Passage, Reading
 from fleetlog.formats.text import clip
 
 SHORT_HASH = 12
@@ -29,14 +29,14 @@ def read_commits(root: Path, limit: int | None, known: Mapping[str, str]) -> Rea
     return reading
 
 
-def _document(entry: str) -> Document | None:
+def _document(entry: str) -> Material | None:
     commit, seconds, author, message = entry.split("\n", 3)
     message = clip(TRAILER.sub("", message.replace("\r\n", "\n")).strip(), TEXT_CHARACTERS_MAX)
     if not message:
         return None
     passage = Passage("message", message, message.partition("\n")[0], author or None, commit_time(seconds))
     reverted = REVERTED.search(message)
-    return Document(
+    return Material(
         "commit", commit, commit[:SHORT_HASH], commit, (passage,), reverts=reverted[1] if reverted else ""
     )
 

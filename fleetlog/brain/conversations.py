@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from fleetlog.brain.git import worktrees
-from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Document, Passage, Reading
+from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Material, Passage, Reading
 from fleetlog.coding_clients.transcripts import Turn, find_transcripts, read_turns
 from fleetlog.formats.text import clip
 
@@ -23,7 +23,7 @@ def read_conversations(root: Path, limit: int | None, known: Mapping[str, str]) 
             reading.left_out.append(f"{path}: {error.strerror}")
             continue
         if turns:
-            reading.documents.append(Document("conversation", name, name, stamp, _passages(turns)))
+            reading.documents.append(Material("conversation", name, name, stamp, _passages(turns)))
     return reading
 
 

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from fleetlog.brain.commits import commit_time
 from fleetlog.brain.git import git, has_commits, tracked_files
-from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Document, Passage, Reading
+from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Material, Passage, Reading
 from fleetlog.brain.records import is_record_path
 from fleetlog.coding_clients.protocol import blank_protocol
 from fleetlog.formats.text import short_hash
@@ -47,7 +47,7 @@ def read_docs(root: Path, paths: Sequence[str], limit: int | None, known: Mappin
     changed_at = _last_changes(root, changed)
     for path in changed:
         whole = Passage("", texts[path], path, at=changed_at.get(path))
-        reading.documents.append(Document("doc", path, path, stamps[path], (whole,)))
+        reading.documents.append(Material("doc", path, path, stamps[path], (whole,)))
     return reading
 
 

@@ -12,7 +12,7 @@ from fleetlog.brain.decisions import are_twins
 from fleetlog.brain.diffs import terms_added_by
 from fleetlog.brain.material import Finding, unique
 from fleetlog.brain.prose import holds_quote, word_count
-from fleetlog.brain.store import Source, Store
+from fleetlog.brain.store import BrainRecords, Source
 from fleetlog.brain.terms import candidate_terms
 from fleetlog.brain.wording import REASON_CHARACTERS, TITLE_CHARACTERS, Choice, parse_choice
 from fleetlog.connection import Json
@@ -64,7 +64,7 @@ class Extracted:
 
 
 def extract(
-    store: Store, root: Path, provider: Provider, calls_max: int | None, tell: Callable[[str], None]
+    store: BrainRecords, root: Path, provider: Provider, calls_max: int | None, tell: Callable[[str], None]
 ) -> Extracted:
     """The model is shown only what the gateway stored, so credentials are already masked. Each reply is
     stored as it comes, so no passage is paid for twice.

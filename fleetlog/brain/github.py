@@ -15,7 +15,7 @@ from urllib.error import HTTPError
 from urllib.parse import quote, urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from fleetlog.brain.material import Document, Passage, Reading, Status
+from fleetlog.brain.material import Material, Passage, Reading, Status
 from fleetlog.brain.prose import without_comments
 from fleetlog.connection import Json
 from fleetlog.errors import FleetlogError
@@ -180,7 +180,7 @@ class _Comments:
         return list(self.github.items(f"{self.feed}/{thread['number']}/comments"))
 
 
-def _document(kind: ThreadKind, thread: Json, comments: list[Json]) -> Document:
+def _document(kind: ThreadKind, thread: Json, comments: list[Json]) -> Material:
     title = f"{thread['title']} (#{thread['number']})"
     merged = bool(thread.get("merged_at"))
 
@@ -207,7 +207,7 @@ def _document(kind: ThreadKind, thread: Json, comments: list[Json]) -> Document:
     status: Status = "current"
     if kind == "pull_request" and not merged:
         status = "proposed" if thread["state"] == "open" else "rejected"
-    return Document(kind, str(thread["number"]), thread["html_url"], thread["updated_at"], passages, status)
+    return Material(kind, str(thread["number"]), thread["html_url"], thread["updated_at"], passages, status)
 
 
 def _pause_seconds(error: HTTPError) -> float | None:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Kind = Literal["doc", "commit", "pull_request", "issue", "conversation"]
+MaterialKind = Literal["doc", "commit", "pull_request", "issue", "conversation"]
 Status = Literal["current", "proposed", "superseded", "rejected"]
 
 # Even at six bytes of JSON a character, this fits one request.
@@ -47,10 +47,10 @@ class Passage(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
 
 
-class Document(Struct, frozen=True):
+class Material(Struct, frozen=True):
     """A file, commit, thread or conversation. A reader gives one passage for each whole text in it."""
 
-    kind: Kind
+    kind: MaterialKind
     name: str  # Unique within its kind.
     ref: str  # How a person finds it.
     stamp: str  # Changes whenever the document does.
@@ -63,7 +63,7 @@ class Document(Struct, frozen=True):
 class Reading:
     """A reader's new and changed documents, and a sentence for each thing that it left out."""
 
-    documents: list[Document] = field(default_factory=list)
+    documents: list[Material] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
 
     def note_limit(self, found: int, limit: int | None, what: str, option: str) -> None:

@@ -10,7 +10,7 @@ from fleetlog.brain.terms import terms_in_code
 from fleetlog.connection import Connection, Json
 from fleetlog.formats.markdown import slug
 from fleetlog.formats.text import clip, short_hash
-from fleetlog.transfer.bulk import Ingested, ingest, list_records
+from fleetlog.transfer.bulk import IngestReport, ingest, list_records
 
 TERMS_MAX = 5
 SOURCES_MAX = 50
@@ -20,7 +20,7 @@ QUOTE_CHARACTERS = 300
 
 def write_decisions(
     connection: Connection, root: Path, repository_key: str, decisions: Sequence[Decision]
-) -> Ingested:
+) -> IngestReport:
     prefix = f"{repository_key}/decision/"
     stored = {
         memory["origin"]: memory

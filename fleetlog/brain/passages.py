@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fleetlog.brain.changes import Backing, in_change
 from fleetlog.brain.diffs import backing_of, terms_added_by
 from fleetlog.brain.docs import added_at
-from fleetlog.brain.material import Document, Finding, Passage
+from fleetlog.brain.material import Finding, Material, Passage
 from fleetlog.brain.prose import holds_quote
 from fleetlog.brain.records import is_scaffold, read_records
 from fleetlog.brain.wording import in_prose
@@ -19,7 +19,7 @@ PASSAGE_CHARACTERS = 4000
 TITLE_CHARACTERS = 200
 
 
-def cut(root: Path, document: Document) -> Document:
+def cut(root: Path, document: Material) -> Material:
     if document.kind == "doc":
         return replace(document, passages=tuple(_sections(root, document.name, document.passages[0])))
     passages = []
@@ -54,7 +54,7 @@ def _only_tells_of_others(path: str) -> bool:
     return "changelog" in path.lower() or ("template" in path.lower() and is_scaffold(path))
 
 
-def _findings(root: Path, document: Document, whole: Passage) -> list[Finding]:
+def _findings(root: Path, document: Material, whole: Passage) -> list[Finding]:
     if document.kind == "commit":
         return _decided_in_commit(root, document.name, whole.text)
     if document.status == "rejected":

@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleetlog.brain.material import Document, Finding, Kind, Passage, Status
+from fleetlog.brain.material import Finding, Material, MaterialKind, Passage, Status
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError
 from fleetlog.formats.text import short_hash
-from fleetlog.transfer.bulk import Ingested, ingest, list_records
+from fleetlog.transfer.bulk import IngestReport, ingest, list_records
 
 MASK_BATCH_CHARACTERS = 100_000
 MASK_BATCH_TEXTS = 200
@@ -33,7 +33,7 @@ class Notes(Struct, frozen=True, omit_defaults=True):
 class Source(Struct, frozen=True, omit_defaults=True):
     origin: str  # repository/kind/name
     part: str
-    kind: Kind
+    kind: MaterialKind
     metadata: Notes
     position: int
     title: str = ""
@@ -48,7 +48,7 @@ class Source(Struct, frozen=True, omit_defaults=True):
         return self.origin.split("/", 2)[2]
 
 
-class Store:
+class BrainRecords:
     def __init__(self, connection: Connection, repository_key: str) -> None:
         self.connection = connection
         self.repository_key = repository_key
@@ -70,17 +70,17 @@ class Store:
     def sources(self) -> list[Source]:
         return [source for parts in self.by_origin.values() for source in parts.values()]
 
-    def stamps(self, kind: Kind) -> dict[str, str]:
+    def stamps(self, kind: MaterialKind) -> dict[str, str]:
         """The stamp that each document of this kind had when it was stored."""
         lasts = (max(parts.values(), key=lambda s: s.position) for parts in self.by_origin.values() if parts)
         return {last.name: last.metadata.stamp for last in lasts if last.kind == kind}
 
     def save(
         self,
-        documents: Sequence[Document],
-        gone: Iterable[tuple[Kind, str]],
+        documents: Sequence[Material],
+        gone: Iterable[tuple[MaterialKind, str]],
         progress: Callable[[int, int], None],
-    ) -> tuple[list[Source], Ingested]:
+    ) -> tuple[list[Source], IngestReport]:
         """Store what differs, and drop what the documents no longer hold. Returns what was sent."""
         wanted = {self._origin(kind, name): list[Source]() for kind, name in gone}
         for document in documents:
@@ -102,7 +102,7 @@ class Store:
         sources: Sequence[Source],
         prune: Sequence[Json] = (),
         progress: Callable[[int, int], None] | None = None,
-    ) -> Ingested:
+    ) -> IngestReport:
         records = {"prune": prune, "sources": [msgspec.to_builtins(replace(s, id="")) for s in sources]}
         ingested = ingest(self.connection, records, defer_vectors=True, progress=progress)
         for source, result in zip(sources, ingested.results["sources"], strict=True):
@@ -110,10 +110,10 @@ class Store:
                 self.by_origin[source.origin][source.part] = replace(source, id=result["id"], text="")
         return ingested
 
-    def _origin(self, kind: Kind, name: str) -> str:
+    def _origin(self, kind: MaterialKind, name: str) -> str:
         return f"{self.repository_key}/{kind}/{name}"
 
-    def _source(self, origin: str, document: Document, index: int) -> Source:
+    def _source(self, origin: str, document: Material, index: int) -> Source:
         passage = document.passages[index]
         digest = short_hash(passage.text)
         stored = self.by_origin[origin].get(passage.part)
@@ -163,7 +163,7 @@ def mask(connection: Connection, texts: Sequence[str]) -> tuple[list[str], int]:
     return [text for reply in replies for text in reply["texts"]], sum(r.get("masked", 0) for r in replies)
 
 
-def mask_documents(connection: Connection, documents: Sequence[Document]) -> tuple[list[Document], int]:
+def mask_documents(connection: Connection, documents: Sequence[Material]) -> tuple[list[Material], int]:
     """Done before a text is cut or quoted, since half a key no longer looks like one."""
     passages = [passage for document in documents for passage in document.passages]
     titles = list({passage.title for passage in passages})

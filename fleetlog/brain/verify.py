@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from fleetlog.brain.git import git
-from fleetlog.brain.material import Kind
+from fleetlog.brain.material import MaterialKind
 from fleetlog.brain.project import Project
 from fleetlog.brain.prose import holds_quote, key_words
 from fleetlog.brain.store import mask
@@ -54,7 +54,7 @@ def verify(project: Project, provider: Provider, memory_id: str, *, apply: bool 
     """A verdict counts only if the line that it rests on was among those shown."""
     connection = project.connection
     memory = connection.call("get_memory", id=memory_id)["memory"]
-    if memory["type"] in get_args(Kind):
+    if memory["type"] in get_args(MaterialKind):
         raise FleetlogError(f"{memory_id} is a {memory['type']}, not a decision or another memory.")
     searches = [
         *memory.get("code_terms", ()),

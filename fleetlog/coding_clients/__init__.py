@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Moment = Literal["start", "prompt", "edit", "turn", "compact", "end"]
+HookMoment = Literal["start", "prompt", "edit", "turn", "compact", "end"]
 
 
 class CodingClient(NamedTuple):
@@ -11,7 +11,7 @@ class CodingClient(NamedTuple):
     servers_key: str
     hooks_file: str
     instructions_file: str
-    events: dict[str, Moment]
+    events: dict[str, HookMoment]
     edit_tools: str | None  # The edit hook's matcher. Without one, the hook hears of every tool.
     next_step: str
     token_reference: str | None = None  # For clients that pass a server only the variables that it names.
@@ -20,7 +20,7 @@ class CodingClient(NamedTuple):
     context_bytes_max: int = 9_500  # Claude Code cuts at 10,000 characters, and Codex near 2,500 tokens.
 
 
-COMMON_EVENTS: dict[str, Moment] = {
+COMMON_EVENTS: dict[str, HookMoment] = {
     "SessionStart": "start",
     "PreToolUse": "edit",
     "Stop": "turn",

@@ -18,7 +18,7 @@ MARKED_ENCODINGS = {
 
 
 @dataclass
-class Draft:
+class EditedFile:
     """A file's text before and after. An empty text stands for no file."""
 
     root: Path
@@ -28,7 +28,7 @@ class Draft:
     after: str
 
     @classmethod
-    def read(cls, root: Path, name: str) -> "Draft":
+    def read(cls, root: Path, name: str) -> "EditedFile":
         raw = (root / name).read_bytes() if (root / name).exists() else b""
         mark = next((mark for mark in MARKED_ENCODINGS if raw.startswith(mark)), b"")
         # Bytes of a legacy encoding pass through as they are: we add only ASCII.
@@ -65,15 +65,15 @@ class Draft:
         )
 
 
-class Project:
+class ProjectFiles:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.drafts: dict[str, Draft] = {}
+        self.drafts: dict[str, EditedFile] = {}
 
     def edit(self, name: str, change: Callable[[str], str]) -> None:
         try:
             if name not in self.drafts:
-                self.drafts[name] = Draft.read(self.root, name)
+                self.drafts[name] = EditedFile.read(self.root, name)
             self.drafts[name].after = change(self.drafts[name].after)
         except ValueError as error:
             raise FleetlogError(

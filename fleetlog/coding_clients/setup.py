@@ -15,12 +15,12 @@ from typing import Any
 import tomlkit
 
 from fleetlog.coding_clients import CLIENTS
-from fleetlog.coding_clients.files import Draft, Project
+from fleetlog.coding_clients.files import EditedFile, ProjectFiles
 from fleetlog.coding_clients.protocol import add_protocol, remove_protocol
 from fleetlog.connection import Json
 from fleetlog.formats import jsonc
 from fleetlog.formats.text import newline_of
-from fleetlog.host import python_module
+from fleetlog.host.background import python_module
 
 SERVER = "fleetlog"
 HOOK_TIMEOUT_SECONDS = 10
@@ -39,8 +39,8 @@ def program() -> list[str]:
     return [script] if script else python_module("fleetlog")
 
 
-def plan_connection(root: Path, name: str, options: list[str], *, needs_token: bool) -> Project:
-    client, project = CLIENTS[name], Project(root)
+def plan_connection(root: Path, name: str, options: list[str], *, needs_token: bool) -> ProjectFiles:
+    client, project = CLIENTS[name], ProjectFiles(root)
     server = _server_entry(name, options, needs_token=needs_token)
     command = [*program(), "hook", name, *options]
     line = subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
@@ -50,14 +50,14 @@ def plan_connection(root: Path, name: str, options: list[str], *, needs_token: b
     return project
 
 
-def plan_removal(root: Path, name: str) -> Project:
-    client, project = CLIENTS[name], Project(root)
+def plan_removal(root: Path, name: str) -> ProjectFiles:
+    client, project = CLIENTS[name], ProjectFiles(root)
     project.edit(client.servers_file, lambda text: _set_server(name, text, None))
     project.edit(client.hooks_file, lambda text: _set_hooks(name, text, None))
     instructions = (root / client.instructions_file).resolve()
     still_read = any(
         (root / other.instructions_file).resolve() == instructions
-        and OUR_HOOK.search(Draft.read(root, other.hooks_file).before.replace('\\"', '"'))
+        and OUR_HOOK.search(EditedFile.read(root, other.hooks_file).before.replace('\\"', '"'))
         for other in CLIENTS.values()
         if other is not client
     )

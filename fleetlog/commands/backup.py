@@ -14,10 +14,10 @@ from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError, Refused
 from fleetlog.formats.text import count
 from fleetlog.terminal.log_location import (
-    add_place_options,
+    add_location_options,
     goes_to_gateway,
+    location_of,
     offering_the_log,
-    place_of,
     told_plainly,
 )
 from fleetlog.terminal.output import show, tell
@@ -26,22 +26,22 @@ from fleetlog.terminal.server_options import expanded_path
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=expanded_path, metavar="FILE")
-    add_place_options(parser)
+    add_location_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from msgspec import to_builtins
 
     from mcp_gateway.admin.backup import copy_from, save
-    from mcp_gateway.admin.location import CareError, Place, carry_out
+    from mcp_gateway.admin.location import AdminError, LogLocation, carry_out
 
     def write(file: BinaryIO) -> None:
         if goes_to_gateway(args):
             _download(args.url, file)
         else:
-            carry_out(copy_from(Place(**place_of(args)), file, tell))
+            carry_out(copy_from(LogLocation(**location_of(args)), file, tell))
 
-    with told_plainly(CareError):
+    with told_plainly(AdminError):
         show(args, {"file": str(args.file), **to_builtins(save(args.file, write))}, _summary)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from fleetlog.connection import Json, is_loopback
 from fleetlog.host.diagnosis import check_connection
-from fleetlog.terminal.log_location import add_place_options, goes_to_gateway, place_of, told_plainly
+from fleetlog.terminal.log_location import add_location_options, goes_to_gateway, location_of, told_plainly
 from fleetlog.terminal.output import connect, show
 
 MARKS = {"ok": "ok", "warn": "warn", "fail": "FAIL"}
@@ -19,7 +19,7 @@ MARKS = {"ok": "ok", "warn": "warn", "fail": "FAIL"}
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workspace", help="the workspace to check (default: as for other commands)")
     parser.add_argument("--agent", help="who is calling (FLEETLOG_AGENT)")
-    add_place_options(parser)
+    add_location_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -38,11 +38,13 @@ def run(args: argparse.Namespace) -> int:
 def _check_place(args: argparse.Namespace) -> list[Json]:
     from msgspec import to_builtins
 
-    from mcp_gateway.admin.doctor import check_place
-    from mcp_gateway.admin.location import CareError, Place, carry_out
+    from mcp_gateway.admin.doctor import check_location
+    from mcp_gateway.admin.location import AdminError, LogLocation, carry_out
 
-    with told_plainly(CareError):
-        checks = carry_out(check_place(Place(**place_of(args)), os.environ.get("FLEETLOG_MODEL") or None))
+    with told_plainly(AdminError):
+        checks = carry_out(
+            check_location(LogLocation(**location_of(args)), os.environ.get("FLEETLOG_MODEL") or None)
+        )
     return list(to_builtins(checks))
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 
 from fleetlog.connection import Json
 from fleetlog.formats.text import count
-from fleetlog.terminal.log_location import add_place_options, place_of, told_plainly
+from fleetlog.terminal.log_location import add_location_options, location_of, told_plainly
 from fleetlog.terminal.output import given, show, tell
 
 QUOTATIONS_SHOWN = 20
@@ -29,18 +29,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--agent", dest="agent_id", default=os.environ.get("FLEETLOG_AGENT"), help="who is erasing"
     )
     parser.add_argument("--dry-run", action="store_true", help="only say what would go, also while serving")
-    add_place_options(parser, url=False)
+    add_location_options(parser, url=False)
 
 
 def run(args: argparse.Namespace) -> None:
     from msgspec import to_builtins
 
     from mcp_gateway.admin.erase import erase
-    from mcp_gateway.admin.location import CareError, Place, carry_out
+    from mcp_gateway.admin.location import AdminError, LogLocation, carry_out
 
     arguments = given(args, "id", "workspace", "reason", "agent_id", "dry_run")
-    with told_plainly(CareError):
-        show(args, to_builtins(carry_out(erase(Place(**place_of(args)), arguments, tell))), _report)
+    with told_plainly(AdminError):
+        show(args, to_builtins(carry_out(erase(LogLocation(**location_of(args)), arguments, tell))), _report)
 
 
 def _report(result: Json) -> Iterable[str]:

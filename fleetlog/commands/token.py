@@ -13,24 +13,24 @@ from collections.abc import Iterable
 
 from fleetlog.connection import Connection, Json
 from fleetlog.terminal.log_location import (
-    add_place_options,
+    add_location_options,
     goes_to_gateway,
+    location_of,
     offering_the_log,
-    place_of,
     told_plainly,
 )
 from fleetlog.terminal.output import columns, commas, given, local_time, show, tell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_place_options(parser)
+    add_location_options(parser)
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
 
     def add_action(name: str, summary: str) -> argparse.ArgumentParser:
         action = actions.add_parser(
             name, help=summary, description=summary, argument_default=argparse.SUPPRESS
         )
-        add_place_options(action, replicas=name == "create")
+        add_location_options(action, replicas=name == "create")
         return action
 
     create = add_action("create", "make a token, and show it this once")
@@ -79,10 +79,10 @@ def _call(args: argparse.Namespace, operation: str, arguments: Json) -> Json:
             return gateway.call(operation, **arguments)
 
     from mcp_gateway.admin.direct_tokens import call_on_log
-    from mcp_gateway.admin.location import CareError, Place, carry_out
+    from mcp_gateway.admin.location import AdminError, LogLocation, carry_out
 
-    with told_plainly(CareError):
-        return carry_out(call_on_log(Place(**place_of(args)), operation, arguments, tell))
+    with told_plainly(AdminError):
+        return carry_out(call_on_log(LogLocation(**location_of(args)), operation, arguments, tell))
 
 
 def _grant(token: Json) -> str:

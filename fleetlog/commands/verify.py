@@ -13,10 +13,10 @@ from collections.abc import Iterable
 from fleetlog.connection import Connection, Json
 from fleetlog.formats.text import count
 from fleetlog.terminal.log_location import (
-    add_place_options,
+    add_location_options,
     goes_to_gateway,
+    location_of,
     offering_the_log,
-    place_of,
     told_plainly,
 )
 from fleetlog.terminal.output import show, tell
@@ -29,7 +29,7 @@ PROJECTIONS = {"memory": "the gateway's memory", "duckdb": "DuckDB's tables"}
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", type=expanded_path, metavar="FILE", help="a backup, not the log")
     parser.add_argument("--head", type=_filled, help="one that an earlier `verify` or `backup` printed")
-    add_place_options(parser)
+    add_location_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -51,13 +51,15 @@ def _filled(text: str) -> str:
 def _verify_here(args: argparse.Namespace) -> Json:
     from msgspec import to_builtins
 
-    from mcp_gateway.admin.location import CareError, Place, carry_out
-    from mcp_gateway.admin.verify import verify_file, verify_place
+    from mcp_gateway.admin.location import AdminError, LogLocation, carry_out
+    from mcp_gateway.admin.verify import verify_file, verify_location
 
-    with told_plainly(CareError):
+    with told_plainly(AdminError):
         if args.file:
             return dict(to_builtins(verify_file(args.file, args.head)))
-        return dict(to_builtins(carry_out(verify_place(Place(**place_of(args)), args.head, tell))))
+        return dict(
+            to_builtins(carry_out(verify_location(LogLocation(**location_of(args)), args.head, tell)))
+        )
 
 
 def _report(verdict: Json, args: argparse.Namespace) -> Iterable[str]:

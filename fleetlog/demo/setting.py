@@ -13,7 +13,7 @@ from pathlib import Path
 from fleetlog.connection import Connection
 from fleetlog.demo.shop import create_shop
 from fleetlog.errors import FleetlogError
-from fleetlog.host import python_module
+from fleetlog.host.background import python_module
 from fleetlog.host.repository import find_repository
 
 START_SECONDS = 900  # A first start downloads nats-server and the embedding model.

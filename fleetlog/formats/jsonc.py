@@ -13,7 +13,7 @@ CLOSERS = {"{": "}", "[": "]"}
 Path = Sequence[str | int]
 
 
-class Token(NamedTuple):
+class Lexeme(NamedTuple):
     text: str
     start: int
     end: int
@@ -22,11 +22,11 @@ class Token(NamedTuple):
 class Member(NamedTuple):
     key: str | int
     start: int
-    node: "Node"
+    node: "JsonValue"
     comma: int | None
 
 
-class Node(NamedTuple):
+class JsonValue(NamedTuple):
     value: Any
     start: int
     end: int
@@ -79,11 +79,11 @@ def _ends_in_comment(text: str) -> bool:
     return [match[0] for match in TOKEN.finditer(text.rstrip())][-1].startswith("//")
 
 
-def _member(node: Node, key: str | int) -> Member | None:
+def _member(node: JsonValue, key: str | int) -> Member | None:
     return next((member for member in reversed(node.members) if member.key == key), None)
 
 
-def _insert(text: str, parent: Node, key: str | int, value: object) -> str:
+def _insert(text: str, parent: JsonValue, key: str | int, value: object) -> str:
     outer = _margin(text, parent.start)
     margin = outer + _indent(text)
     newline = newline_of(text)
@@ -114,7 +114,7 @@ def _margin(text: str, position: int) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _parse(text: str) -> Node:
+def _parse(text: str) -> JsonValue:
     tokens = _tokens(text)
     try:
         node = _node(text, next(tokens), tokens)
@@ -125,16 +125,16 @@ def _parse(text: str) -> Node:
     return node
 
 
-def _tokens(text: str) -> Iterator[Token]:
-    yield from (Token(match[0], *match.span()) for match in TOKEN.finditer(text) if match["real"])
+def _tokens(text: str) -> Iterator[Lexeme]:
+    yield from (Lexeme(match[0], *match.span()) for match in TOKEN.finditer(text) if match["real"])
     while True:
-        yield Token("", len(text), len(text))
+        yield Lexeme("", len(text), len(text))
 
 
-def _node(text: str, first: Token, tokens: Iterator[Token]) -> Node:
+def _node(text: str, first: Lexeme, tokens: Iterator[Lexeme]) -> JsonValue:
     if first.text not in CLOSERS:
         try:
-            return Node(json.loads(first.text), first.start, first.end, [])
+            return JsonValue(json.loads(first.text), first.start, first.end, [])
         except ValueError:
             raise _unexpected(text, first) from None
     members: list[Member] = []
@@ -153,9 +153,9 @@ def _node(text: str, first: Token, tokens: Iterator[Token]) -> Node:
         elif token.text != CLOSERS[first.text]:
             raise _unexpected(text, token)
     values = {member.key: member.node.value for member in members}
-    return Node(values if first.text == "{" else list(values.values()), first.start, token.end, members)
+    return JsonValue(values if first.text == "{" else list(values.values()), first.start, token.end, members)
 
 
-def _unexpected(text: str, token: Token) -> ValueError:
+def _unexpected(text: str, token: Lexeme) -> ValueError:
     line = text.count("\n", 0, token.start) + 1
     return ValueError(f"unexpected {repr(token.text[:20]) if token.text else 'end'} on line {line}")

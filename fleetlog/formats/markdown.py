@@ -30,7 +30,7 @@ BLOCK_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
 INLINE_PARSER = MarkdownIt("commonmark")
 
 
-class Document(NamedTuple):
+class MarkdownFile(NamedTuple):
     fields: dict[str, Any]  # The front matter as JSON values. Dates stay text.
     body: str
     body_line: int
@@ -49,13 +49,13 @@ class Section(NamedTuple):
         return title if len(title) <= TITLE_CHARACTERS_MAX else "…" + title[1 - TITLE_CHARACTERS_MAX :]
 
 
-def split_front_matter(text: str) -> Document:
+def split_front_matter(text: str) -> MarkdownFile:
     """A text with no front matter, or with mere rules (`---`) around prose, is all body."""
     match = FRONT_MATTER.match(text)
     fields = read_fields(match[1]) if match else None
     if match is None or fields is None:
-        return Document({}, text, 1)
-    return Document(fields, text[match.end() :], match[0].count("\n") + 1)
+        return MarkdownFile({}, text, 1)
+    return MarkdownFile(fields, text[match.end() :], match[0].count("\n") + 1)
 
 
 def read_fields(header: str) -> dict[str, Any] | None:

@@ -12,10 +12,11 @@ from fleetlog.connection import Connection, Json
 from fleetlog.errors import Refused, Unreachable
 from fleetlog.hooks import journal
 from fleetlog.hooks.introduction import GATEWAY_DOWN, opening_text
-from fleetlog.hooks.payload import Event, read_event, reply_to
-from fleetlog.host import log_failure, python_module, read_note, start_detached, write_note
+from fleetlog.hooks.payload import HookCall, read_event, reply_to
+from fleetlog.host.background import log_failure, python_module, start_detached
 from fleetlog.host.naming import name_for_hook
 from fleetlog.host.repository import find_repository
+from fleetlog.host.state import read_note, write_note
 
 WAIT_SECONDS = 1.0
 SILENCE_PAUSE_SECONDS = 30
@@ -37,7 +38,7 @@ def answer(client: str, payload: bytes, *, url: str | None, workspace: str | Non
     return json.dumps(reply) if reply else ""
 
 
-def _handle(event: Event, gateway: Connection) -> str:
+def _handle(event: HookCall, gateway: Connection) -> str:
     if event.moment == "edit" and not event.files:
         return ""
     repository = find_repository(event.folder)
@@ -66,7 +67,7 @@ def _has_own_hooks(editor: str, root: Path) -> bool:
     return path.exists() and f" hook {editor}".encode() in path.read_bytes()
 
 
-def _introduce(event: Event, gateway: Connection, root: Path) -> str:
+def _introduce(event: HookCall, gateway: Connection, root: Path) -> str:
     from fleetlog.host import nightly
 
     agent = gateway.agent
@@ -80,7 +81,7 @@ def _introduce(event: Event, gateway: Connection, root: Path) -> str:
     return opening_text(given, name, CLIENTS[event.client].context_bytes_max)
 
 
-def _warn_of_other_editors(event: Event, gateway: Connection, root: Path) -> str:
+def _warn_of_other_editors(event: HookCall, gateway: Connection, root: Path) -> str:
     files = [name for path in event.files if (name := _in_repository(event.folder / path, root))]
     files = list(dict.fromkeys(files))[:FILES_MAX]
     if not files:
@@ -107,7 +108,7 @@ def _in_repository(path: Path, root: Path) -> str | None:
     return path.relative_to(inner.root if inner and is_worktree else root).as_posix()
 
 
-def _start_notes(event: Event, gateway: Connection, root: Path) -> None:
+def _start_notes(event: HookCall, gateway: Connection, root: Path) -> None:
     arguments = [event.client, event.session, event.moment, event.transcript, str(root)]
     command = python_module("fleetlog.hooks.notes", *arguments)
     start_detached(command, log="hooks.log", variables=gateway.environment())

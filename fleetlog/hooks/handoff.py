@@ -50,12 +50,12 @@ four sentences on what was asked and what was done, "open_threads": up to six th
 unfinished, or []}. State only what the conversation says."""
 
 
-class Note(NamedTuple):
+class HandoffText(NamedTuple):
     summary: str
     open_threads: list[str]
 
 
-def note_by_wording(turns: Sequence[Turn], files: Sequence[str]) -> Note | None:
+def note_by_wording(turns: Sequence[Turn], files: Sequence[str]) -> HandoffText | None:
     """What was asked, what the agent last reported, and the files that it edited."""
     turns = turns[-TURNS_READ_MAX:]
     reports = [
@@ -78,7 +78,7 @@ def note_by_wording(turns: Sequence[Turn], files: Sequence[str]) -> Note | None:
     if not (outcome or files or threads):
         return None
     summary = " ".join(map(_as_sentence, parts)) or "Left work open."
-    return Note(summary, [_shortened(thread) for thread in threads[-THREADS_MAX:]])
+    return HandoffText(summary, [_shortened(thread) for thread in threads[-THREADS_MAX:]])
 
 
 def prompt_for(conversation: str) -> str:
@@ -96,13 +96,13 @@ def conversation_end(turns: Sequence[Turn]) -> str:
     return "\n".join(reversed(kept))
 
 
-def note_from_model(reply: str) -> Note | None:
+def note_from_model(reply: str) -> HandoffText | None:
     """None unless the reply holds the JSON that was asked for. The limits are ours to keep."""
     match json_in(reply):
         case {"summary": str(summary), "open_threads": list(threads)} if sentences(summary):
             texts = [_shortened(each) for each in threads if isinstance(each, str)]
             summary = " ".join(map(_as_sentence, sentences(summary)[:SENTENCES_MAX]))
-            return Note(summary, [text for text in texts if text][:THREADS_MAX])
+            return HandoffText(summary, [text for text in texts if text][:THREADS_MAX])
     return None
 
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from fleetlog.connection import Json
-from fleetlog.host import note_path
+from fleetlog.host.state import note_path
 
 TEXT_CHARACTERS_MAX = 20_000
 

@@ -9,7 +9,9 @@ from fleetlog.coding_clients.transcripts import INJECTED, Turn, read_turns
 from fleetlog.connection import Connection, Json
 from fleetlog.hooks import handoff, journal
 from fleetlog.hooks.corrections import corrections
-from fleetlog.host import digest, drop_old_notes, log_failure, nightly, note_path, read_note, write_note
+from fleetlog.host import nightly
+from fleetlog.host.background import log_failure
+from fleetlog.host.state import digest, drop_old_notes, note_path, read_note, write_note
 from fleetlog.llm.providers import ProviderError, chosen_provider
 
 HANDOFF_PAUSE_SECONDS = 15 * 60
@@ -74,7 +76,7 @@ def _remember(gateway: Connection, client: str, lessons: dict[str, str]) -> None
     gateway.call("ingest", memories=memories[-CORRECTIONS_AT_ONCE_MAX:])
 
 
-def _note_by_model(gateway: Connection, turns: Sequence[Turn]) -> handoff.Note | None:
+def _note_by_model(gateway: Connection, turns: Sequence[Turn]) -> handoff.HandoffText | None:
     try:
         if not (provider := chosen_provider()):
             return None
@@ -86,7 +88,7 @@ def _note_by_model(gateway: Connection, turns: Sequence[Turn]) -> handoff.Note |
         return None
 
 
-def _flat(note: handoff.Note) -> list[str]:
+def _flat(note: handoff.HandoffText) -> list[str]:
     return [note.summary, *note.open_threads]
 
 

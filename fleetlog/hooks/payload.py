@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetlog.coding_clients import CLIENTS, Moment
+from fleetlog.coding_clients import CLIENTS, HookMoment
 from fleetlog.connection import Json
 
 EDIT_TOOL = re.compile(r"edit|write|replace|patch|create_?file|delete", re.IGNORECASE)
@@ -16,10 +16,10 @@ PATCH_HEADER = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\r?$"
 TAG = "fleetlog-context"
 
 
-class Event(NamedTuple):
+class HookCall(NamedTuple):
     client: str
     name: str
-    moment: Moment
+    moment: HookMoment
     session: str
     folder: Path
     source: str
@@ -30,7 +30,7 @@ class Event(NamedTuple):
     host_editor: str | None  # Cursor and VS Code also run the hooks that were written for Claude Code.
 
 
-def read_event(client: str, raw: bytes) -> Event | None:
+def read_event(client: str, raw: bytes) -> HookCall | None:
     """None for an event that means nothing to us."""
     payload = json.loads(raw)
 
@@ -43,7 +43,7 @@ def read_event(client: str, raw: bytes) -> Event | None:
     tool = text("tool_name")
     is_edit = moment == "edit" and EDIT_TOOL.search(tool) and not tool.lower().startswith("mcp")
     editor = "cursor" if "cursor_version" in payload else "vscode" if "timestamp" in payload else None
-    return Event(
+    return HookCall(
         client,
         name,
         moment,
@@ -76,7 +76,7 @@ def wrapped(context: str) -> str:
     return f"<{TAG}>\n{inert}\n</{TAG}>"
 
 
-def reply_to(event: Event, context: str) -> Json:
+def reply_to(event: HookCall, context: str) -> Json:
     if event.name == "beforeSubmitPrompt":
         return {"continue": True}
     if not context:

@@ -25,7 +25,7 @@ PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 PASSING_STATUSES = (502, 503, 504)
 
 
-class Call:
+class RelayedRequest:
     """One request in flight."""
 
     def __init__(self, request: Json, connection: Connection) -> None:
@@ -59,7 +59,7 @@ class Bridge:
         self._gateway, self._name, self._output, self._server = gateway, name, output, server
         self._patience_seconds = patience_seconds
         self._version: str | None = None
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, RelayedRequest] = {}
         self._idle: list[Connection] = []
         self._lock = threading.Lock()
         self._output_lock = threading.Lock()
@@ -77,7 +77,7 @@ class Bridge:
                         if call.waits:
                             call.cancel()
 
-    def _accept(self, line: bytes) -> Call | None:
+    def _accept(self, line: bytes) -> RelayedRequest | None:
         try:
             message = json.loads(line)
         except (ValueError, RecursionError) as error:
@@ -86,7 +86,7 @@ class Bridge:
         match message:
             case {"method": str(), "id": str() | int() as request_id}:
                 with self._lock:
-                    call = Call(message, self._idle.pop() if self._idle else self._new_connection())
+                    call = RelayedRequest(message, self._idle.pop() if self._idle else self._new_connection())
                     self._calls[repr(request_id)] = call
                 return call
             case {"method": "notifications/cancelled", "params": {"requestId": request_id}}:
@@ -104,7 +104,7 @@ class Bridge:
     def _new_connection(self) -> Connection:
         return Connection(self._gateway.url, workspace=self._gateway.workspace, token=self._gateway.token)
 
-    def _answer(self, call: Call) -> None:
+    def _answer(self, call: RelayedRequest) -> None:
         request_id = call.request["id"]
         try:
             reply = self._relay_patiently(call)
@@ -124,7 +124,7 @@ class Bridge:
             self._idle.append(call.connection)
         self._send(reply | {"id": request_id})
 
-    def _relay_patiently(self, call: Call) -> Json:
+    def _relay_patiently(self, call: RelayedRequest) -> Json:
         if not (agent := self._gateway.agent) and call.request["method"] == "tools/call":
             agent = self._name(as_object(call.params.get("_meta")).get("threadId"))  # Codex names its thread.
         call.connection.agent = agent
@@ -148,7 +148,7 @@ class Bridge:
             if call.cancelled.wait(RETRY_PAUSE_SECONDS) or time.monotonic() >= deadline:
                 return reply
 
-    def _relay(self, call: Call) -> Json:
+    def _relay(self, call: RelayedRequest) -> Json:
         body = json.dumps(call.request).encode()
         response = call.connection.request("POST", "/mcp", body, self._protocol_headers(call))
         if self._server:
@@ -178,7 +178,7 @@ class Bridge:
             raise ConnectionError("the stream ended before the reply")
         return reply
 
-    def _protocol_headers(self, call: Call) -> dict[str, str]:
+    def _protocol_headers(self, call: RelayedRequest) -> dict[str, str]:
         """Since 2026-07-28 each request names its version, and headers repeat what it asks for."""
         method = call.request["method"]
         agreed = self._version if method != "initialize" else None

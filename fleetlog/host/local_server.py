@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 from fleetlog.connection import is_loopback
 from fleetlog.errors import FleetlogError
-from fleetlog.host import note_path, python_module, read_note, start_detached, state_path, write_note
+from fleetlog.host.background import python_module, start_detached
 from fleetlog.host.processes import find_process
+from fleetlog.host.state import note_path, read_note, state_path, write_note
 
 POLL_SECONDS = 0.1
 

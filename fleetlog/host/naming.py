@@ -10,8 +10,8 @@ import socket
 from pathlib import Path
 
 from fleetlog.coding_clients import CLIENTS
-from fleetlog.host import digest, read_note, write_note
 from fleetlog.host.processes import client_process
+from fleetlog.host.state import digest, read_note, write_note
 
 
 def name_for_hook(client: str, root: Path, session: str, *, carries_on: bool = False) -> str:

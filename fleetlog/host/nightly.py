@@ -10,7 +10,8 @@ from pathlib import Path
 
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError, Refused
-from fleetlog.host import log_failure, note_path, python_module, read_note, start_detached, write_note
+from fleetlog.host.background import log_failure, python_module, start_detached
+from fleetlog.host.state import note_path, read_note, write_note
 
 NIGHT_HOURS = range(3, 6)
 REST = timedelta(hours=12)

@@ -11,7 +11,9 @@ from fleetlog.errors import FleetlogError, Refused, Unreachable
 from fleetlog.terminal.server_options import NATS_FILES, REPLICAS, default_data_folder, expanded_path
 
 
-def add_place_options(parser: argparse.ArgumentParser, *, url: bool = True, replicas: bool = False) -> None:
+def add_location_options(
+    parser: argparse.ArgumentParser, *, url: bool = True, replicas: bool = False
+) -> None:
     """Unlike those of `serve`, these have no defaults: giving one is what says to bypass the gateway."""
     parser.add_argument("--json", action="store_true", help="print JSON")
     options = parser.add_argument_group("where the log is (each also a variable, as for `serve`)")
@@ -35,17 +37,17 @@ def goes_to_gateway(args: argparse.Namespace) -> bool:
     return bool(_variable("url")) or not (_variable("data") or _variable("nats"))
 
 
-def place_of(args: argparse.Namespace) -> dict[str, Any]:
-    """The fields of `mcp_gateway.care.place.Place`."""
-    place: dict[str, Any] = {"nats": args.nats or _variable("nats")}
+def location_of(args: argparse.Namespace) -> dict[str, Any]:
+    """The fields of `mcp_gateway.admin.location.LogLocation`."""
+    location: dict[str, Any] = {"nats": args.nats or _variable("nats")}
     for name in ("data", *(f"nats_{name}" for name in NATS_FILES)):
-        place[name] = getattr(args, name) or (expanded_path(text) if (text := _variable(name)) else None)
-    if not (place["nats"] or place["data"]):
-        place["data"] = default_data_folder()
+        location[name] = getattr(args, name) or (expanded_path(text) if (text := _variable(name)) else None)
+    if not (location["nats"] or location["data"]):
+        location["data"] = default_data_folder()
     replicas = str(getattr(args, "replicas", None) or _variable("replicas") or "")
     if replicas and replicas not in map(str, REPLICAS):
         raise FleetlogError(f"FLEETLOG_REPLICAS is {replicas!r}, and must be a number from 1 to 5.")
-    return place | {"replicas": int(replicas) if replicas else None}
+    return location | {"replicas": int(replicas) if replicas else None}
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The options of `serve` that say where its log is. `care.options` offers them to other commands."""
+"""The options of `serve` that say where its log is. `log_location` offers them to other commands."""
 
 import argparse
 import os

@@ -14,11 +14,11 @@ BATCH_BYTES = 128 * 1024
 PAGE_RECORDS = 2000
 RECORD_BYTES_MAX = 4 * 1024 * 1024 - 4096
 
-Progress = Callable[[int, int], None]  # Records sent so far, and in all.
+CountProgress = Callable[[int, int], None]  # Records sent so far, and in all.
 
 
 @dataclass
-class Ingested:
+class IngestReport:
     """What the gateway said. `results[kind][i]` is about the i-th record of that kind."""
 
     results: dict[str, list[Json]] = field(default_factory=lambda: {kind: [] for kind in KINDS})
@@ -40,12 +40,12 @@ def ingest(
     *,
     dry_run: bool = False,
     defer_vectors: bool = False,
-    progress: Progress | None = None,
-) -> Ingested:
+    progress: CountProgress | None = None,
+) -> IngestReport:
     """Send `records`, which are lists under the names in `KINDS`. A refused record stops no other."""
     if unknown := records.keys() - KINDS:
         raise ValueError(f"ingest takes {KINDS}, not {sorted(unknown)}")
-    ingested = Ingested()
+    ingested = IngestReport()
     options = {"dry_run": dry_run, "defer_vectors": defer_vectors}
     total = sum(map(len, records.values()))
     done = 0
@@ -85,7 +85,7 @@ def workspace_of(connection: Connection) -> str:
 
 
 def _settle(
-    connection: Connection, records: Mapping[str, Sequence[Json]], ingested: Ingested, options: Json
+    connection: Connection, records: Mapping[str, Sequence[Json]], ingested: IngestReport, options: Json
 ) -> None:
     """Send again what depended on the order: twins of a text that has changed since, and links ahead."""
 
@@ -106,7 +106,7 @@ def _settle(
         send_again(kind, lambda result: result.get("unresolved"))
 
 
-def _foresee_twins(memories: Sequence[Json], ingested: Ingested) -> None:
+def _foresee_twins(memories: Sequence[Json], ingested: IngestReport) -> None:
     """In a dry run no request sees what the others would have done, and that decides who is a twin."""
     pairs = [
         ((memory.get("type"), str(memory.get("content")).strip()), "id" in memory, result)

@@ -14,8 +14,8 @@ from starlette.routing import BaseRoute, Route
 
 from eventlog.maintenance.backup import Backup, looks_like_backup, write_backup
 from eventlog.maintenance.restore import restore
-from mcp_gateway.admin.location import CareError, Place, Say, reach, remove_projections
-from mcp_gateway.admin.verify import Verdict, verify_file
+from mcp_gateway.admin.location import AdminError, LogLocation, Say, reach, remove_projections
+from mcp_gateway.admin.verify import Verification, verify_file
 from mcp_gateway.pipeline.dispatch import authorise
 from mcp_gateway.web.http import gateway_of, origin_of
 from projections.folds.agents import ANONYMOUS
@@ -39,20 +39,22 @@ async def send_backup(request: Request) -> Response:
     )
 
 
-async def copy_from(place: Place, file: BinaryIO, progress: Say) -> None:
-    async with reach(place, progress) as store:
+async def copy_from(location: LogLocation, file: BinaryIO, progress: Say) -> None:
+    async with reach(location, progress) as store:
         async for piece in write_backup(await store.log(), datetime.now(UTC)):
             file.write(piece)
 
 
-def save(path: Path, write: Callable[[BinaryIO], None]) -> Verdict:
+def save(path: Path, write: Callable[[BinaryIO], None]) -> Verification:
     """Put at `path` what `write` writes, but only once it is whole, on the disk and verified."""
     path = path.resolve()
     _require_replaceable(path)
     try:
         descriptor, name = tempfile.mkstemp(prefix=f".{path.name[:100]}.", suffix=".part", dir=path.parent)
     except OSError as error:
-        raise CareError(f"Cannot write in {path.parent} ({error.strerror}). Choose another folder.") from None
+        raise AdminError(
+            f"Cannot write in {path.parent} ({error.strerror}). Choose another folder."
+        ) from None
     draft = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -61,7 +63,7 @@ def save(path: Path, write: Callable[[BinaryIO], None]) -> Verdict:
             os.fsync(file.fileno())
         verdict = verify_file(draft)
         if not verdict.ok:
-            raise CareError(
+            raise AdminError(
                 f"The backup was not kept, and {path.name} is as it was. {verdict.problems[0]} "
                 "Try again, or run `fleetlog verify`."
             )
@@ -72,10 +74,10 @@ def save(path: Path, write: Callable[[BinaryIO], None]) -> Verdict:
     return verdict
 
 
-async def restore_to(place: Place, path: Path, progress: Say) -> Verdict:
+async def restore_to(location: LogLocation, path: Path, progress: Say) -> Verification:
     verdict = verify_file(path)
     if not verdict.ok:
-        raise CareError(f"{path} does not verify, so nothing was restored. {verdict.problems[0]}")
+        raise AdminError(f"{path} does not verify, so nothing was restored. {verdict.problems[0]}")
 
     async def commits(backup: Backup) -> AsyncIterator[bytes]:
         for number, commit in enumerate(backup, 1):
@@ -83,11 +85,13 @@ async def restore_to(place: Place, path: Path, progress: Say) -> Verdict:
                 progress(f"Restoring: {number:,} of {verdict.commits:,} commits")
             yield commit
 
-    async with reach(place, progress, alone=True, may_be_new=True) as store:
+    async with reach(location, progress, alone=True, may_be_new=True) as store:
         with path.open("rb") as file:
             backup = Backup(file)
-            await restore(store, backup.heading.log_id, commits(backup), replicas=place.replicas_of_new_log)
-        remove_projections(place)
+            await restore(
+                store, backup.heading.log_id, commits(backup), replicas=location.replicas_of_new_log
+            )
+        remove_projections(location)
     return verdict
 
 
@@ -95,10 +99,10 @@ def _require_replaceable(path: Path) -> None:
     if not path.exists():
         return
     if not path.is_file():
-        raise CareError(f"{path} is not a file. Give a file's name, such as fleetlog.backup.")
+        raise AdminError(f"{path} is not a file. Give a file's name, such as fleetlog.backup.")
     with path.open("rb") as file:
         if path.stat().st_size and not looks_like_backup(file):
-            raise CareError(f"{path} exists and is not a backup, so it was left alone. Choose another name.")
+            raise AdminError(f"{path} exists and is not a backup, so it was left alone. Choose another name.")
 
 
 def _sync_folder(folder: Path) -> None:

@@ -15,8 +15,8 @@ from eventlog.format.names import SYSTEM
 from eventlog.jetstream.clock import Clock
 from eventlog.jetstream.reading import read_workspace
 from eventlog.jetstream.stream import Stream
-from mcp_gateway.admin.location import CareError, Place, Say, holds_log, reach
-from mcp_gateway.admin.tokens import (
+from mcp_gateway.admin.location import AdminError, LogLocation, Say, holds_log, reach
+from mcp_gateway.admin.rules.tokens import (
     CreateToken,
     RevokeToken,
     all_tokens,
@@ -37,17 +37,22 @@ Rule = Callable[[Draft], Result]
 
 
 async def call_on_log(
-    place: Place, operation: str, arguments: dict[str, Any], progress: Say
+    location: LogLocation, operation: str, arguments: dict[str, Any], progress: Say
 ) -> dict[str, Any]:
     """Gives the same reply as a gateway would."""
     refuse_secrets(arguments, "A name")
     rule = RULES[operation](normalised(arguments))
     creates = operation == "create_token"
-    if not place.nats and (folder := place.folder) and folder.projections.exists() and not holds_log(folder):
-        raise CareError(f"The gateway of {folder.root} keeps its log elsewhere. Give its --nats URL here.")
-    async with reach(place, progress, may_be_new=creates) as store:
+    if (
+        not location.nats
+        and (folder := location.folder)
+        and folder.projections.exists()
+        and not holds_log(folder)
+    ):
+        raise AdminError(f"The gateway of {folder.root} keeps its log elsewhere. Give its --nats URL here.")
+    async with reach(location, progress, may_be_new=creates) as store:
         if creates:
-            stream = await Stream.open(store.client, replicas=place.replicas_of_new_log)
+            stream = await Stream.open(store.client, replicas=location.replicas_of_new_log)
         else:
             stream = await store.log()
         clock = Clock(store.client, replicas=stream.replicas)
@@ -58,7 +63,7 @@ async def call_on_log(
                 return await _decide_and_append(stream, rule, clock, deadline)
             except Overtaken:
                 continue
-    raise CareError("Others kept changing the tokens, and nothing was written. Try again.")
+    raise AdminError("Others kept changing the tokens, and nothing was written. Try again.")
 
 
 async def _decide_and_append(stream: Stream, rule: Rule, clock: Clock, deadline: float) -> dict[str, Any]:

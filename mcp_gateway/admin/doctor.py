@@ -16,7 +16,7 @@ from eventlog.errors import LogError
 from eventlog.jetstream.clock import Clock
 from eventlog.jetstream.stream import Stream
 from eventlog.maintenance.store import Store
-from mcp_gateway.admin.location import CareError, Place, holds_log, reach
+from mcp_gateway.admin.location import AdminError, LogLocation, holds_log, reach
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
@@ -71,21 +71,21 @@ async def check_gateway(call: Call, _: CheckGateway) -> Checkup:
     return Checkup([*checks, _clock(gateway.clock.now()), _loaded_model(gateway)])
 
 
-async def check_place(place: Place, model: str | None) -> list[Check]:
+async def check_location(location: LogLocation, model: str | None) -> list[Check]:
     """Nothing is downloaded, and no log is made."""
-    checks = [_disk(place.data)] if place.data else []
-    if not place.nats:
+    checks = [_disk(location.data)] if location.data else []
+    if not location.nats:
         checks.append(_program())
-    if place.nats or (place.folder and holds_log(place.folder) and checks[-1].status == "ok"):
+    if location.nats or (location.folder and holds_log(location.folder) and checks[-1].status == "ok"):
         try:
-            checks += [check async for check in _log_at(place)]
-        except (LogError, ServerError, CareError) as error:
+            checks += [check async for check in _log_at(location)]
+        except (LogError, ServerError, AdminError) as error:
             checks.append(Check("log", "fail", str(error)))
     return [*checks, _cached_model(model)]
 
 
-async def _log_at(place: Place) -> AsyncIterator[Check]:
-    async with reach(place, lambda _: None) as store:
+async def _log_at(location: LogLocation) -> AsyncIterator[Check]:
+    async with reach(location, lambda _: None) as store:
         streams = await store.generations()
         if not streams:
             yield Check("log", "ok", "There is none yet. `fleetlog serve` makes it.")
@@ -94,7 +94,7 @@ async def _log_at(place: Place) -> AsyncIterator[Check]:
         elif not streams[0].is_usable:
             yield Check("log", "fail", "A restore or an erase was cut off.", "Run the same command again.")
         else:
-            async for check in _log(store, streams[0], None if place.nats else place.folder):
+            async for check in _log(store, streams[0], None if location.nats else location.folder):
                 yield check
             clock = Clock(store.client, replicas=streams[0].replicas)
             await clock.synchronise()

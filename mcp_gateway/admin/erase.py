@@ -29,7 +29,7 @@ from eventlog.jetstream.reading import read_all
 from eventlog.jetstream.stream import NAME_PREFIX, Stream
 from eventlog.maintenance.erase import Blanking, copy_blanked, settle, vouchers
 from eventlog.maintenance.store import Store
-from mcp_gateway.admin.location import CareError, Place, Say, reach, remove_projections
+from mcp_gateway.admin.location import AdminError, LogLocation, Say, reach, remove_projections
 from mcp_gateway.admin.quotations import Quotations
 from mcp_gateway.core.arguments import Command, Id
 from mcp_gateway.core.parsing import normalised, parse
@@ -53,7 +53,7 @@ class Quotation(Result, frozen=True):
     id: str
 
 
-class Erasure(Result, frozen=True):
+class EraseReport(Result, frozen=True):
     id: str
     workspace: str
     kinds: list[str]  # One id can be a memory's, a task's and a claim's topic at once.
@@ -70,28 +70,28 @@ class Plan:
     quotations: Quotations = field(default_factory=Quotations)
 
 
-async def erase(place: Place, arguments: dict[str, object], progress: Say) -> Erasure:
+async def erase(location: LogLocation, arguments: dict[str, object], progress: Say) -> EraseReport:
     refuse_secrets([arguments.get("reason"), arguments.get("agent_id")], "The reason")
     command = parse(Erase, normalised(arguments), datetime.now(UTC))
-    async with reach(place, progress, alone=not command.dry_run) as store:
+    async with reach(location, progress, alone=not command.dry_run) as store:
         log = await store.log() if command.dry_run else await settle(store)
         through = last.sequence if (last := await log.last()) else 0
         chain, states = await _replay(log, through)
         state = _holder(states, command, is_cut_off=not log.is_usable)
         plan = await _plan(log, through, state, command.id)
         if command.reason and plan.quotations.are_in(encode(command.reason)):
-            raise CareError("The reason stays in the log for good, and it quotes the text. Give another.")
+            raise AdminError("The reason stays in the log for good, and it quotes the text. Give another.")
         also_in = await _find_quotations(log, through, plan)
         if not command.dry_run:
             if plan.digests or not log.is_usable:
                 progress(f"Copying {chain.commits:,} commits without the text")
                 closing = await _closing(store, log, state, chain.heads[state.name], command, plan)
                 await copy_blanked(store, log, plan.blanking, closing, through=through)
-            remove_projections(place)
-            _remove_old_generations(place, await store.log())
+            remove_projections(location)
+            _remove_old_generations(location, await store.log())
     kinds = kinds_of(state, command.id)
-    survives = list(_survivors(place, kinds))
-    return Erasure(command.id, state.name, kinds, len(plan.digests), command.dry_run, also_in, survives)
+    survives = list(_survivors(location, kinds))
+    return EraseReport(command.id, state.name, kinds, len(plan.digests), command.dry_run, also_in, survives)
 
 
 def kinds_of(state: State, record_id: str) -> list[str]:
@@ -138,7 +138,7 @@ def _holder(states: list[State], command: Erase, *, is_cut_off: bool) -> State:
     else:
         problem = f"No record has the id {command.id!r}. `fleetlog recall` and `fleetlog log` show ids."
     unfinished = " An erase was cut off, and no gateway can start until one ends." if is_cut_off else ""
-    raise CareError(f"{problem} Nothing was erased.{unfinished}")
+    raise AdminError(f"{problem} Nothing was erased.{unfinished}")
 
 
 async def _plan(log: Stream, through: int, state: State, record_id: str) -> Plan:
@@ -187,24 +187,24 @@ async def _closing(
     return commits
 
 
-def _remove_old_generations(place: Place, log: Stream) -> None:
+def _remove_old_generations(location: LogLocation, log: Stream) -> None:
     """NATS removes a deleted stream's files in the background, and leaves them if it is stopped first."""
-    if place.nats or not place.folder:
+    if location.nats or not location.folder:
         return
-    for path in place.folder.nats.glob("store/jetstream/*/streams/*"):
+    for path in location.folder.nats.glob("store/jetstream/*/streams/*"):
         found = re.fullmatch(rf"\.?{NAME_PREFIX}(\d+)", path.name)
         if found and (int(found[1]) < log.generation or path.name.startswith(".")):
             shutil.rmtree(path, ignore_errors=True)
 
 
-def _survivors(place: Place, kinds: list[str]) -> Iterator[str]:
+def _survivors(location: LogLocation, kinds: list[str]) -> Iterator[str]:
     yield "The id, which may hold the text's first words, and who acted on the record, when and how."
     yield "Backups and exports made before now, and copies on agents' hosts."
     if {"memory", "source", "task"} & set(kinds):
         yield "The file that it was imported from, if any. Importing that again may bring the text back."
     if {"task", "workflow"} & set(kinds):
         yield "The task's place in the queue, without a title. Cancel it if nobody should take it."
-    if place.nats:
+    if location.nats:
         yield "Other data folders' projections, until each gateway next starts or the folder is deleted."
         yield "The store of any NATS server that is down, until it rejoins."
     yield "Freed disk blocks, and snapshots of the disk."

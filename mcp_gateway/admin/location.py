@@ -22,12 +22,12 @@ T = TypeVar("T")
 Say = Callable[[str], None]
 
 
-class CareError(Exception):
+class AdminError(Exception):
     """The work cannot be done. The message names the cause and the way out."""
 
 
 @dataclass(frozen=True)
-class Place:
+class LogLocation:
     """Without `nats`, the log is the one that the embedded server keeps in `data`."""
 
     data: Path | None = None
@@ -48,30 +48,30 @@ class Place:
 
 
 def carry_out(work: Coroutine[Any, Any, T]) -> T:
-    """Run a command's work. Whatever the user can mend is raised as a `CareError`."""
+    """Run a command's work. Whatever the user can mend is raised as an `AdminError`."""
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())  # The errors below say it all.
     try:
         return asyncio.run(work)
     except (LogError, ServerError, StartError, Refusal) as error:
-        raise CareError(str(error)) from None
+        raise AdminError(str(error)) from None
 
 
 @contextlib.asynccontextmanager
 async def reach(
-    place: Place, progress: Say, *, alone: bool = False, may_be_new: bool = False
+    location: LogLocation, progress: Say, *, alone: bool = False, may_be_new: bool = False
 ) -> AsyncIterator[Store]:
     """The NATS server that holds the log. `alone` refuses while a gateway serves it, on any host."""
     async with contextlib.AsyncExitStack() as stack:
-        folder = place.folder
-        if place.nats:
+        folder = location.folder
+        if location.nats:
             address = NatsAddress(
-                place.nats, place.nats_creds, place.nats_ca, place.nats_cert, place.nats_key
+                location.nats, location.nats_creds, location.nats_ca, location.nats_cert, location.nats_key
             )
             if alone and folder and folder.root.exists():
                 _lock(folder, stack)
         else:
             assert folder
-            _require_embedded_log(place, folder, may_be_new=may_be_new)
+            _require_embedded_log(location, folder, may_be_new=may_be_new)
             if not alone and is_in_use(folder):
                 address = _running_server(folder)
             else:
@@ -80,7 +80,9 @@ async def reach(
                 address = NatsAddress(server.url)
         store = await stack.enter_async_context(Store.at(address))
         if alone and await store.has_gateways():
-            raise CareError(f"A gateway is connected to {address}. Stop every gateway, on every host, first.")
+            raise AdminError(
+                f"A gateway is connected to {address}. Stop every gateway, on every host, first."
+            )
         yield store
 
 
@@ -98,10 +100,10 @@ def holds_log(folder: DataFolder) -> bool:
     return (folder.nats / "store").is_dir()
 
 
-def remove_projections(place: Place) -> None:
-    if place.folder and place.folder.projections.exists():
+def remove_projections(location: LogLocation) -> None:
+    if location.folder and location.folder.projections.exists():
         # The folder itself stays, as it may be a mount or a link to another disk.
-        for path in place.folder.projections.iterdir():
+        for path in location.folder.projections.iterdir():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
@@ -110,22 +112,22 @@ def _lock(folder: DataFolder, stack: contextlib.AsyncExitStack) -> None:
         stack.enter_context(folder.locked())
     except StartError:
         if is_in_use(folder):
-            raise CareError(f"A gateway is running on {folder.root}. Stop it first.") from None
+            raise AdminError(f"A gateway is running on {folder.root}. Stop it first.") from None
         raise
 
 
-def _require_embedded_log(place: Place, folder: DataFolder, *, may_be_new: bool) -> None:
-    if place.replicas_of_new_log > 1:
-        raise CareError("The embedded server holds one copy of the log. For --replicas, give --nats.")
+def _require_embedded_log(location: LogLocation, folder: DataFolder, *, may_be_new: bool) -> None:
+    if location.replicas_of_new_log > 1:
+        raise AdminError("The embedded server holds one copy of the log. For --replicas, give --nats.")
     if not (may_be_new or holds_log(folder)):
-        raise CareError(f"{folder.root} holds no log. Give the --data or --nats that `serve` was given.")
+        raise AdminError(f"{folder.root} holds no log. Give the --data or --nats that `serve` was given.")
 
 
 def _running_server(folder: DataFolder) -> NatsAddress:
     try:
         return NatsAddress((folder.nats / "url").read_text().strip())
     except FileNotFoundError:
-        raise CareError(
+        raise AdminError(
             f"A fleetlog is using {folder.root}, but has no NATS server of its own up. "
             "If it is starting, try again; if it was given --nats, give the same here."
         ) from None

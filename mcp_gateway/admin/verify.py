@@ -13,14 +13,14 @@ from eventlog.errors import LogError
 from eventlog.format.chain import Chain, Damaged, LogHead
 from eventlog.jetstream.follower import Position
 from eventlog.jetstream.reading import batched, read_all
-from eventlog.jetstream.stream import Message, Stream
+from eventlog.jetstream.stream import Stream, StreamMessage
 from eventlog.maintenance.backup import Backup
-from mcp_gateway.admin.location import CareError, Place, Say, is_in_use, reach
+from mcp_gateway.admin.location import AdminError, LogLocation, Say, is_in_use, reach
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
-from projections.checkpoint.comparison import Replay, Snapshot, open_checkpoint
+from projections.checkpoint.comparison import FrozenProjections, Replay, open_checkpoint
 from projections.checkpoint.file import CheckpointError
 from projections.replica.replica import CHECKPOINT_FILE
 
@@ -38,7 +38,7 @@ class VerifyLog(Arguments, frozen=True, kw_only=True):
     ) = None
 
 
-class Verdict(Result, frozen=True):
+class Verification(Result, frozen=True):
     ok: bool
     problems: list[str]
     commits: int
@@ -53,14 +53,14 @@ class Verdict(Result, frozen=True):
 class Audit:
     """One pass over a log. The work is done off the event loop, so that a gateway goes on answering."""
 
-    def __init__(self, stream: Stream, kept: LogHead | None, snapshot: Snapshot | None) -> None:
+    def __init__(self, stream: Stream, kept: LogHead | None, snapshot: FrozenProjections | None) -> None:
         self._stream = stream
         self._snapshot = snapshot
         self._chain = Chain(stream.log_id, kept)
         self._replay = Replay()
         self._differences = ["The projections hold commits that the log does not."] if snapshot else []
 
-    async def run(self, remark: str | None = None) -> Verdict:
+    async def run(self, remark: str | None = None) -> Verification:
         try:
             await asyncio.to_thread(self._compare_at, Position())
             async with contextlib.aclosing(read_all(self._stream)) as messages:
@@ -74,7 +74,7 @@ class Audit:
         compared = ("duckdb",) if self._snapshot.memory is None else ("memory", "duckdb")
         return _verdict(self._chain, self._differences, compared, REBUILD if self._differences else None)
 
-    def _take(self, batch: list[Message]) -> None:
+    def _take(self, batch: list[StreamMessage]) -> None:
         for message in batch:
             self._replay.apply(message.sequence, self._chain.take(message.data))
             if self._snapshot and message.sequence == self._snapshot.position.sequence:
@@ -85,19 +85,19 @@ class Audit:
             self._differences = self._replay.differences(self._snapshot)
 
 
-async def verify_log(call: Call, command: VerifyLog) -> Verdict:
+async def verify_log(call: Call, command: VerifyLog) -> Verification:
     async with _one_at_a_time:
         replica, kept = call.gateway.replica, kept_head(command.head)
         if replica.follower.failure:
             return await Audit(replica.stream, kept, None).run("The gateway has stopped reading: restart it.")
-        with contextlib.closing(await Snapshot.of_replica(replica)) as snapshot:
+        with contextlib.closing(await FrozenProjections.of_replica(replica)) as snapshot:
             return await Audit(replica.stream, kept, snapshot).run()
 
 
-async def verify_place(place: Place, head: str | None, progress: Say) -> Verdict:
-    kept, folder = kept_head(head), place.folder
+async def verify_location(location: LogLocation, head: str | None, progress: Say) -> Verification:
+    kept, folder = kept_head(head), location.folder
     is_serving = folder is not None and is_in_use(folder)
-    async with reach(place, progress) as store:
+    async with reach(location, progress) as store:
         stream = await store.log()
         alone = Audit(stream, kept, None)
         if is_serving:
@@ -113,13 +113,13 @@ async def verify_place(place: Place, head: str | None, progress: Say) -> Verdict
         if not checkpoint:
             return await alone.run("The projections are of another log or release, and will be rebuilt.")
         try:
-            with contextlib.closing(await Snapshot.of_checkpoint(checkpoint)) as snapshot:
+            with contextlib.closing(await FrozenProjections.of_checkpoint(checkpoint)) as snapshot:
                 return await Audit(stream, kept, snapshot).run()
         finally:
             await checkpoint.close()
 
 
-def verify_file(path: Path, head: str | None = None) -> Verdict:
+def verify_file(path: Path, head: str | None = None) -> Verification:
     chain, kept = Chain(""), kept_head(head)
     try:
         with path.open("rb") as file:
@@ -131,7 +131,7 @@ def verify_file(path: Path, head: str | None = None) -> Verdict:
     except LogError as error:
         return _verdict(chain, [str(error)])
     except OSError as error:
-        raise CareError(f"Cannot read {path} ({error.strerror}). Give a file that `backup` wrote.") from None
+        raise AdminError(f"Cannot read {path} ({error.strerror}). Give a file that `backup` wrote.") from None
     return _verdict(chain, [])
 
 
@@ -139,13 +139,13 @@ def kept_head(text: str | None) -> LogHead | None:
     try:
         return None if text is None else LogHead.parse(text)
     except ValueError as error:
-        raise CareError(f"--head {error}.") from None
+        raise AdminError(f"--head {error}.") from None
 
 
 def _verdict(
     chain: Chain, problems: list[str], compared: tuple[str, ...] = (), remark: str | None = None
-) -> Verdict:
-    return Verdict(
+) -> Verification:
+    return Verification(
         ok=not problems,
         problems=problems,
         commits=chain.commits,
@@ -158,4 +158,4 @@ def _verdict(
     )
 
 
-OPERATIONS = [Operation("verify_log", VerifyLog, Verdict, verify_log, scope="admin", whole_gateway=True)]
+OPERATIONS = [Operation("verify_log", VerifyLog, Verification, verify_log, scope="admin", whole_gateway=True)]

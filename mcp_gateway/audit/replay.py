@@ -8,7 +8,7 @@ from eventlog.format.names import GLOBAL
 from mcp_gateway.coordination.board import BallotView, ClaimView, ballot_view, claim_view
 from mcp_gateway.core.arguments import Arguments, Limit, Until
 from mcp_gateway.core.results import Budget, Result
-from mcp_gateway.memory.rules.views import MemoryView, view
+from mcp_gateway.core.views import MemoryView, view
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.work.tasks import TaskView, task_view

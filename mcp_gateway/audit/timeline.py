@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from mcp_gateway.audit.history import EventView, GetHistory, get_history
 from mcp_gateway.core.results import Result
-from mcp_gateway.memory.rules.views import view
+from mcp_gateway.core.views import view
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.state import State

@@ -15,9 +15,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from mcp_gateway.core.arguments import Arguments, Command, Id, one_line
+from mcp_gateway.core.records import require_memory
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result, snippet
-from mcp_gateway.memory.memories import require_memory
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.agents import ANONYMOUS
@@ -43,7 +43,7 @@ class AskBrain(Arguments, frozen=True, kw_only=True):
     question: Annotated[str, Meta(max_length=2000, extra={"clean": one_line})]
 
 
-class Run(Struct):
+class BrainRun(Struct):
     action: Action
     id: str | None
     started_at: datetime
@@ -57,7 +57,7 @@ class Run(Struct):
         return hash((self.started_at, self.is_running, self.progress))
 
 
-class Answer(Result, frozen=True):
+class BrainAnswer(Result, frozen=True):
     answer: str
     known: bool
     citations: list[dict[str, Any]]
@@ -67,7 +67,7 @@ class CommandFailed(Exception):
     """Holds the command's last words."""
 
 
-RUNS: dict[str, Run] = {}  # Each workspace's latest. A process holds one gateway.
+RUNS: dict[str, BrainRun] = {}  # Each workspace's latest. A process holds one gateway.
 _tasks: set[asyncio.Task[None]] = set()
 _asking = asyncio.Semaphore(ASKS_AT_ONCE)
 
@@ -85,14 +85,14 @@ async def run_brain(call: Call, command: RunBrain) -> Result:
     if (command.action == "verify") != bool(command.id):
         raise Refusal("invalid", "`verify` needs a decision's `id`, and the other actions take none.")
     subject = [require_memory(call.state, command.id).id] if command.id else []
-    RUNS[call.workspace_name] = run = Run(command.action, command.id, call.now)
+    RUNS[call.workspace_name] = run = BrainRun(command.action, command.id, call.now)
     arguments = ["brain", command.action, "--json", f"--repo={root}", *(["--", *subject] if subject else [])]
     _tasks.add(task := asyncio.create_task(_carry_out(call, run, arguments)))
     task.add_done_callback(_tasks.discard)
     return Result()
 
 
-async def _carry_out(call: Call, run: Run, arguments: list[str]) -> None:
+async def _carry_out(call: Call, run: BrainRun, arguments: list[str]) -> None:
     try:
         run.result = await _fleetlog(
             call, arguments, RUN_SECONDS_MAX, lambda line: setattr(run, "progress", line)
@@ -103,7 +103,7 @@ async def _carry_out(call: Call, run: Run, arguments: list[str]) -> None:
         run.is_running = False
 
 
-async def ask_brain(call: Call, command: AskBrain) -> Answer:
+async def ask_brain(call: Call, command: AskBrain) -> BrainAnswer:
     if _asking.locked():
         raise Refusal("unavailable", "The gateway is answering other questions. Ask again in a moment.")
     provider = [] if call.grant.includes("admin") else ["--provider=none"]
@@ -116,7 +116,7 @@ async def ask_brain(call: Call, command: AskBrain) -> Answer:
         raise Refusal("unavailable", str(failure)) from None
     for warning in reply["warnings"]:
         call.warn(warning)
-    return Answer(reply["answer"], reply["known"], reply["citations"])
+    return BrainAnswer(reply["answer"], reply["known"], reply["citations"])
 
 
 async def _fleetlog(
@@ -162,5 +162,5 @@ async def _fleetlog(
 
 OPERATIONS = [
     Operation("run_brain", RunBrain, Result, run_brain, scope="admin"),
-    Operation("ask_brain", AskBrain, Answer, ask_brain, scope="read"),
+    Operation("ask_brain", AskBrain, BrainAnswer, ask_brain, scope="read"),
 ]

@@ -29,7 +29,7 @@ class Expected(Result, frozen=True):
     names: list[str]
 
 
-class Counts(Result, frozen=True):
+class LiveCounts(Result, frozen=True):
     memories: int
     decisions: int
     stale: int
@@ -43,12 +43,12 @@ class Pulse(Result, frozen=True):
     exists: bool
     events: int
     head_hash: str
-    counts: Counts
+    counts: LiveCounts
     scope: Scope
     may_write: bool
     token_agent: str | None
     has_repository: bool
-    brain_run: brain.Run | None
+    brain_run: brain.BrainRun | None
 
 
 async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
@@ -73,9 +73,9 @@ async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
     )
 
 
-def _counts(state: State) -> Counts:
+def _counts(state: State) -> LiveCounts:
     in_force, tasks = state.memories.in_force, state.tasks.by_urgency
-    return Counts(
+    return LiveCounts(
         sum(map(in_force.count, in_force.groups())),
         in_force.count("decision"),
         sum(len(state.memories.marked_stale(kind)) for kind in in_force.groups()),

@@ -1,41 +1,27 @@
-"""What the owner sees at a glance: conflicts, ballots in full, and the tasks of each status."""
+"""What waits for the owner's eye: the open ballots in full, and agents that are on the same file."""
 
-import heapq
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice, takewhile
-from typing import Any, get_args
-
-from msgspec.structs import replace
+from typing import Any
 
 from eventlog.events.ballots import Verdict
-from eventlog.events.tasks import TaskStatus
-from mcp_gateway.coordination import ballots
-from mcp_gateway.coordination.board import EDITING_FOR
-from mcp_gateway.coordination.claims import rival_claim
-from mcp_gateway.core.arguments import Arguments, Limit, Name
+from mcp_gateway.coordination.rules import ballots
+from mcp_gateway.coordination.rules.board import EDITING_FOR
+from mcp_gateway.coordination.rules.claims import rival_claim
+from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
-from mcp_gateway.work.tasks import TaskView, task_view
 from projections.folds.ballots import Ballot
 from projections.folds.memories import changed_fields
 from projections.folds.state import State
-from projections.folds.tasks import ENDED
 
 SHOWN_MAX = 50
-TASKS_MAX = 1000
 
 
 class GetAttention(Arguments, frozen=True, kw_only=True):
     """The open ballots, each with its proposed text, and the files that two agents are both on."""
-
-
-class GetTaskBoard(Arguments, frozen=True, kw_only=True):
-    """Up to `limit` tasks of each status: open ones by urgency, ended ones newest first."""
-
-    assignee: Name | None = None
-    limit: Limit = 20
 
 
 class OpenBallot(Result, frozen=True):
@@ -61,16 +47,6 @@ class Conflict(Result, frozen=True):
 class Attention(Result, frozen=True):
     ballots: list[OpenBallot]
     conflicts: list[Conflict]
-
-
-class Column(Result, frozen=True):
-    status: TaskStatus
-    total: int
-    tasks: list[TaskView]
-
-
-class TaskBoard(Result, frozen=True):
-    columns: list[Column]
 
 
 async def get_attention(call: Call, _: GetAttention) -> Attention:
@@ -116,20 +92,6 @@ def _open_ballot(state: State, ballot: Ballot) -> OpenBallot:
     )
 
 
-async def get_task_board(call: Call, command: GetTaskBoard) -> TaskBoard:
-    state, limit = call.state, min(command.limit, TASKS_MAX)
-
-    def column(status: TaskStatus) -> Column:
-        tasks = [
-            t for t in state.tasks.by_urgency.rising(status) if command.assignee in (None, t.responsible)
-        ]
-        first = heapq.nlargest(limit, tasks, key=lambda t: t.updated_at) if status in ENDED else tasks[:limit]
-        return Column(status, len(tasks), [replace(task_view(state, task), description="") for task in first])
-
-    return TaskBoard([column(status) for status in get_args(TaskStatus)])
-
-
 OPERATIONS = [
     Operation("get_attention", GetAttention, Attention, get_attention, scope="read"),
-    Operation("get_task_board", GetTaskBoard, TaskBoard, get_task_board, scope="read"),
 ]

@@ -1,111 +1,24 @@
-"""Claims: one agent at a time on a topic, for as long as its lease runs."""
+"""The tools that claim and release a topic, and the wait for one that is held."""
 
 import time
-from datetime import datetime, timedelta
-from typing import Annotated
 
-from eventlog.events.claims import ClaimRenewed, TopicClaimed, TopicReleased
-from mcp_gateway.core.arguments import Command, Count, Note, Topic, TtlSeconds, WaitSeconds, described
-from mcp_gateway.core.draft import Draft
+from mcp_gateway.coordination.rules.claims import (
+    ClaimTopic,
+    HeldTopic,
+    Released,
+    ReleaseTopic,
+    claim_topic,
+    release_topic,
+    rival_claim,
+)
 from mcp_gateway.core.refusals import Refusal
-from mcp_gateway.core.results import Result
-from mcp_gateway.core.times import rfc3339
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation, write
-from mcp_gateway.telling import tell
-from projections.folds.claims import Claim
 from projections.folds.state import State
 
-HINTS_MAX = 3
 
-
-class ClaimTopic(Command, frozen=True, kw_only=True):
-    """Hold a topic or path so that other agents keep off it. One ending in / covers all under it. Claim
-    again to renew."""
-
-    topic_name: Topic
-    ttl_seconds: Annotated[TtlSeconds, described("Default 3600")] = 3600
-    wait_seconds: Annotated[WaitSeconds, described("Up to 50")] = 0
-    reason: Note | None = None
-
-
-class ReleaseTopic(Command, frozen=True, kw_only=True):
-    """Free a topic that you hold. `force` frees another's, and tells them."""
-
-    topic_name: Topic
-    fencing_token: Count | None = None
-    force: bool = False
-
-
-class Lease(Result, frozen=True):
-    topic_name: str
-    holder: str
-    since: datetime
-    expires_at: datetime
-    fencing_token: int
-
-
-class Released(Result, frozen=True):
-    released: bool
-
-
-def claim_topic(draft: Draft, command: ClaimTopic) -> Lease:
-    draft.require_name("Claiming")
-    topic = command.topic_name
-    if rival := rival_claim(draft.state, topic, draft.agent):
-        raise held(rival, advice="Pass wait_seconds, or take other work.")
-    is_renewal = (own := draft.state.claims.get(topic)) and own.status == "held"
-    event = ClaimRenewed if is_renewal else TopicClaimed
-    draft.emit(event(topic, draft.now + timedelta(seconds=command.ttl_seconds), command.reason or None))
-    claim = draft.state.claims[topic]
-    return Lease(topic, claim.holder, claim.since, claim.expires_at, claim.fencing_token)
-
-
-def release_topic(draft: Draft, command: ReleaseTopic) -> Released:
-    claim = draft.state.claims.get(command.topic_name)
-    if claim is None or claim.status != "held":
-        for other in draft.state.claims.overlapping(command.topic_name.rstrip("/") + "/"):
-            if other.holder == draft.agent and len(draft.warnings) < HINTS_MAX:
-                draft.warn(f"No one holds {command.topic_name!r} itself, but you hold {other.topic_name!r}.")
-        return Released(False)
-    # A token decides where one is given: a namesake from an earlier lease must not free this one.
-    by_holder = (
-        claim.holder == draft.agent
-        if command.fencing_token is None
-        else command.fencing_token == claim.fencing_token
-    )
-    if not (by_holder or command.force):
-        why = "Only the holder releases it" if command.fencing_token is None else "Your token is out of date"
-        raise held(claim, advice=f"{why}: give its `agent_id` or `fencing_token`, or pass `force`.")
-    draft.emit(TopicReleased(claim.topic_name, claim.holder, forced=not by_holder))
-    if not by_holder:
-        message = (
-            f"{draft.agent} released your claim on {claim.topic_name!r} by force. "
-            "Claim it again before you go on."
-        )
-        tell(draft, claim.holder, "claim", message, about=claim.topic_name)
-    return Released(True)
-
-
-def rival_claim(state: State, topic: str, agent: str) -> Claim | None:
-    return next((claim for claim in state.claims.overlapping(topic) if claim.holder != agent), None)
-
-
-def held(claim: Claim, *, advice: str) -> Refusal:
-    why = f" ({claim.reason[:200]})" if claim.reason else ""
-    return Refusal(
-        "held",
-        f"{claim.topic_name!r} is held by {claim.holder}{why} since {rfc3339(claim.since)}, until "
-        f"{rfc3339(claim.expires_at)}. {advice}",
-        topic_name=claim.topic_name,
-        holder=claim.holder,
-        since=claim.since,
-        expires_at=claim.expires_at,
-    )
-
-
-async def claim_when_free(call: Call, command: ClaimTopic) -> Lease:
+async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
     deadline = time.monotonic() + command.wait_seconds
     while True:
         try:
@@ -126,7 +39,7 @@ def _holds_topic(state: State, command: ReleaseTopic, agent: str) -> int:
 
 
 OPERATIONS = [
-    Operation("claim_topic", ClaimTopic, Lease, claim_when_free, scope="write", group="coordination"),
+    Operation("claim_topic", ClaimTopic, HeldTopic, claim_when_free, scope="write", group="coordination"),
     Operation(
         "release_topic",
         ReleaseTopic,

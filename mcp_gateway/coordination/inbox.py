@@ -18,12 +18,12 @@ from msgspec import field
 from msgspec.structs import replace
 
 from eventlog.errors import LogError
-from eventlog.events.messages import EVERYONE, InboxRead, MessageKind
+from eventlog.events.messages import EVERYONE, MessageKind
 from eventlog.format.names import GLOBAL
-from mcp_gateway.coordination import ballots
+from mcp_gateway.coordination.rules import ballots
+from mcp_gateway.coordination.rules.messages import mark_seen
 from mcp_gateway.core import bookkeeping
 from mcp_gateway.core.arguments import Arguments, Name, WaitSeconds, described
-from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget, Result
 from mcp_gateway.pipeline.call import Call
@@ -93,7 +93,7 @@ async def get_inbox(call: Call, command: GetInbox) -> Inbox:
         new = budget.take(_new(call, state, marks[state.name]), at_least_one=not items)
         items += new
         if new and is_heard:
-            call.note(partial(_mark_seen, new[-1].n), state.name)
+            call.note(partial(mark_seen, new[-1].n), state.name)
     for state in states:
         seen = _seen(call, state, marks[state.name], since=None if command.all else call.now - SEEN_SHOWN_FOR)
         items += budget.take((replace(item, seen=True) for item in seen), at_least_one=not items)
@@ -109,11 +109,6 @@ async def _join(call: Call) -> None:
     if is_first_time and call.grant.may_write(call.workspace_name):
         with contextlib.suppress(LogError):
             await call.write_each([call.job(bookkeeping.note_presence)])
-
-
-def _mark_seen(through: int, draft: Draft) -> None:
-    if through > draft.state.inbox_marks.seen_through(draft.agent):
-        draft.emit(InboxRead(through))
 
 
 def _new(call: Call, state: State, mark: int) -> Iterator[Item]:

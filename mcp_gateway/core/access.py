@@ -5,9 +5,11 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from hashlib import sha256
 
+from eventlog.events.messages import EVERYONE
 from eventlog.events.tokens import Scope
 from eventlog.format.names import GLOBAL
 from mcp_gateway.core.refusals import Refusal, listed
+from projections.folds.agents import FLEETLOG
 from projections.folds.state import State
 
 EVERY_WORKSPACE = "*"
@@ -109,3 +111,8 @@ class RateLimit:
                 "Slow down and try again."
             )
             raise Refusal("unavailable", message, http_status=429, retry_after_seconds=1)
+
+
+def refuse_reserved(agent: str, *, also: str | None = None) -> None:
+    if agent in (FLEETLOG, EVERYONE, also):
+        raise Refusal("invalid", f"The name {agent!r} is reserved. Choose another.")

@@ -1,22 +1,15 @@
-"""Best-effort notes that reads leave behind, written off the request's path."""
+"""The rules of the best-effort notes that calls leave behind: who is present, and what was read."""
 
-import asyncio
-from collections import defaultdict
-from collections.abc import Iterable
 from datetime import datetime, timedelta
-from functools import partial
 
-from eventlog.events.agents import AgentSeen
+from eventlog.events.agents import AgentSeen, SessionNamed
 from eventlog.events.memories import MemoriesUsed
 from mcp_gateway.core.draft import Draft
-from mcp_gateway.runtime.writer import Job, Outcome, Writer
 from projections.folds.agents import ANONYMOUS
 from projections.folds.state import State
 
 PRESENCE_EVERY = timedelta(minutes=10)
 USE_EVERY = timedelta(days=1)
-PATIENCE_SECONDS = 3
-IDS_PER_EVENT = 500
 
 
 def presence_is_due(state: State, agent: str, verified: bool, now: datetime) -> bool:
@@ -42,30 +35,12 @@ def note_uses(memory_ids: list[str], draft: Draft) -> None:
         draft.emit(MemoriesUsed(tuple(due)))
 
 
-class Bookkeeper:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
-        self._in_flight: dict[tuple[str, str], asyncio.Future[Outcome]] = {}
-        self._used: defaultdict[str, set[str]] = defaultdict(set)
+def is_news_of_session(system: State, key: str, agent: str) -> bool:
+    known = system.sessions.get(key)
+    return known is None or known.agent not in (agent, None)
 
-    def note(self, workspace: str, job: Job) -> None:
-        key = workspace, job.agent
-        self._in_flight[key] = written = self._writer.submit(workspace, job, patience=PATIENCE_SECONDS)
-        written.add_done_callback(lambda _: self._in_flight.get(key) is written and self._in_flight.pop(key))
 
-    async def settled(self, workspace: str, agent: str) -> None:
-        """Wait for this agent's notes, for a read whose answer rests on them."""
-        if written := self._in_flight.get((workspace, agent)):
-            await asyncio.wait([written], timeout=PATIENCE_SECONDS)
-
-    def used(self, state: State, memory_ids: Iterable[str], now: datetime) -> None:
-        """Gathered until `flush`, so that a run of searches costs one append."""
-        if due := [memory_id for memory_id in memory_ids if use_is_due(state, memory_id, now)]:
-            self._used[state.name].update(due)
-
-    def flush(self) -> None:
-        while self._used:
-            workspace, used = self._used.popitem()
-            ids = sorted(used)
-            for start in range(0, len(ids), IDS_PER_EVENT):
-                self.note(workspace, Job(partial(note_uses, ids[start : start + IDS_PER_EVENT])))
+def note_session(key: str, draft: Draft) -> None:
+    """In the log, so that the name outlives this gateway and a retry is still the same agent's."""
+    if is_news_of_session(draft.state, key, draft.agent):
+        draft.emit(SessionNamed(key))

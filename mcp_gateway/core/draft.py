@@ -8,6 +8,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from eventlog.events.event import Event
+from eventlog.events.messages import MessageKind, MessageSent
 from eventlog.format.commits import Stamp
 from mcp_gateway.core.refusals import Refusal
 from projections.folds.agents import ANONYMOUS
@@ -41,6 +42,14 @@ class Draft:
 
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)
+
+    def send_message(
+        self, recipient: str, kind: MessageKind, message: str, *, about: str | None = None
+    ) -> str:
+        """Name other records by id: a quotation would outlive the erasing of its record."""
+        message_id = self.new_id("msg")
+        self.emit(MessageSent(message_id, kind, recipient, message, about))
+        return message_id
 
     def new_id(self, prefix: str, text: str = "") -> str:
         salt = f"{self.seed} {len(self.events)}"

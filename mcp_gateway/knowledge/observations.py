@@ -3,26 +3,14 @@
 import math
 from datetime import datetime
 from itertools import islice, takewhile
-from typing import Annotated
 
 from eventlog.events.event import Metadata
-from eventlog.events.observations import ObservationLogged
-from mcp_gateway.core.arguments import Arguments, Command, Count, Extras, Limit, Note, Title, Until, described
-from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.arguments import Arguments, Count, Limit, Title, Until
 from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.knowledge.rules.observations import LogObservation, ObservationId, log_observation
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation, write
 from projections.folds.observations import Observation, facets
-
-
-class LogObservation(Command, frozen=True, kw_only=True):
-    """Log a dated finding. Unlike a memory, it never enters context."""
-
-    content: Note
-    category: Title | None = None
-    token: Annotated[Title, described("Its subject, such as SOL")] | None = None
-    metadata: Extras | None = None
-    run_at: datetime | None = None
 
 
 class GetObservations(Arguments, frozen=True, kw_only=True):
@@ -37,10 +25,6 @@ class GetObservations(Arguments, frozen=True, kw_only=True):
     offset: Count = 0
 
 
-class ObservationId(Result, frozen=True):
-    id: str
-
-
 class ObservationView(Result, frozen=True):
     id: str
     run_at: datetime
@@ -51,24 +35,9 @@ class ObservationView(Result, frozen=True):
     metadata: Metadata
 
 
-class Observations(Result, frozen=True):
+class ObservationList(Result, frozen=True):
     observations: list[ObservationView]
     more: bool = False
-
-
-def log_observation(draft: Draft, command: LogObservation) -> ObservationId:
-    observation_id = draft.new_id("obs", command.content)
-    draft.emit(
-        ObservationLogged(
-            observation_id,
-            command.content,
-            command.category,
-            command.token,
-            command.metadata or None,
-            command.run_at,
-        )
-    )
-    return ObservationId(observation_id)
 
 
 def observation_view(seen: Observation) -> ObservationView:
@@ -77,7 +46,7 @@ def observation_view(seen: Observation) -> ObservationView:
     )
 
 
-async def get_observations(call: Call, command: GetObservations) -> Observations:
+async def get_observations(call: Call, command: GetObservations) -> ObservationList:
     index, budget = call.state.observations.by_time, Budget(command.max_tokens)
     wanted = facets(command.token, command.category, command.agent_name)
     newest = index.falling(
@@ -90,7 +59,7 @@ async def get_observations(call: Call, command: GetObservations) -> Observations
     )
     observations = budget.take(islice(matching, command.offset, None), command.limit)
     call.warn_of_more(budget, f"go on with offset={command.offset + len(observations)}")
-    return Observations(observations, budget.more)
+    return ObservationList(observations, budget.more)
 
 
 OPERATIONS = [
@@ -103,6 +72,11 @@ OPERATIONS = [
         group="knowledge",
     ),
     Operation(
-        "get_observations", GetObservations, Observations, get_observations, scope="read", group="knowledge"
+        "get_observations",
+        GetObservations,
+        ObservationList,
+        get_observations,
+        scope="read",
+        group="knowledge",
     ),
 ]

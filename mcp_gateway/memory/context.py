@@ -12,11 +12,11 @@ from eventlog.events.memories import MemoryType
 from mcp_gateway.core.arguments import Arguments, Limit, Score, Text, described
 from mcp_gateway.core.results import Budget, Result, clipped
 from mcp_gateway.core.times import age_days
+from mcp_gateway.core.views import MemoryView, as_of_now
 from mcp_gateway.memory import deltas, handoffs
+from mcp_gateway.memory.brain import project_summary
 from mcp_gateway.memory.handoffs import HandoffView
-from mcp_gateway.memory.project_summary import context_pack
 from mcp_gateway.memory.rules import links
-from mcp_gateway.memory.rules.views import MemoryView, as_of_now
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
@@ -101,7 +101,7 @@ async def get_context(call: Call, command: GetContext) -> Context:
     budget.spend(profile)
     if (lines := sum(len(entry.content.splitlines()) for entry in profile)) > PROFILE_LINES:
         call.warn(f"The profile has {lines} lines, and is in every context. Trim it to {PROFILE_LINES}.")
-    pack = context_pack(call.state) if call.state.settings.is_on("context_pack") else None
+    pack = project_summary(call.state) if call.state.settings.is_on("context_pack") else None
     pack = pack if pack and budget.admits(pack) else None
     memories = budget.take(best, limit, at_least_one=False)
     recent = islice(handoffs.latest(call.state, call.now), HANDOFFS)

@@ -13,9 +13,9 @@ from msgspec import Struct
 from eventlog.events.agents import DeltaRead
 from eventlog.format.names import GLOBAL
 from mcp_gateway.core.arguments import Arguments, Limit, Note
-from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget, Result, snippet
+from mcp_gateway.memory.rules.deltas import moves_on, note_position
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import Memory, MemoryChange
@@ -54,7 +54,7 @@ class Delta(Result, frozen=True):
     more: bool
 
 
-class Place(Struct, frozen=True, array_like=True):
+class Bookmark(Struct, frozen=True, array_like=True):
     """A place in one workspace's log. The time keeps it right even if an older store is put back."""
 
     n: int
@@ -64,23 +64,23 @@ class Place(Struct, frozen=True, array_like=True):
         return change.n > self.n or (self.at is not None and change.at > self.at)
 
 
-Places = dict[str, Place]
+Bookmarks = dict[str, Bookmark]
 
 
 def cursor_at_head(call: Call) -> str:
     return _encoded(
-        {space.name: _place_of(space.state.memory_changes.in_order.last()) for space in call.in_view}
+        {space.name: _bookmark_at(space.state.memory_changes.in_order.last()) for space in call.in_view}
     )
 
 
 async def get_delta(call: Call, command: GetDelta) -> Delta:
     await call.notes_settled()
     states = {workspace.name: workspace.state for workspace in call.in_view}
-    places, budget = _start(call, command, states), Budget(command.max_tokens)
-    began = _as_read(call, places)
+    bookmarks, budget = _start(call, command, states), Budget(command.max_tokens)
+    began = _as_read(call, bookmarks)
     trails: dict[tuple[str, str], list[MemoryChange]] = {}
     for name, change in heapq.merge(
-        *(_after(states[name], places[name]) for name in states), key=lambda found: found[1].at
+        *(_after(states[name], bookmarks[name]) for name in states), key=lambda found: found[1].at
     ):
         key = name, change.memory_id
         if key not in trails:
@@ -89,41 +89,43 @@ async def get_delta(call: Call, command: GetDelta) -> Delta:
                 more = True
                 break
         trails.setdefault(key, []).append(change)
-        places[name] = _place_of(change)
+        bookmarks[name] = _bookmark_at(change)
     else:
         more = False
-    if _moves_on(call.state, call.agent, began, read := _as_read(call, places)):
-        call.note(partial(_note_position, began, read))
+    if moves_on(call.state, call.agent, began, read := _as_read(call, bookmarks)):
+        call.note(partial(note_position, began, read))
     if more:
         call.warn("There is more: call again with this `cursor`.")
     changes = [net for (name, _), trail in trails.items() if (net := _net(states[name], trail))]
-    return Delta(changes, _encoded(places), more)
+    return Delta(changes, _encoded(bookmarks), more)
 
 
-def _place_of(change: MemoryChange | None) -> Place:
-    return Place(change.n, change.at) if change else Place(0)
+def _bookmark_at(change: MemoryChange | None) -> Bookmark:
+    return Bookmark(change.n, change.at) if change else Bookmark(0)
 
 
-def _start(call: Call, command: GetDelta, states: dict[str, State]) -> Places:
+def _start(call: Call, command: GetDelta, states: dict[str, State]) -> Bookmarks:
     if command.cursor:
         return _decoded(command.cursor, states)
     if not command.since and (position := call.state.delta_positions.get(call.agent)):
         numbers = {GLOBAL: position.through_global, call.workspace_name: position.through}
         return {
-            name: Place(n, getattr(states[name].memory_changes.get(n), "at", None))
+            name: Bookmark(n, getattr(states[name].memory_changes.get(n), "at", None))
             for name, n in numbers.items()
         }
     since = command.since or call.now - FIRST_LOOK_BACK
 
-    def just_before(state: State) -> Place:
+    def just_before(state: State) -> Bookmark:
         first = next(state.memory_changes.in_order.rising_from(lambda change: change.at >= since), None)
-        return _place_of(next(state.memory_changes.in_order.falling(below=first.n if first else None), None))
+        return _bookmark_at(
+            next(state.memory_changes.in_order.falling(below=first.n if first else None), None)
+        )
 
     return {name: just_before(state) for name, state in states.items()}
 
 
-def _after(state: State, place: Place) -> Iterator[tuple[str, MemoryChange]]:
-    return ((state.name, change) for change in state.memory_changes.in_order.rising_from(place.is_before))
+def _after(state: State, bookmark: Bookmark) -> Iterator[tuple[str, MemoryChange]]:
+    return ((state.name, change) for change in state.memory_changes.in_order.rising_from(bookmark.is_before))
 
 
 def _net(state: State, trail: list[MemoryChange]) -> Change | None:
@@ -160,43 +162,26 @@ def _what_changed(memory: Memory, trail: list[MemoryChange], opening: str) -> st
     return " ".join(sentences)
 
 
-def _as_read(call: Call, places: Places) -> DeltaRead:
-    return DeltaRead(places[call.workspace_name].n, places[GLOBAL].n)
+def _as_read(call: Call, bookmarks: Bookmarks) -> DeltaRead:
+    return DeltaRead(bookmarks[call.workspace_name].n, bookmarks[GLOBAL].n)
 
 
-def _moves_on(state: State, agent: str, began: DeltaRead, read: DeltaRead) -> bool:
-    """A read with `since` or a cursor moves the agent's position neither back nor over unread changes."""
-    known = state.delta_positions.get(agent)
-    if known is None:
-        return read != DeltaRead(0, 0)
-    spans = (
-        (began.through, known.through, read.through),
-        (began.through_global, known.through_global, read.through_global),
-    )
-    return all(start <= position <= end for start, position, end in spans) and any(
-        position < end for _, position, end in spans
-    )
+def _encoded(bookmarks: Bookmarks) -> str:
+    return urlsafe_b64encode(msgspec.msgpack.encode(bookmarks, order="sorted")).decode().rstrip("=")
 
 
-def _note_position(began: DeltaRead, read: DeltaRead, draft: Draft) -> None:
-    if _moves_on(draft.state, draft.agent, began, read):
-        draft.emit(read)
-
-
-def _encoded(places: Places) -> str:
-    return urlsafe_b64encode(msgspec.msgpack.encode(places, order="sorted")).decode().rstrip("=")
-
-
-def _decoded(cursor: str, states: dict[str, State]) -> Places:
+def _decoded(cursor: str, states: dict[str, State]) -> Bookmarks:
     try:
-        places = msgspec.msgpack.decode(urlsafe_b64decode(cursor.strip() + "=="), type=Places)
+        bookmarks = msgspec.msgpack.decode(urlsafe_b64decode(cursor.strip() + "=="), type=Bookmarks)
     except (ValueError, msgspec.DecodeError):
-        places = {}
-    if places.keys() != states.keys() or any(place.at and not place.at.tzinfo for place in places.values()):
+        bookmarks = {}
+    if bookmarks.keys() != states.keys() or any(
+        bookmark.at and not bookmark.at.tzinfo for bookmark in bookmarks.values()
+    ):
         raise Refusal(
             "invalid", "That `cursor` is not one of this workspace's. Pass it as you got it, or use `since`."
         )
-    return places
+    return bookmarks
 
 
 OPERATIONS = [Operation("get_delta", GetDelta, Delta, get_delta, scope="read", group="memory")]

@@ -10,10 +10,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from mcp_gateway.core.arguments import Arguments, Id
+from mcp_gateway.core.records import require_record
 from mcp_gateway.core.results import Result, snippet
-from mcp_gateway.memory.memories import require_record
+from mcp_gateway.core.views import view
 from mcp_gateway.memory.rules import links
-from mcp_gateway.memory.rules.views import view
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import Memory
@@ -33,7 +33,7 @@ class GetGraph(Arguments, frozen=True, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=NODES_MAX)] = NODES_MAX
 
 
-class Node(Result, frozen=True):
+class GraphNode(Result, frozen=True):
     id: str
     kind: str
     label: str
@@ -48,7 +48,7 @@ class Edge(Result, frozen=True):
 
 
 class Graph(Result, frozen=True):
-    nodes: list[Node]
+    nodes: list[GraphNode]
     edges: list[Edge]
     more: bool
 
@@ -61,7 +61,7 @@ async def get_graph(call: Call, command: GetGraph) -> Graph:
     else:
         foremost = await asyncio.to_thread(_foremost, list(state.memories.values()), most)
         records = [(state, memory) for memory in foremost]
-    nodes: dict[str, Node] = {}
+    nodes: dict[str, GraphNode] = {}
     edges: dict[Edge, None] = {}
     more = False
     for home, record in records:
@@ -93,19 +93,19 @@ def _around(viewer: State, shared: State, home: State, start: Openable) -> Itera
                 frontier.append((near.state, near.record, hops + 1))
 
 
-def _ends(home: State, shared: State, record: Openable) -> Iterator[tuple[Node, str]]:
+def _ends(home: State, shared: State, record: Openable) -> Iterator[tuple[GraphNode, str]]:
     """What a record points to. A file or commit is one node, however many of its passages are cited."""
     for near in links.targets(home, shared, getattr(record, "links", ())):
         yield _node(near.state, near.record), near.kind
     for source in record.sources[:SOURCES_PER_MEMORY] if isinstance(record, Memory) else ():
         passage, label = home.sources.get(source.id), snippet(source.ref, LABEL_LENGTH)
         opens = passage.id if passage and not passage.forgotten else record.key
-        yield Node(f"source {snippet(source.ref)}", "source", label, "current", opens), "source"
+        yield GraphNode(f"source {snippet(source.ref)}", "source", label, "current", opens), "source"
 
 
-def _node(home: State, record: Openable) -> Node:
+def _node(home: State, record: Openable) -> GraphNode:
     shown = record if isinstance(record, Memory) else view(home, record)
-    return Node(shown.id, shown.type, snippet(shown.title, LABEL_LENGTH), shown.status, shown.id)
+    return GraphNode(shown.id, shown.type, snippet(shown.title, LABEL_LENGTH), shown.status, shown.id)
 
 
 OPERATIONS = [Operation("get_graph", GetGraph, Graph, get_graph, scope="read")]

@@ -5,10 +5,10 @@ from datetime import datetime
 from msgspec import json
 
 from mcp_gateway.core.arguments import Arguments, Id, Limit
+from mcp_gateway.core.records import require_record
 from mcp_gateway.core.results import Result
+from mcp_gateway.core.views import MemoryView, view
 from mcp_gateway.memory import lookup
-from mcp_gateway.memory.memories import require_record
-from mcp_gateway.memory.rules.views import MemoryView, view
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import RECORD_HOME
 from mcp_gateway.pipeline.operation import Operation

@@ -4,14 +4,12 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from mcp_gateway.admin import settings
-from mcp_gateway.admin.settings import BrainView
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result, snippet
+from mcp_gateway.core.views import MemoryView, title_from
 from mcp_gateway.memory import handoffs
+from mcp_gateway.memory.brain import BrainView, brain_view, project_summary, stale_decisions
 from mcp_gateway.memory.context import always_in_context, kept_memories
-from mcp_gateway.memory.project_summary import context_pack, stale_decisions
-from mcp_gateway.memory.rules.views import MemoryView, title_from
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import Memory
@@ -51,9 +49,9 @@ async def get_introduction(call: Call, _: GetIntroduction) -> Introduction:
         rules,
         always_in_context(call, "profile"),
         introduction(memories, notes[:OTHER_AGENTS]),
-        context_pack(state),
-        settings.current(state),
-        replace(settings.brain_view(state), state=None),
+        project_summary(state),
+        state.settings.current(),
+        replace(brain_view(state), state=None),
     )
 
 

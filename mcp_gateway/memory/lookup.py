@@ -9,12 +9,12 @@ from msgspec import Meta
 
 from eventlog.events.memories import LinkKind
 from mcp_gateway.core.arguments import Arguments, Id, Limit, Until
+from mcp_gateway.core.records import require_record
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget, Result, snippet
 from mcp_gateway.core.times import rfc3339
-from mcp_gateway.memory.memories import require_record
+from mcp_gateway.core.views import MemoryView, as_of_now, view
 from mcp_gateway.memory.rules import links
-from mcp_gateway.memory.rules.views import MemoryView, as_of_now, view
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import RECORD_HOME
 from mcp_gateway.pipeline.operation import Operation

@@ -8,10 +8,11 @@ from eventlog.events.memories import MemoryType
 from eventlog.events.sources import SourceKind
 from mcp_gateway.core.arguments import Arguments, Limit, Name, Score, Tags, Text, Until
 from mcp_gateway.core.results import Budget, Result, snippet
+from mcp_gateway.core.views import as_of_now
 from mcp_gateway.memory import handoffs
 from mcp_gateway.memory.context import kept_memories
-from mcp_gateway.memory.memories import Similar, similar_to
-from mcp_gateway.memory.rules.views import as_of_now
+from mcp_gateway.memory.memories import similar_to
+from mcp_gateway.memory.rules.memories import Similar
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import ALWAYS_IN_CONTEXT

@@ -7,25 +7,14 @@ from itertools import islice
 from typing import Annotated, Literal
 
 from msgspec import Meta
-from msgspec.structs import asdict
 
-from eventlog.events.memories import MemoryKept
-from mcp_gateway.core.arguments import FILLED, LINKS_MAX, TAGS_MAX, Arguments, Command, Id, Limit, Text
-from mcp_gateway.core.draft import Draft
-from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.arguments import Arguments, Limit
 from mcp_gateway.core.results import Budget, Result, snippet
-from mcp_gateway.core.times import NEVER, rfc3339
+from mcp_gateway.core.times import rfc3339
 from mcp_gateway.memory.context import ORDINARY_TYPES
-from mcp_gateway.memory.memories import (
-    Revised,
-    SourceInput,
-    UpdateMemory,
-    require_memory,
-    similar_to,
-    update_memory,
-)
-from mcp_gateway.memory.rules import links
-from mcp_gateway.memory.rules.links import LinkInput
+from mcp_gateway.memory.memories import similar_to
+from mcp_gateway.memory.rules.memories import Revised
+from mcp_gateway.memory.rules.review import KeepMemory, MergeMemories, keep_memory, merge_memories
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import RECORD_HOME
 from mcp_gateway.pipeline.operation import Operation, write
@@ -52,21 +41,6 @@ class GetStaleMemories(Arguments, frozen=True, kw_only=True):
 
 class GetReview(GetStaleMemories, frozen=True, kw_only=True):
     """The clean-up queue: stale memories, near twins, and memories that no agent has read."""
-
-
-class KeepMemory(Command, frozen=True, kw_only=True):
-    """Take a memory off the review queue as it is. With `twin`, say that the two are distinct."""
-
-    id: Id
-    twin: Id | None = None
-
-
-class MergeMemories(Command, frozen=True, kw_only=True):
-    """Fold one memory into another, which takes its tags, links and sources and supersedes it."""
-
-    id: Id
-    into: Id
-    content: Annotated[Text, FILLED] | None = None
 
 
 class StaleMemory(Result, frozen=True):
@@ -165,41 +139,6 @@ async def get_review(call: Call, command: GetReview) -> Review:
     return Review(
         budget.take([*twins, *items, *islice(unread, command.limit + 1)], command.limit), budget.more
     )
-
-
-def keep_memory(draft: Draft, command: KeepMemory) -> Revised:
-    memory = require_memory(draft.state, command.id)
-    if command.twin:
-        require_memory(draft.state, command.twin)
-    revised = Revised(memory.id, memory.version)
-    has_expired = memory.expires and memory.expires <= draft.now
-    if memory.status == "stale" or has_expired:
-        renewal = UpdateMemory(
-            id=memory.id, status="current", expires=NEVER if has_expired else None, reason="Kept in review"
-        )
-        revised = update_memory(draft, renewal)
-    draft.emit(MemoryKept(memory.id, command.twin))
-    return revised
-
-
-def merge_memories(draft: Draft, command: MergeMemories) -> Revised:
-    merged, kept = require_memory(draft.state, command.id), require_memory(draft.state, command.into)
-    if merged is kept or kept.status not in IN_FORCE:
-        raise Refusal("invalid", f"`into` must be another memory that is in force, and [{kept.id}] is not.")
-    inherited = [
-        LinkInput(link.to, link.kind) for link in merged.links if links.resolve(draft, link.to, link.kind)
-    ]
-    update = UpdateMemory(
-        id=kept.id,
-        content=command.content,
-        tags=tuple(dict.fromkeys((*kept.tags, *merged.tags)))[:TAGS_MAX],
-        links=(*inherited, LinkInput(merged.id, "supersedes")),
-        sources=tuple(SourceInput(**asdict(source)) for source in (*kept.sources, *merged.sources))[
-            :LINKS_MAX
-        ],
-        reason=f"Merged with [{merged.id}]",
-    )
-    return update_memory(draft, update)
 
 
 def _older_than(state: State, cutoff: datetime) -> Iterator[Memory]:

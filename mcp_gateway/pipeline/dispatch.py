@@ -17,14 +17,13 @@ from eventlog.format.names import GLOBAL, SYSTEM
 from mcp_gateway.core import bookkeeping
 from mcp_gateway.core.access import Grant, authenticate
 from mcp_gateway.core.arguments import Arguments
+from mcp_gateway.core.bookkeeping import is_news_of_session, note_session
 from mcp_gateway.core.parsing import normalised, parse
 from mcp_gateway.core.refusals import Refusal, listed, nearest
 from mcp_gateway.core.secrets import refuse_secrets
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import (
     Origin,
-    is_news_of_session,
-    note_session,
     resolve_agent,
     resolve_workspace,
     session_key,

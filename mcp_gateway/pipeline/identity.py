@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from eventlog.events.agents import SessionNamed
-from eventlog.events.messages import EVERYONE
 from eventlog.format.names import GLOBAL, SYSTEM
-from mcp_gateway.core.access import Grant
+from mcp_gateway.core.access import Grant, refuse_reserved
 from mcp_gateway.core.arguments import Arguments
-from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal, listed
-from projections.folds.agents import ANONYMOUS, FLEETLOG
+from projections.folds.agents import ANONYMOUS
 from projections.folds.receipts import request_key
 from projections.folds.state import State
 from projections.replica.replica import Replica
@@ -56,17 +53,6 @@ def session_key(origin: Origin) -> str | None:
     return sha256(origin.session.encode(errors="replace")).hexdigest()[:24] if origin.session else None
 
 
-def is_news_of_session(system: State, key: str, agent: str) -> bool:
-    known = system.sessions.get(key)
-    return known is None or known.agent not in (agent, None)
-
-
-def note_session(key: str, draft: Draft) -> None:
-    """In the log, so that the name outlives this gateway and a retry is still the same agent's."""
-    if is_news_of_session(draft.state, key, draft.agent):
-        draft.emit(SessionNamed(key))
-
-
 def resolve_agent(grant: Grant, given: str | None, origin: Origin, system: State) -> str:
     if grant.agent:
         if given not in (None, grant.agent):
@@ -78,11 +64,6 @@ def resolve_agent(grant: Grant, given: str | None, origin: Origin, system: State
     agent = given or (session and session.agent) or origin.agent or ANONYMOUS
     refuse_reserved(agent)
     return agent
-
-
-def refuse_reserved(agent: str, *, also: str | None = None) -> None:
-    if agent in (FLEETLOG, EVERYONE, also):
-        raise Refusal("invalid", f"The name {agent!r} is reserved. Choose another.")
 
 
 def visible_states(replica: Replica, grant: Grant) -> list[State]:

@@ -1,7 +1,7 @@
 """An operation, declared once. Its MCP tool, its route, its OpenAPI entry and its page all come from this."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from types import UnionType
 from typing import Any, Literal, get_args
@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 from eventlog.events.tokens import Scope
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal, did_you_mean
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
@@ -40,6 +41,19 @@ class Operation:
     @property
     def description(self) -> str:
         return " ".join(inspect.cleandoc(self.input.__doc__ or "").split())
+
+
+OperationTable = Mapping[str, Operation]
+
+
+def tools_among(operations: OperationTable) -> OperationTable:
+    return {name: operation for name, operation in operations.items() if operation.group}
+
+
+def find(name: str, among: OperationTable) -> Operation:
+    if name not in among:
+        raise Refusal("not_found", f"There is no tool {name[:64]!r}.{did_you_mean(name[:64], among)}")
+    return among[name]
 
 
 def write(rule: Callable[[Draft, Any], Result], *, embed: bool = False) -> Handler:

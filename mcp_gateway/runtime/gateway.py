@@ -6,8 +6,9 @@ import itertools
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import structlog
 
@@ -17,10 +18,10 @@ from eventlog.jetstream.clock import Clock
 from eventlog.jetstream.connection import NatsAddress, connect
 from eventlog.jetstream.stream import Stream
 from eventlog.jetstream.turns import Turns
-from mcp_gateway import expiry
 from mcp_gateway.core.access import RateLimit
-from mcp_gateway.core.bookkeeping import Bookkeeper
+from mcp_gateway.core.draft import Draft
 from mcp_gateway.runtime import metrics
+from mcp_gateway.runtime.bookkeeper import Bookkeeper
 from mcp_gateway.runtime.semantics import Semantics
 from mcp_gateway.runtime.writer import Job, Writer
 from projections.folds.state import State
@@ -51,6 +52,14 @@ class GatewayOptions:
     repositories: Mapping[str, Path] = field(default_factory=dict)
 
 
+class Expiry(Protocol):
+    """The features' rules for what the passing of time does."""
+
+    def is_due(self, state: State, now: datetime) -> bool: ...
+
+    def expire(self, draft: Draft) -> bool: ...
+
+
 class Gateway:
     replica: Replica
     writer: Writer
@@ -58,7 +67,7 @@ class Gateway:
     clock: Clock
 
     def __init__(
-        self, address: NatsAddress, options: GatewayOptions, progress: Callable[[str], None]
+        self, address: NatsAddress, options: GatewayOptions, expiry: Expiry, progress: Callable[[str], None]
     ) -> None:
         self.address = address
         self.options = options
@@ -67,6 +76,7 @@ class Gateway:
         self.rate_limit = RateLimit(options.calls_per_second)
         self.is_open = False
         self.is_draining = False
+        self._expiry = expiry
         self._progress = progress
         self._cleanup = contextlib.AsyncExitStack()
         self._log_tasks: list[asyncio.Task[None]] = []
@@ -121,7 +131,7 @@ class Gateway:
 
     async def expire(self, workspace: Workspace) -> None:
         """Record the leases and ballots whose time is up, so that a read finds none."""
-        if expiry.is_due(workspace.state, self.clock.now()):
+        if self._expiry.is_due(workspace.state, self.clock.now()):
             await asyncio.wait([self.writer.submit(workspace.name, Job(), patience=1)], timeout=1)
 
     async def _open_log(self, before_serving: asyncio.Task[None] | None = None) -> None:
@@ -136,7 +146,7 @@ class Gateway:
                     raise
                 await asyncio.sleep(TICK_SECONDS)
         self.replica = replica = Replica(stream, self.options.projections, model=self.semantics.model)
-        self.writer = Writer(replica, self.clock, self._turns, expire=expiry.expire)
+        self.writer = Writer(replica, self.clock, self._turns, expire=self._expiry.expire)
         self.bookkeeper = Bookkeeper(self.writer)
         await replica.start(self.clock.now(), self._progress)
         for name in (GLOBAL, SYSTEM):

@@ -18,7 +18,7 @@ from eventlog.format.commits import COMMIT_BYTES_MAX, Request, Vector, encode, e
 from eventlog.format.names import GLOBAL
 from eventlog.jetstream.clock import Clock
 from eventlog.jetstream.requests import STORE_FULL, Declined
-from eventlog.jetstream.stream import Message
+from eventlog.jetstream.stream import StreamMessage
 from eventlog.jetstream.turns import Turns
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
@@ -217,7 +217,7 @@ class Writer:
         # State is folded from the stored bytes, as on every other gateway, so a replay cannot differ.
         while True:
             try:
-                return await follower.reach(Message(sequence, commit))
+                return await follower.reach(StreamMessage(sequence, commit))
             except LogError as error:
                 if time.monotonic() > deadline or follower.failure:
                     raise OutcomeUnknown(str(error)) from error

@@ -13,24 +13,24 @@ from mcp_gateway.core.parsing import parse
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result
 from mcp_gateway.core.secrets import Masker
-from mcp_gateway.knowledge.skills import SaveSkill
+from mcp_gateway.knowledge.rules.skills import SaveSkill
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.runtime.writer import Outcome
-from mcp_gateway.transfer.rules import memories as imports
-from mcp_gateway.transfer.rules.memories import ItemResult
+from mcp_gateway.transfer.rules import knowledge, memories, sources, tasks
+from mcp_gateway.transfer.rules.items import ItemResult
 
 RECORDS_MAX = 500
 RECORDS_PER_STEP = 50  # Between steps the event loop serves other calls.
 
 # In the order in which they are stored, so that each can refer to those before it.
 KINDS: dict[str, tuple[type[Struct], Callable[[Draft, Any], ItemResult]]] = {
-    "prune": (imports.PruneItem, imports.prune),
-    "sources": (imports.SourceItem, imports.import_source),
-    "memories": (imports.MemoryItem, imports.import_memory),
-    "skills": (SaveSkill, imports.import_skill),
-    "tasks": (imports.TaskItem, imports.import_task),
-    "observations": (imports.ObservationItem, imports.import_observation),
+    "prune": (sources.PruneItem, sources.prune),
+    "sources": (sources.SourceItem, sources.import_source),
+    "memories": (memories.MemoryItem, memories.import_memory),
+    "skills": (SaveSkill, knowledge.import_skill),
+    "tasks": (tasks.TaskItem, tasks.import_task),
+    "observations": (knowledge.ObservationItem, knowledge.import_observation),
 }
 
 Items = Annotated[tuple[Any, ...], Meta(max_length=RECORDS_MAX)]

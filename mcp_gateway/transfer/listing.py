@@ -9,8 +9,8 @@ import msgspec
 
 from mcp_gateway.core.arguments import Arguments, Id, Limit, Names
 from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.core.views import view
 from mcp_gateway.knowledge.observations import observation_view
-from mcp_gateway.memory.rules.views import view
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import visible_states
 from mcp_gateway.pipeline.operation import Operation

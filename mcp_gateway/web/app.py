@@ -2,21 +2,20 @@
 
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from functools import cache, partial
 
 import prometheus_client
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp
 
-from mcp_gateway import catalog, console
-from mcp_gateway.admin import backup
-from mcp_gateway.audit import sql
 from mcp_gateway.core.parsing import decode_json
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.dispatch import authorise, dispatch
+from mcp_gateway.pipeline.operation import OperationTable, find
 from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.web.guard import HostAndOriginGuard
@@ -26,7 +25,7 @@ from mcp_gateway.web.openapi import openapi
 
 
 async def call_operation(request: Request) -> Response:
-    operation = catalog.find(request.path_params["name"], catalog.OPERATIONS)
+    operation = find(request.path_params["name"], request.app.state.operations)
     body = await read_body(request)
     arguments = decode_json(body) if body.strip() else {}
     return json_response(await dispatch(gateway_of(request), operation, arguments, origin_of(request)))
@@ -50,8 +49,8 @@ async def report_metrics(request: Request) -> Response:
     return Response(prometheus_client.generate_latest(), media_type=prometheus_client.CONTENT_TYPE_LATEST)
 
 
-async def describe_api(_: Request) -> Response:
-    return json_response(openapi())
+async def describe_api(request: Request) -> Response:
+    return json_response(request.app.state.openapi())
 
 
 async def refuse(_: Request, error: Exception) -> Response:
@@ -66,8 +65,14 @@ async def refuse(_: Request, error: Exception) -> Response:
     return refusal_response(error)
 
 
-def build_app(gateway: Gateway, *, host_names: Iterable[str]) -> ASGIApp:
-    mcp = McpEndpoint(gateway)
+def build_app(
+    gateway: Gateway,
+    operations: OperationTable,
+    feature_routes: Iterable[BaseRoute],
+    *,
+    host_names: Iterable[str],
+) -> ASGIApp:
+    mcp = McpEndpoint(gateway, operations)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -81,12 +86,12 @@ def build_app(gateway: Gateway, *, host_names: Iterable[str]) -> ASGIApp:
         Route("/healthz", health),
         Route("/metrics", report_metrics),
         Route("/openapi.json", describe_api),
-        *sql.ROUTES,
-        *backup.ROUTES,
-        *console.ROUTES,
+        *feature_routes,
     ]
     app = Starlette(
         routes=routes, lifespan=lifespan, exception_handlers={Refusal: refuse, HTTPException: refuse}
     )
     app.state.gateway = gateway
+    app.state.operations = operations
+    app.state.openapi = cache(partial(openapi, operations))
     return HostAndOriginGuard(app, names=host_names, any_address=gateway.options.is_exposed)

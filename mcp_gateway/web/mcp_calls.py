@@ -12,10 +12,10 @@ from mcp.types import CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY, S
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from msgspec import Raw, Struct
 
-from mcp_gateway import catalog
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.dispatch import dispatch
 from mcp_gateway.pipeline.identity import Origin
+from mcp_gateway.pipeline.operation import OperationTable, find
 from mcp_gateway.runtime.gateway import Gateway
 
 NAME, VERSION = "fleetlog", version("fleetlog")
@@ -75,10 +75,10 @@ def plain_call(raw_headers: list[tuple[bytes, bytes]], body: bytes) -> PlainCall
     return call if agrees else None
 
 
-async def answer(gateway: Gateway, call: PlainCall, origin: Origin) -> bytes:
+async def answer(gateway: Gateway, tools: OperationTable, call: PlainCall, origin: Origin) -> bytes:
     result: dict[str, object] = {}
     if call.method == "tools/call":
-        reply, is_error = await call_tool(gateway, call.params.name, call.params.arguments, origin)
+        reply, is_error = await call_tool(gateway, tools, call.params.name, call.params.arguments, origin)
         encoded = _encode(reply)
         content = [{"type": "text", "text": encoded.decode()}]
         result = {"content": content, "structuredContent": Raw(encoded), "isError": is_error}
@@ -88,10 +88,10 @@ async def answer(gateway: Gateway, call: PlainCall, origin: Origin) -> bytes:
 
 
 async def call_tool(
-    gateway: Gateway, name: str, arguments: dict[str, Any] | None, origin: Origin
+    gateway: Gateway, tools: OperationTable, name: str, arguments: dict[str, Any] | None, origin: Origin
 ) -> tuple[dict[str, Any], bool]:
     """The tool's reply, and whether that is an error."""
     try:
-        return await dispatch(gateway, catalog.find(name, catalog.TOOLS), arguments or {}, origin), False
+        return await dispatch(gateway, find(name, tools), arguments or {}, origin), False
     except Refusal as refusal:
         return {"error": refusal.as_json()}, True

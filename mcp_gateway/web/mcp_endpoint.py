@@ -21,6 +21,7 @@ from mcp_gateway.core.parsing import without_lone_surrogates
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.dispatch import authorise
 from mcp_gateway.pipeline.identity import Origin
+from mcp_gateway.pipeline.operation import OperationTable, tools_among
 from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.web import mcp_calls
 from mcp_gateway.web.http import origin_of, read_body, refusal_response
@@ -35,7 +36,7 @@ STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
 REPLIES_QUEUED_MAX = 1000
 
 
-class Envelope(msgspec.Struct):
+class RpcHeading(msgspec.Struct):
     """Just enough of a JSON-RPC message to route it."""
 
     class Params(msgspec.Struct, rename="camel"):
@@ -58,9 +59,12 @@ class EventStream:
 
 
 class McpEndpoint:
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Gateway, operations: OperationTable) -> None:
         self._gateway = gateway
-        self.manager = StreamableHTTPSessionManager(build_server(gateway), json_response=True, stateless=True)
+        self._tools = tools_among(operations)
+        self.manager = StreamableHTTPSessionManager(
+            build_server(gateway, operations), json_response=True, stateless=True
+        )
         self._streams: dict[str, EventStream] = {}
         self._cancelled: dict[tuple[str, str], bool] = {}  # By session and id, for each request in progress.
 
@@ -75,7 +79,7 @@ class McpEndpoint:
     async def _route(self, request: Request) -> Response:
         origin = origin_of(request)
         if groups := request.query_params.get("tools"):
-            tools_in(groups)
+            tools_in(groups, self._tools)
         if request.method != "POST":
             return await self._answer_without_body(request, origin)
         await authorise(self._gateway, origin.token, catch_up=False)
@@ -102,10 +106,10 @@ class McpEndpoint:
 
     async def _answer(self, scope: Scope, body: bytes, connection: Origin, session: str | None) -> Response:
         call = mcp_calls.plain_call(scope["headers"], body)
-        envelope = Envelope(call.id) if call else _envelope(body)
-        key = session or "", repr(envelope.id)
-        if envelope.method == "notifications/cancelled" and envelope.params and session:
-            cancelled = session, repr(envelope.params.request_id)
+        heading = RpcHeading(call.id) if call else _heading(body)
+        key = session or "", repr(heading.id)
+        if heading.method == "notifications/cancelled" and heading.params and session:
+            cancelled = session, repr(heading.params.request_id)
             if cancelled in self._cancelled:
                 self._cancelled[cancelled] = True
 
@@ -118,12 +122,12 @@ class McpEndpoint:
         self._cancelled[key] = False
         try:
             if call:
-                reply = await mcp_calls.answer(self._gateway, call, origin)
+                reply = await mcp_calls.answer(self._gateway, self._tools, call, origin)
                 return Response(reply, media_type="application/json")
             response = await _through(self.manager.handle_request, {**scope, "fleetlog.origin": origin}, body)
         finally:
             self._cancelled.pop(key, None)
-        if envelope.method == "initialize" and response.status_code == 200:
+        if heading.method == "initialize" and response.status_code == 200:
             # It names the connection and unlocks nothing, so any gateway honours it, even after a restart.
             response.headers[SESSION_HEADER] = os.urandom(16).hex()
         return response
@@ -179,11 +183,11 @@ class McpEndpoint:
         return Response("Accepted", status_code=202)
 
 
-def _envelope(body: bytes) -> Envelope:
+def _heading(body: bytes) -> RpcHeading:
     try:
-        return msgspec.json.decode(body, type=Envelope)
+        return msgspec.json.decode(body, type=RpcHeading)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return Envelope()  # The SDK says what is wrong with it.
+        return RpcHeading()  # The SDK says what is wrong with it.
 
 
 async def _through(

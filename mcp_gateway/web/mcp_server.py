@@ -11,12 +11,11 @@ from mcp.server.lowlevel import Server
 from starlette.requests import Request
 
 from eventlog.format.names import GLOBAL
-from mcp_gateway import catalog
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.schemas import input_schema
 from mcp_gateway.pipeline.dispatch import dispatch
 from mcp_gateway.pipeline.identity import Origin
-from mcp_gateway.pipeline.operation import Group, Operation
+from mcp_gateway.pipeline.operation import Group, Operation, OperationTable, tools_among
 from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.web.mcp_calls import NAME, VERSION, call_tool
 
@@ -43,12 +42,11 @@ RESOURCE_SCHEME = "fleetlog://"
 RESOURCES_PER_PAGE = 200
 START_OF_RUN = ("get_context", "get_delta", "get_inbox")
 
-Context = ServerRequestContext[Any]
+RequestContext = ServerRequestContext[Any]
 
 
 @cache
-def tool(name: str) -> types.Tool:
-    operation = catalog.TOOLS[name]
+def tool(operation: Operation) -> types.Tool:
     # A client takes a tool for destructive unless told, and only asks that of one that writes.
     hints = (
         {"read_only_hint": True}
@@ -56,42 +54,44 @@ def tool(name: str) -> types.Tool:
         else {"read_only_hint": False, "destructive_hint": operation.destructive}
     )
     return types.Tool(
-        name=name,
+        name=operation.name,
         description=operation.description,
         input_schema=input_schema(operation.input, brief=True),
         annotations=types.ToolAnnotations(**hints),  # type: ignore[arg-type]
-        _meta={"anthropic/alwaysLoad": True} if name in START_OF_RUN else None,
+        _meta={"anthropic/alwaysLoad": True} if operation.name in START_OF_RUN else None,
     )
 
 
-def tools_in(groups: str) -> list[Operation]:
+def tools_in(groups: str, tools: OperationTable) -> list[Operation]:
     wanted = {group.strip().lower() for group in groups.split(",")} - {""}
     if unknown := wanted - set(get_args(Group)):
         raise Refusal(
             "invalid",
             f"?tools= has no group {min(unknown)[:64]!r}. The groups are: {', '.join(get_args(Group))}.",
         )
-    return [operation for operation in catalog.TOOLS.values() if not wanted or operation.group in wanted]
+    return [operation for operation in tools.values() if not wanted or operation.group in wanted]
 
 
 class Handlers:
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Gateway, operations: OperationTable) -> None:
         self._gateway = gateway
+        self._operations = operations
+        self._tools = tools_among(operations)
 
-    async def list_tools(self, context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                tool(operation.name)
-                for operation in tools_in(_request(context).query_params.get("tools", ""))
-            ]
+    async def list_tools(self, context: RequestContext, _: object) -> types.ListToolsResult:
+        groups = _request(context).query_params.get("tools", "")
+        return types.ListToolsResult(tools=[tool(operation) for operation in tools_in(groups, self._tools)])
+
+    async def call_tool(
+        self, context: RequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        result, is_error = await call_tool(
+            self._gateway, self._tools, params.name, params.arguments, _origin(context)
         )
-
-    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        result, is_error = await call_tool(self._gateway, params.name, params.arguments, _origin(context))
         text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
         return types.CallToolResult(content=[text], structured_content=result, is_error=is_error)
 
-    async def list_prompts(self, context: Context, _: object) -> types.ListPromptsResult:
+    async def list_prompts(self, context: RequestContext, _: object) -> types.ListPromptsResult:
         return types.ListPromptsResult(
             prompts=[
                 types.Prompt(
@@ -105,14 +105,14 @@ class Handlers:
         )
 
     async def get_prompt(
-        self, context: Context, params: types.GetPromptRequestParams
+        self, context: RequestContext, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
         skill = await self._read(context, "render_skill", slug=params.name, params=params.arguments)
         text = types.TextContent(type="text", text=skill["markdown"])
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=text)])
 
     async def list_resources(
-        self, context: Context, params: types.PaginatedRequestParams | None
+        self, context: RequestContext, params: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
         after = params.cursor if params else None
         page = await self._listed(
@@ -150,7 +150,7 @@ class Handlers:
         )
 
     async def read_resource(
-        self, context: Context, params: types.ReadResourceRequestParams
+        self, context: RequestContext, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         match [unquote(part) for part in str(params.uri).removeprefix(RESOURCE_SCHEME).split("/", 2)]:
             case [workspace, "memories", memory_id]:
@@ -169,13 +169,13 @@ class Handlers:
             contents=[types.TextResourceContents(uri=params.uri, mime_type="text/markdown", text=text)]
         )
 
-    async def _read(self, context: Context, name: str, **arguments: object) -> dict[str, Any]:
+    async def _read(self, context: RequestContext, name: str, **arguments: object) -> dict[str, Any]:
         try:
-            return await dispatch(self._gateway, catalog.OPERATIONS[name], arguments, _origin(context))
+            return await dispatch(self._gateway, self._operations[name], arguments, _origin(context))
         except Refusal as refusal:
             raise MCPError(types.INVALID_PARAMS, refusal.message, refusal.as_json()) from None
 
-    async def _listed(self, context: Context, name: str, **arguments: object) -> dict[str, Any]:
+    async def _listed(self, context: RequestContext, name: str, **arguments: object) -> dict[str, Any]:
         """Clients list these as they connect. One that has no workspace yet gets `global`'s, not an error."""
         try:
             return await self._read(context, name, **arguments)
@@ -185,8 +185,8 @@ class Handlers:
         return await self._read(context, name, workspace=GLOBAL, **arguments)
 
 
-def build_server(gateway: Gateway) -> Server[Any]:
-    handlers = Handlers(gateway)
+def build_server(gateway: Gateway, operations: OperationTable) -> Server[Any]:
+    handlers = Handlers(gateway, operations)
     return Server(
         NAME,
         version=VERSION,
@@ -202,12 +202,12 @@ def build_server(gateway: Gateway) -> Server[Any]:
     )
 
 
-def _request(context: Context) -> Request:
+def _request(context: RequestContext) -> Request:
     assert isinstance(context.request, Request)
     return context.request
 
 
-def _origin(context: Context) -> Origin:
+def _origin(context: RequestContext) -> Origin:
     origin: Origin = _request(context).scope["fleetlog.origin"]
     return origin
 

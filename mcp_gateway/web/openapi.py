@@ -1,14 +1,13 @@
 """The OpenAPI description of `/api`, made from the operation table."""
 
-from functools import cache
 from importlib.metadata import version
 from typing import Any, get_args
 
 import msgspec
 
-from mcp_gateway.catalog import OPERATIONS
 from mcp_gateway.core.refusals import Code
 from mcp_gateway.core.schemas import input_schema
+from mcp_gateway.pipeline.operation import OperationTable
 
 _ERROR = {
     "type": "object",
@@ -28,9 +27,8 @@ def _json(description: str, schema: dict[str, Any]) -> dict[str, Any]:
     return {"description": description, "content": {"application/json": {"schema": schema}}}
 
 
-@cache
-def openapi() -> dict[str, Any]:
-    kinds = list(dict.fromkeys(kind for operation in OPERATIONS.values() for kind in operation.results))
+def openapi(operations: OperationTable) -> dict[str, Any]:
+    kinds = list(dict.fromkeys(kind for operation in operations.values() for kind in operation.results))
     references, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
     schemas = dict(zip(kinds, references, strict=True))
     paths = {
@@ -49,7 +47,7 @@ def openapi() -> dict[str, Any]:
                 },
             }
         }
-        for name, operation in OPERATIONS.items()
+        for name, operation in operations.items()
     }
     return {
         "openapi": "3.1.0",

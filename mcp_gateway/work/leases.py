@@ -1,65 +1,25 @@
-"""Handing ready work to exactly one agent, for as long as its lease runs."""
+"""The tool that claims a task, and the wait for one that is ready."""
 
 import time
-from datetime import timedelta
-from typing import Annotated
 
 from msgspec.structs import replace
 
-from eventlog.events.tasks import TaskLeased, TaskUpdated
-from mcp_gateway.core.arguments import Command, Id, Tags, Title, TtlSeconds, WaitSeconds, described
-from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import did_you_mean, listed
 from mcp_gateway.core.results import Budget, Result, clipped
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
-from mcp_gateway.work.rules.dependencies import require_task
-from mcp_gateway.work.tasks import DepComment, GetTasks, Standing, TaskView, as_left, matching, standing
+from mcp_gateway.work.rules.leases import ClaimTask, available, claim_task
+from mcp_gateway.work.tasks import DepComment, TaskView, as_left
 from projections.folds.state import State
-from projections.folds.tasks import Task
 
 COMMENT_LENGTH = 2000
-
-
-class ClaimTask(Command, frozen=True, kw_only=True):
-    """Take the most urgent ready task, or `task_id`, under a lease that each update_task renews. `task` is
-    null if none is ready."""
-
-    task_id: Id | None = None
-    workflow: Title | None = None
-    tags: Tags = ()
-    ttl_seconds: Annotated[TtlSeconds, described("Default 3600")] = 3600
-    wait_seconds: WaitSeconds = 0
 
 
 class ClaimedTask(Result, frozen=True):
     task: TaskView | None
     fencing_token: int | None
     more: bool = False
-
-
-def available(state: State, command: ClaimTask, agent: str) -> Task | None:
-    """Work that is assigned to another agent is kept for that one."""
-    if command.task_id:
-        task = require_task(state, command.task_id)
-        return task if state.tasks.is_ready(task) and task.assignee in (None, agent) else None
-    ready = matching(state, GetTasks(ready=True, tags=command.tags, workflow=command.workflow))
-    return next((task for task in ready if task.assignee in (None, agent)), None)
-
-
-def claim_task(draft: Draft, command: ClaimTask) -> Standing | None:
-    draft.require_name("Claiming")
-    state = draft.state
-    own = state.tasks.get(command.task_id)
-    if own and own.lease_expires_at and own.holder == draft.agent:
-        expires_at = draft.now + timedelta(seconds=command.ttl_seconds)
-        draft.emit(TaskUpdated(own.id, lease_expires_at=expires_at, lease_seconds=command.ttl_seconds))
-        return standing(state, own.id, fencing_token=own.fencing_token)
-    if task := available(state, command, draft.agent):
-        draft.emit(TaskLeased(task.id, command.ttl_seconds))
-        return standing(state, task.id, fencing_token=state.n)
-    return None
 
 
 async def claim_when_ready(call: Call, command: ClaimTask) -> ClaimedTask:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import duckdb
 import msgspec
 
-from eventlog.format.chain import Damaged, Link
+from eventlog.format.chain import CheckedCommit, Damaged
 from eventlog.jetstream.follower import Position
 from eventlog.jetstream.stream import Stream
 from projections.checkpoint.file import SETTINGS, Checkpoint, CheckpointError, Database, scan
@@ -24,13 +24,13 @@ from projections.replica.replica import Replica
 COMPARED = tuple(kind for kind in TABLES if kind not in (Receipt, VectorRow))
 DIFFERENCES_NAMED = 10
 
-Row = tuple[str, Any, bytes]  # Its workspace, key and digest.
+RowDigest = tuple[str, Any, bytes]  # Its workspace, key and digest.
 
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 @dataclass
-class Snapshot:
+class FrozenProjections:
     """Projections as they stood at one position, whatever is written afterwards."""
 
     position: Position
@@ -81,9 +81,9 @@ class Replay:
     def __init__(self) -> None:
         self._states: dict[str, State] = {}
         self._heads: dict[str, HeadRow] = {}
-        self._appended: defaultdict[type[Record], Counter[Row]] = defaultdict(Counter)
+        self._appended: defaultdict[type[Record], Counter[RowDigest]] = defaultdict(Counter)
 
-    def apply(self, sequence: int, link: Link) -> None:
+    def apply(self, sequence: int, link: CheckedCommit) -> None:
         name = link.commit.workspace
         state = self._states[name] = self._states.get(name) or State(name)
         for entry in link.entries:
@@ -101,13 +101,13 @@ class Replay:
             self._append(name, VectorRow(vector.id, vector.digest, vector.data))
         self._heads[name] = HeadRow(name, link.head.n, link.head.hash, sequence, state.at, state.exists)
 
-    def differences(self, snapshot: Snapshot) -> list[str]:
+    def differences(self, snapshot: FrozenProjections) -> list[str]:
         """Call it when the replay stands at the snapshot's position."""
         found = list(self._differences(snapshot))
         left_out = len(found) - DIFFERENCES_NAMED
         return found[:DIFFERENCES_NAMED] + ([f"So do {left_out:,} more rows."] if left_out > 0 else [])
 
-    def _differences(self, snapshot: Snapshot) -> Iterator[str]:
+    def _differences(self, snapshot: FrozenProjections) -> Iterator[str]:
         in_memory: defaultdict[type[Record], list[tuple[str, Record]]] = defaultdict(list)
         for name, records in snapshot.memory or ():
             for record in records:
@@ -123,7 +123,7 @@ class Replay:
         except (duckdb.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
             yield f"The DuckDB file cannot be read ({type(error).__name__})."
 
-    def _rows(self, kind: type[Record]) -> Counter[Row]:
+    def _rows(self, kind: type[Record]) -> Counter[RowDigest]:
         if kind is HeadRow:
             return _counted(self._heads.items())
         if kind not in HELD:
@@ -147,17 +147,19 @@ def _held(state: State) -> Iterator[Record]:
         yield from table.values()
 
 
-def _row(name: str, record: Record) -> Row:
+def _row(name: str, record: Record) -> RowDigest:
     # Decoded again, because DuckDB spells embedded JSON in its own way.
     plain = _sorted_json(msgspec.json.decode(msgspec.json.encode(record)))
     return name, record.key, blake2b(plain, digest_size=12).digest()
 
 
-def _counted(records: Iterable[tuple[str, Record]]) -> Counter[Row]:
+def _counted(records: Iterable[tuple[str, Record]]) -> Counter[RowDigest]:
     return Counter(_row(name, record) for name, record in records)
 
 
-def _unlike(where: str, kind: type[Record], expected: Counter[Row], found: Counter[Row]) -> Iterator[str]:
+def _unlike(
+    where: str, kind: type[Record], expected: Counter[RowDigest], found: Counter[RowDigest]
+) -> Iterator[str]:
     if dict.__eq__(expected, found):  # Counter's own comparison runs in Python.
         return
     for name, key in dict.fromkeys(row[:2] for row in (expected - found) + (found - expected)):

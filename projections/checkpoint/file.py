@@ -54,7 +54,7 @@ class CheckpointError(Exception):
 
 
 @dataclass
-class Rows:
+class StagedRows:
     """What one table of one workspace has gained since the last flush."""
 
     keyed: dict[Any, Record] = field(default_factory=dict)
@@ -62,7 +62,7 @@ class Rows:
     appended: list[Record] = field(default_factory=list)
 
 
-Pending = defaultdict[tuple[str, type[Record]], Rows]
+Pending = defaultdict[tuple[str, type[Record]], StagedRows]
 
 
 class Checkpoint:
@@ -74,7 +74,7 @@ class Checkpoint:
         self._position = position
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="duckdb")
         self._database: Database | None = None
-        self._pending: Pending = defaultdict(Rows)
+        self._pending: Pending = defaultdict(StagedRows)
         self._unwritten: list[tuple[Pending, Position]] = []  # The thread's own; outlasts a full disk.
         self.staged = 0
         self.flushed_at = time.monotonic()
@@ -114,7 +114,7 @@ class Checkpoint:
     async def read(self, query: Callable[[Database], T]) -> T:
         """Run `query` on DuckDB's thread, once everything staged so far is in the tables."""
         batch = (self._pending, self._position()) if self.staged else None
-        self._pending, self.staged, self.flushed_at = defaultdict(Rows), 0, time.monotonic()
+        self._pending, self.staged, self.flushed_at = defaultdict(StagedRows), 0, time.monotonic()
 
         def write_then_query() -> T:
             if batch:

@@ -96,7 +96,7 @@ class MemoryUse(Record, frozen=True):
     distinct_from: tuple[str, ...] = ()
 
 
-def origin_of(record: Memory | Source) -> tuple[str, ...]:
+def import_origin(record: Memory | Source) -> tuple[str, ...]:
     return (record.imported.origin,) if record.imported else ()
 
 
@@ -110,7 +110,7 @@ class Memories(Table[Memory]):
         self._by_text = self.lookup(lambda m: (hash(m.content.strip()),) if m.status in LIVE else ())
         self._by_title = self.lookup(lambda m: () if m.forgotten else (hash(m.title.casefold()),))
         self.linking_to = self.lookup(lambda m: () if m.forgotten else [link.to for link in m.links])
-        self.from_origin = self.lookup(origin_of)
+        self.from_origin = self.lookup(import_origin)
         self._by_part = self.lookup(part_of)
         self.marked_stale = self.lookup(lambda m: (m.type,) if m.status == "stale" else ())
         self.expiring = self.ordered(

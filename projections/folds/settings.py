@@ -44,6 +44,9 @@ class Settings(Table[Setting]):
     def is_on(self, name: str) -> bool:
         return setting.enabled if (setting := self.get(name)) else DEFAULTS[name]
 
+    def current(self) -> dict[str, bool]:
+        return {name: self.is_on(name) for name in DEFAULTS}
+
 
 def fold(state: State, event: SettingsChanged | BrainRefreshed, stamp: Stamp) -> list[Record]:
     given = {name: value for name, value in asdict(event).items() if value is not UNSET}

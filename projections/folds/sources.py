@@ -11,7 +11,7 @@ from eventlog.events.event import Metadata
 from eventlog.events.memories import Imported
 from eventlog.events.sources import SourceKind, SourceStored
 from eventlog.format.commits import Stamp
-from projections.folds.memories import origin_of, part_of
+from projections.folds.memories import import_origin, part_of
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Source(Record, frozen=True):
 class Sources(Table[Source]):
     def __init__(self) -> None:
         super().__init__()
-        self.from_origin = self.lookup(origin_of)
+        self.from_origin = self.lookup(import_origin)
         self._by_part = self.lookup(part_of)
 
     def imported_as(self, origin: str, part: str) -> Source | None:

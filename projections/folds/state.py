@@ -47,7 +47,7 @@ BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 # What `get_memory` can open and `forget` can hide. Their ids never clash within a workspace.
 Openable = memories.Memory | handoffs.Handoff | observations.Observation | skills.Skill | sources.Source
 # A record, and the one that it replaced.
-Change = tuple[Record, Record | None]
+Replacement = tuple[Record, Record | None]
 
 FOLDS: dict[type[Event], Callable[["State", Any, Stamp], list[Record]]] = {
     eventlog.events.agents.AgentSeen: lambda state, _, stamp: agents.fold_presence(state, stamp),
@@ -138,7 +138,7 @@ class State:
         self.receipts = receipts.Receipts()
 
         self.tables: dict[type[Record], Table[Any]] = {kind: getattr(self, kind.table) for kind in HELD}
-        self._undo: list[Change] | None = None
+        self._undo: list[Replacement] | None = None
 
     def find(self, record_id: str) -> Openable | None:
         return (
@@ -149,7 +149,7 @@ class State:
             or self.skills.get(record_id)
         )
 
-    def apply(self, event: Event, stamp: Stamp) -> list[Change]:
+    def apply(self, event: Event, stamp: Stamp) -> list[Replacement]:
         changed = FOLDS[type(event)](self, event, stamp)
         self.n, self.at = stamp.n, stamp.at
         if not event.bookkeeping:
@@ -157,17 +157,17 @@ class State:
             changed += agents.fold_presence(self, stamp)
         return [self.put(record) for record in changed]
 
-    def apply_entry(self, entry: Entry) -> list[Change]:
+    def apply_entry(self, entry: Entry) -> list[Replacement]:
         stamp = entry.stamp
         changes = self.apply(entry.event, stamp)
         if request := entry.envelope.request:
             changes.append(self.note_request(request.id, stamp))
         return changes
 
-    def note_request(self, request_id: str, stamp: Stamp) -> Change:
+    def note_request(self, request_id: str, stamp: Stamp) -> Replacement:
         return self.put(receipts.Receipt(receipts.request_key(stamp.by, request_id), stamp.n, stamp.at))
 
-    def put(self, record: Record) -> Change:
+    def put(self, record: Record) -> Replacement:
         table = self.tables.get(type(record))
         if table is None:
             return record, None

@@ -13,7 +13,7 @@ import structlog
 from eventlog.errors import Diverged, Unavailable, Unreadable
 from eventlog.format.commits import decode_commit, read_after
 from eventlog.jetstream.follower import Follower, Position
-from eventlog.jetstream.stream import Message, Stream
+from eventlog.jetstream.stream import Stream, StreamMessage
 from projections.checkpoint.file import Checkpoint, CheckpointError, Database, scan, scan_together
 from projections.checkpoint.schema import EventRow, HeadRow, VectorRow
 from projections.folds.receipts import KEPT_FOR, Receipt
@@ -82,7 +82,7 @@ class Replica:
                 self._index_files.save(workspace)
         gc.unfreeze()
 
-    def apply(self, message: Message) -> None:
+    def apply(self, message: StreamMessage) -> None:
         commit = decode_commit(message.data)
         if commit.log_id != self.stream.log_id:
             raise Diverged("The stream now holds another log. It is being read anew.")

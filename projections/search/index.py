@@ -23,7 +23,7 @@ _FETCHED_MAX = 2_500
 _CHANGES_PER_STEP = 4_096
 
 
-class Source(Protocol[Query]):
+class Ranker(Protocol[Query]):
     """What the text index and the vector index have in common."""
 
     def top(self, query: Query, size: int) -> tuple[Sequence[str], Scores, float]: ...
@@ -119,7 +119,7 @@ class Selection:
     def holds(self, id: str) -> bool:
         return self._accept is None or self._accept(self.contents.documents[id])
 
-    def best(self, source: Source[Query], query: Query, count: int) -> dict[str, float]:
+    def best(self, source: Ranker[Query], query: Query, count: int) -> dict[str, float]:
         """The first `count` by score and then by id, however few pass and wherever the index put them."""
         size = 2 * count
         while True:

@@ -98,7 +98,7 @@ def _pairs(run: str) -> list[str]:
     return [run[start : start + 2] for start in range(len(run) - 1)]
 
 
-class Reader(dict[str, tuple[str, ...]]):
+class TermReader(dict[str, tuple[str, ...]]):
     """The terms of whatever stands between two spaces, in one language. Worked out once, then looked up."""
 
     def __init__(self, *, french: bool) -> None:
@@ -120,10 +120,10 @@ class Reader(dict[str, tuple[str, ...]]):
         return terms
 
 
-_ENGLISH_READER, _FRENCH_READER = Reader(french=False), Reader(french=True)
+_ENGLISH_READER, _FRENCH_READER = TermReader(french=False), TermReader(french=True)
 
 
-def reader_for(text: str) -> Reader:
+def reader_for(text: str) -> TermReader:
     words = text[:1000].lower().split()
     french = len(_ONLY_FRENCH.intersection(words))
     return _FRENCH_READER if french and french > len(_ONLY_ENGLISH.intersection(words)) else _ENGLISH_READER

@@ -69,7 +69,7 @@ def rarity(holders: int, records: int) -> float:
 
 
 @dataclass(frozen=True)
-class Batch:
+class WordChanges:
     """The changes that one commit hands to tantivy."""
 
     added: dict[int, bytes]
@@ -194,10 +194,10 @@ class WordIndex:
     def commit_due(self) -> bool:
         return len(self._uncommitted) + len(self._deleted) > UNCOMMITTED_MAX
 
-    def begin_commit(self) -> Batch:
-        return Batch(self._uncommitted.copy(), self._deleted.copy())
+    def begin_commit(self) -> WordChanges:
+        return WordChanges(self._uncommitted.copy(), self._deleted.copy())
 
-    def write(self, batch: Batch) -> tantivy.Searcher:
+    def write(self, batch: WordChanges) -> tantivy.Searcher:
         """The slow part of a commit. The writer, with its threads and its heap, lives no longer than this."""
         if self._index is None:
             self._index = tantivy.Index(_SCHEMA)
@@ -216,7 +216,7 @@ class WordIndex:
         self._index.reload()
         return self._index.searcher()
 
-    def end_commit(self, batch: Batch, searcher: tantivy.Searcher) -> None:
+    def end_commit(self, batch: WordChanges, searcher: tantivy.Searcher) -> None:
         self._searcher = searcher
         removed_meanwhile = [serial for serial in batch.added if serial not in self._uncommitted]
         self._deleted = self._deleted[len(batch.deleted) :] + removed_meanwhile

@@ -21,6 +21,7 @@ from hypothesis.stateful import (
 from eventlog.embedded import EmbeddedServer
 from eventlog.jetstream.clock import Clock
 from eventlog.jetstream.connection import NatsAddress
+from mcp_gateway import expiry
 from mcp_gateway.catalog import TOOLS
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.dispatch import dispatch
@@ -73,7 +74,9 @@ class Fleet(RuleBasedStateMachine):
 
     def open(self, name):
         options = GatewayOptions(projections=self.folder / name, model="none")
-        return self.run(Gateway(NatsAddress(self.nats.url), options, self.fail_on_rebuild).__aenter__())
+        return self.run(
+            Gateway(NatsAddress(self.nats.url), options, expiry, self.fail_on_rebuild).__aenter__()
+        )
 
     @staticmethod
     def fail_on_rebuild(message):

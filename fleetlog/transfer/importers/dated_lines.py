@@ -18,7 +18,7 @@ ENTRY = re.compile(rf"( ?(?:[-*+]|\d+[.)])\s+)?(?:\*\*)?{STAMP}(?:\*\*)?(?: *[:â
 LIST_ITEM = re.compile(r"([-*+]|\d+[.)]) ")
 
 
-class Passage(NamedTuple):
+class DatedText(NamedTuple):
     section: Section
     at: str | None = None
     is_entry: bool = False
@@ -28,14 +28,14 @@ def date_texts(text: str) -> list[str]:
     return re.findall(STAMP, text)
 
 
-def separate(file: InputFile, sections: list[Section], dates: Dates) -> Iterator[Passage]:
+def separate(file: InputFile, sections: list[Section], dates: Dates) -> Iterator[DatedText]:
     """Each section's undated text, then its dated lines."""
     first_dates: dict[str, str] = {}
     repeats: Counter[str] = Counter()
     for section in sections:
         rest, entries = _split(section)
         if rest.strip():
-            yield Passage(section._replace(text=rest), _heading_date(file, section, dates))
+            yield DatedText(section._replace(text=rest), _heading_date(file, section, dates))
         for line, date_text, text in entries:
             with file.row(line):
                 at = dates.read(date_text) or ""
@@ -46,7 +46,7 @@ def separate(file: InputFile, sections: list[Section], dates: Dates) -> Iterator
                     text += f" ({at.removesuffix('T00:00:00Z')})"
                 # Named by its words and not its place, since logs grow at either end.
                 repeats[part := f"{at[:10]}/{fingerprint(text)}"] += 1
-                yield Passage(Section(f"{part}~{repeats[part]}", section.trail, line, text), at, True)
+                yield DatedText(Section(f"{part}~{repeats[part]}", section.trail, line, text), at, True)
 
 
 def _heading_date(file: InputFile, section: Section, dates: Dates) -> str | None:

@@ -8,10 +8,17 @@ from pathlib import Path
 
 from fleetlog.connection import Connection, Json
 from fleetlog.formats.markdown import slug
-from fleetlog.transfer.bulk import Ingested, Progress, ingest, list_records, workspace_of
+from fleetlog.transfer.bulk import CountProgress, IngestReport, ingest, list_records, workspace_of
 from fleetlog.transfer.importers import own_export
 from fleetlog.transfer.importers.files import Options, gather
-from fleetlog.transfer.importers.harvest import SUMMARY_CHARACTERS, Found, Harvest, Place, Remark, shortened
+from fleetlog.transfer.importers.harvest import (
+    SUMMARY_CHARACTERS,
+    Harvest,
+    Harvested,
+    Place,
+    Remark,
+    shortened,
+)
 from fleetlog.transfer.importers.notes import PROFILE_PART
 from fleetlog.transfer.importers.origins import Origins
 from fleetlog.transfer.importers.task_order import order_tasks
@@ -28,7 +35,7 @@ def import_paths(
     memory_type: str | None = None,
     tags: Sequence[str] = (),
     dry_run: bool = False,
-    progress: Progress | None = None,
+    progress: CountProgress | None = None,
 ) -> Json:
     """Import everything that can be read. The result's `problems` name what could not."""
     fields = ("id", "title", "type", "origin", "part")
@@ -56,7 +63,7 @@ def import_paths(
         if result["outcome"] == "refused":
             harvest.problems.append(Remark(place, result["error"]["message"]))
         gone = [id_ for id_ in result.get("forgotten", ()) if id_ in memories]
-        changes += [_change(Found("memories", memories[id_], place), "forgotten", id_) for id_ in gone]
+        changes += [_change(Harvested("memories", memories[id_], place), "forgotten", id_) for id_ in gone]
     harvest.notices += _lost_rules(changes, memories)
     return {
         "workspace": ingested.workspace or workspace_of(connection),
@@ -83,7 +90,9 @@ def _prunes(harvest: Harvest, known_origins: set[str]) -> list[Json]:
     ]
 
 
-def _beside_their_originals(connection: Connection, harvest: Harvest) -> tuple[list[Found], list[Found]]:
+def _beside_their_originals(
+    connection: Connection, harvest: Harvest
+) -> tuple[list[Harvested], list[Harvested]]:
     """What to send, and what not to: an export that comes home brings only the edits made to its files."""
     kinds = {item.kind for item in harvest.found if item.exported}
     held = {(kind, record["id"]): record for kind in kinds for record in list_records(connection, kind)}
@@ -109,7 +118,7 @@ def _beside_their_originals(connection: Connection, harvest: Harvest) -> tuple[l
     return send, unchanged
 
 
-def _finished(item: Found, harvest: Harvest, memory_type: str | None, tags: Sequence[str]) -> Found:
+def _finished(item: Harvested, harvest: Harvest, memory_type: str | None, tags: Sequence[str]) -> Harvested:
     """With the command's own choices, and each link by the title that its target is given."""
     record = dict(item.record)
     if memory_type:
@@ -129,7 +138,7 @@ def _finished(item: Found, harvest: Harvest, memory_type: str | None, tags: Sequ
 
 
 def _changes(
-    sent: dict[str, list[Found]], ingested: Ingested, harvest: Harvest, dry_run: bool
+    sent: dict[str, list[Harvested]], ingested: IngestReport, harvest: Harvest, dry_run: bool
 ) -> Iterator[Json]:
     unresolved: dict[str, Place] = {}
     tasks_seen: set[str] = set()
@@ -166,7 +175,7 @@ def _lost_rules(changes: list[Json], before: dict[str, Json]) -> Iterator[Remark
         yield Remark(Place(Path(file)), message)
 
 
-def _change(item: Found, outcome: str, id_: str | None) -> Json:
+def _change(item: Harvested, outcome: str, id_: str | None) -> Json:
     record = item.record
     title = (
         record.get("title") or record.get("slug") or shortened(str(record.get("content")), SUMMARY_CHARACTERS)

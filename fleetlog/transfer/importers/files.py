@@ -28,8 +28,8 @@ from fleetlog.transfer.importers import (
     reference_server,
 )
 from fleetlog.transfer.importers.dates import DateOrder
-from fleetlog.transfer.importers.harvest import Found, Harvest, InputFile, Place, Remark
-from fleetlog.transfer.importers.json_rows import Row, Rows, read_rows
+from fleetlog.transfer.importers.harvest import Harvest, Harvested, InputFile, Place, Remark
+from fleetlog.transfer.importers.json_rows import JsonRows, Row, read_rows
 from fleetlog.transfer.importers.origins import Origins
 from fleetlog.transfer.importers.tables import read_csv, read_sqlite
 
@@ -190,7 +190,7 @@ def _read_skill(file: InputFile, text: str) -> None:
         {"links": []} if skill_files.is_as_written(text) else {}
     )
     skill = blanks | skill_files.parse(text, file.path.resolve().parent.name)
-    file.harvest.found.append(Found("skills", skill, Place(file.path, 1)))
+    file.harvest.found.append(Harvested("skills", skill, Place(file.path, 1)))
 
 
 def _read_markdown(file: InputFile, text: str, options: Options) -> None:
@@ -205,7 +205,7 @@ def _read_markdown(file: InputFile, text: str, options: Options) -> None:
         notes.read(file, text, as_profile=options.read_as == "profile" or was_profile)
 
 
-def _read_rows(file: InputFile, rows: Rows | None) -> None:
+def _read_rows(file: InputFile, rows: JsonRows | None) -> None:
     if rows is None:
         raise _Unknown
     votes = Counter(

@@ -39,7 +39,7 @@ class Remark(NamedTuple):
     message: str
 
 
-class Found(NamedTuple):
+class Harvested(NamedTuple):
     kind: str  # One of ingest's lists.
     record: Json
     place: Place
@@ -48,7 +48,7 @@ class Found(NamedTuple):
 
 @dataclass
 class Harvest:
-    found: list[Found] = field(default_factory=list)
+    found: list[Harvested] = field(default_factory=list)
     problems: list[Remark] = field(default_factory=list)  # What could not be read. These fail the command.
     notices: list[Remark] = field(default_factory=list)
     formats: dict[Path, str] = field(default_factory=dict)
@@ -76,7 +76,7 @@ class InputFile:
             self.harvest.whole_origins[self.address.origin] = Place(self.path)
 
     def add(self, kind: str, line: int | None, record: Json, exported: Json | None = None) -> None:
-        self.harvest.found.append(Found(kind, without_blanks(record), Place(self.path, line), exported))
+        self.harvest.found.append(Harvested(kind, without_blanks(record), Place(self.path, line), exported))
 
     def problem(self, line: int | None, message: str) -> None:
         self.harvest.problems.append(Remark(Place(self.path, line), message))

@@ -19,14 +19,14 @@ class Row(NamedTuple):
     fields: Json
 
 
-class Rows(NamedTuple):
+class JsonRows(NamedTuple):
     good: list[Row]
     broken: list[tuple[int, str]]  # A line, and what is wrong with it.
 
 
-def read_rows(text: str) -> Rows:
+def read_rows(text: str) -> JsonRows:
     """Takes one object per line, a list, or an object that wraps lists under a name in `WRAPPERS`."""
-    rows = Rows([], [])
+    rows = JsonRows([], [])
     if _is_line_by_line(text):
         for line, content in enumerate(text.split("\n"), 1):
             _collect(rows, content, line, "")
@@ -45,7 +45,7 @@ def _is_line_by_line(text: str) -> bool:
     return True
 
 
-def _collect(rows: Rows, text: str, first_line: int, consequence: str) -> None:
+def _collect(rows: JsonRows, text: str, first_line: int, consequence: str) -> None:
     line, counted = first_line, 0
     try:
         for offset, value in _values(text):

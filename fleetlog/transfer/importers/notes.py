@@ -10,7 +10,7 @@ from fleetlog.connection import Json
 from fleetlog.formats.markdown import (
     SECTION_CHARACTERS,
     TEXT_BYTES_MAX,
-    Document,
+    MarkdownFile,
     Section,
     plain_text,
     slug,
@@ -64,7 +64,7 @@ def read(file: InputFile, text: str, *, as_profile: bool = False) -> None:
     if not as_profile and not is_entity:
         passages = list(dated_lines.separate(file, sections, dates))
     else:
-        passages = [dated_lines.Passage(section) for section in sections]
+        passages = [dated_lines.DatedText(section) for section in sections]
     passages = [passage for passage in passages if not is_only_markup(passage.section.text)]
     for index, (section, at, is_entry) in enumerate(passages):
         is_rule = any(section.trail[: len(trail)] == trail for trail in rule_trails)
@@ -83,7 +83,7 @@ def read(file: InputFile, text: str, *, as_profile: bool = False) -> None:
     file.is_whole()
 
 
-def _fields(document: Document) -> Json:
+def _fields(document: MarkdownFile) -> Json:
     """Claude Code puts its keys at the top or under `metadata`."""
     top = {
         name.lower() if name.lower() in (*READ_KEYS, *DATE_KEYS, "type") else name: value
@@ -164,7 +164,7 @@ def _title(section: Section, name: str, is_entry: bool) -> str:
     return section.title(name)
 
 
-def _as_one(part: str, document: Document, fields: Json, bytes_max: int) -> list[Section]:
+def _as_one(part: str, document: MarkdownFile, fields: Json, bytes_max: int) -> list[Section]:
     """The whole note as one passage, or nothing if it is too long for that."""
     text = trimmed(document.body) or str(fields.get("description") or fields.get("title") or "")
     return (

@@ -1,9 +1,9 @@
 """What `fleetlog export` wrote, read back into any workspace."""
 
 from fleetlog.connection import Json
-from fleetlog.formats.markdown import Document, trimmed
+from fleetlog.formats.markdown import MarkdownFile, trimmed
 from fleetlog.transfer.exporters.folder import MARK, RECORD_FILES
-from fleetlog.transfer.importers.harvest import Found, InputFile, objects_of, without_blanks
+from fleetlog.transfer.importers.harvest import Harvested, InputFile, objects_of, without_blanks
 
 NAME = "fleetlog export"
 ORIGIN = "fleetlog"
@@ -20,11 +20,11 @@ INGESTED_FIELDS = {
 }
 
 
-def recognises(document: Document) -> bool:
+def recognises(document: MarkdownFile) -> bool:
     return str(document.fields.get(MARK)) in KINDS
 
 
-def read(file: InputFile, document: Document) -> None:
+def read(file: InputFile, document: MarkdownFile) -> None:
     file.is_format(NAME)
     kind = KINDS[document.fields[MARK]]
     body_field = RECORD_FILES[kind][1]
@@ -55,7 +55,7 @@ def as_edit(kind: str, fields: Json) -> Json:
     return fields | {"origin": ORIGIN, "part": fields["id"]} if kind == "memories" else fields
 
 
-def is_same_record(found: Found, held: Json) -> bool:
+def is_same_record(found: Harvested, held: Json) -> bool:
     """Whether the export was made of this very record, and not of one with the same id elsewhere."""
     return found.exported is not None and all(
         found.exported.get(name) == held.get(name) for name in ("created_at", "run_at")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fleetlog.connection import Json
 from fleetlog.formats.text import count, one_line
 from fleetlog.terminal.output import show, tell
-from fleetlog.transfer.bulk import Progress
+from fleetlog.transfer.bulk import CountProgress
 
 PROGRESS_SECONDS = 2
 NOTICES_SHOWN = 10
@@ -24,7 +24,7 @@ OUTCOMES = {
 }
 
 
-def progress_printer() -> Progress:
+def progress_printer() -> CountProgress:
     last = time.monotonic()
 
     def report(done: int, total: int) -> None:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from fleetlog.formats.textfile import NotText, decode
 from fleetlog.transfer.importers import observations
-from fleetlog.transfer.importers.json_rows import Row, Rows
+from fleetlog.transfer.importers.json_rows import JsonRows, Row
 
 DELIMITERS = ",;\t|"
 TITLE_LINES_MAX = 20
 
 
-def read_csv(text: str) -> Rows | None:
+def read_csv(text: str) -> JsonRows | None:
     """The rows under an observations header, or None if there is no such header."""
     lines = io.StringIO(text, newline="\n").readlines()
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
@@ -29,7 +29,7 @@ def read_csv(text: str) -> Rows | None:
     return None
 
 
-def read_sqlite(path: Path) -> Rows | None:
+def read_sqlite(path: Path) -> JsonRows | None:
     """The rows of the `observations` table, numbered from 1, or None if there is no such table."""
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
         database.text_factory = bytes
@@ -39,7 +39,7 @@ def read_sqlite(path: Path) -> Rows | None:
         names = [column[0] for column in cursor.description]
         if not observations.recognises(dict.fromkeys(names)):
             return None
-        rows = Rows([], [])
+        rows = JsonRows([], [])
         for number, values in enumerate(cursor, 1):
             try:
                 cells = [decode(value) if isinstance(value, bytes) else value for value in values]
@@ -49,11 +49,11 @@ def read_sqlite(path: Path) -> Rows | None:
         return rows
 
 
-def _rows_under(header: list[str], delimiter: str, lines: list[str], start: int) -> Rows:
-    rows = Rows([], [])
+def _rows_under(header: list[str], delimiter: str, lines: list[str], start: int) -> JsonRows:
+    rows = JsonRows([], [])
     names = [observations.column_name(name) for name in header if name]
     if repeated := {name for name in names if names.count(name) > 1}:
-        return Rows([], [(start, f"The header has two columns called {min(repeated)}. Rename one.")])
+        return JsonRows([], [(start, f"The header has two columns called {min(repeated)}. Rename one.")])
     width = max(index for index, name in enumerate(header) if name) + 1
     while start < len(lines):
         rest = map(lines.__getitem__, range(start, len(lines)))

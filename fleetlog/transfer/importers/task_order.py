@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from graphlib import CycleError, TopologicalSorter
 
-from fleetlog.transfer.importers.harvest import Found, Remark
+from fleetlog.transfer.importers.harvest import Harvested, Remark
 
 
-def order_tasks(tasks: list[Found], held: Collection[str], problems: list[Remark]) -> list[Found]:
+def order_tasks(tasks: list[Harvested], held: Collection[str], problems: list[Remark]) -> list[Harvested]:
     """`held` are the ids in the workspace. A task may come twice: first without its parent, then with it."""
     by_id = {task.record["id"]: task for task in tasks}
     known = {*by_id, *held}
@@ -35,7 +35,7 @@ def order_tasks(tasks: list[Found], held: Collection[str], problems: list[Remark
     return first + again
 
 
-def _sorted(by_id: dict[str, Found], *, with_parents: bool) -> list[Found]:
+def _sorted(by_id: dict[str, Harvested], *, with_parents: bool) -> list[Harvested]:
     sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(by_id, ()))
     for id_, task in by_id.items():
         sorter.add(id_, *task.record.get("deps", ()))
@@ -44,7 +44,7 @@ def _sorted(by_id: dict[str, Found], *, with_parents: bool) -> list[Found]:
     return [by_id[id_] for id_ in sorter.static_order() if id_ in by_id]
 
 
-def _sorted_breaking_cycles(by_id: dict[str, Found], problems: list[Remark]) -> list[Found]:
+def _sorted_breaking_cycles(by_id: dict[str, Harvested], problems: list[Remark]) -> list[Harvested]:
     while True:
         try:
             return _sorted(by_id, with_parents=False)
@@ -57,6 +57,6 @@ def _sorted_breaking_cycles(by_id: dict[str, Found], problems: list[Remark]) -> 
             by_id[cycle[0]] = _without(by_id[cycle[0]], [cycle[1]])
 
 
-def _without(task: Found, ids: list[str]) -> Found:
+def _without(task: Harvested, ids: list[str]) -> Harvested:
     record = {name: value for name, value in task.record.items() if name != "parent" or value not in ids}
     return task._replace(record=record | {"deps": [dep for dep in record.get("deps", ()) if dep not in ids]})

@@ -10,7 +10,6 @@ from eventlog.events.memories import MemoryForgotten, MemoryStored, MemoryUpdate
 from eventlog.format.commits import Stamp
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
-from mcp_gateway.telling import tell
 from projections.folds import memories
 from projections.folds.ballots import Ballot
 from projections.folds.memories import IN_FORCE, LIVE, Memory
@@ -117,8 +116,7 @@ def close_ballot(draft: Draft, ballot: Ballot, result: BallotResult) -> None:
     tally = f"{ballot.count('approve')} for, {ballot.count('reject')} against"
     for agent in dict.fromkeys((*ballot.voters, ballot.opened_by)):
         if agent in ballot.voters or agent in draft.state.agents:
-            tell(
-                draft,
+            draft.send_message(
                 agent,
                 "notify",
                 f"The ballot on [{ballot.memory_id}] is {result} ({tally}).",

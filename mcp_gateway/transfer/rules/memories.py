@@ -1,88 +1,48 @@
-"""The rules for imported records: each has an identity of its own, so importing it again changes nothing."""
+"""Importing memories, so that what agents did to one since the last import stands."""
 
 from datetime import datetime
-from hashlib import sha256
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import msgspec
-from msgspec import Meta, Struct
-from msgspec.structs import asdict, replace
+from msgspec import Struct
 
 from eventlog.events.memories import (
     Imported,
     Link,
-    MemoryForgotten,
     MemoryStatus,
     MemoryStored,
     MemoryType,
     MemoryUpdated,
 )
-from eventlog.events.observations import ObservationLogged
-from eventlog.events.records import RecordForgotten
-from eventlog.events.sources import SourceKind, SourceStored
-from eventlog.events.tasks import CommentImported, TaskCreated, TaskStatus, TaskUpdated
 from mcp_gateway.core.arguments import (
-    NODES_MAX,
-    Count,
     Deadline,
     Extras,
     Id,
-    Ids,
-    Name,
     NewId,
     Note,
     Tags,
     Text,
     Title,
 )
-from mcp_gateway.core.draft import Draft, readable_id
-from mcp_gateway.core.results import Result
-from mcp_gateway.knowledge.observations import LogObservation
-from mcp_gateway.knowledge.skills import SaveSkill, save_skill
-from mcp_gateway.memory.memories import (
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.records import differences
+from mcp_gateway.core.views import title_from
+from mcp_gateway.memory.rules import links
+from mcp_gateway.memory.rules.links import Links
+from mcp_gateway.memory.rules.memories import (
     CodeTerms,
-    Sources,
-    differences,
+    SourceInputs,
     provenance,
     require_free_id,
     unless_never,
 )
-from mcp_gateway.memory.rules import links
-from mcp_gateway.memory.rules.links import Links
-from mcp_gateway.memory.rules.revisions import is_guarded, revise
-from mcp_gateway.memory.rules.views import title_from
-from mcp_gateway.work.rules import dependencies
-from mcp_gateway.work.tasks import DEFAULT_PRIORITY, Priority
+from mcp_gateway.memory.rules.revisions import revise
+from mcp_gateway.transfer.rules.items import ItemOutcome, ItemResult, Locator, digest_of, stable_id
 from projections.folds.memories import LIVE, Memory
-from projections.folds.sources import Source
-from projections.folds.tasks import comment_digest
-
-Outcome = Literal["created", "updated", "unchanged", "twin", "refused"]
-Place = Annotated[str, Meta(max_length=2000)]
-
-
-class PruneItem(Struct, frozen=True, kw_only=True):
-    origin: Place
-    keep: tuple[Annotated[Place, Meta(extra={"may_be_blank": True})], ...] = ()
-
-
-class SourceItem(Struct, frozen=True, kw_only=True):
-    origin: Place
-    part: Place = ""
-    kind: SourceKind
-    text: Text
-    title: Title = ""
-    position: Count | None = None
-    ref: Place | None = None
-    author: Title | None = None
-    occurred_at: datetime | None = None
-    tags: Tags = ()
-    metadata: Extras | None = None
 
 
 class MemoryItem(Struct, frozen=True, kw_only=True):
-    origin: Place
-    part: Place = ""
+    origin: Locator
+    part: Locator = ""
     content: Text
     id: NewId | None = None
     type: MemoryType = "fact"
@@ -93,86 +53,10 @@ class MemoryItem(Struct, frozen=True, kw_only=True):
     occurred_at: datetime | None = None
     expires: Deadline | None = None
     metadata: Extras | None = None
-    sources: Sources = ()
+    sources: SourceInputs = ()
     code_terms: CodeTerms = ()
     stale_reason: Note | None = None
     superseded_by: Id | None = None
-
-
-class CommentItem(Struct, frozen=True):
-    text: Note
-    author: Title | None = None
-    at: datetime | None = None
-
-
-class TaskItem(Struct, frozen=True, kw_only=True):
-    id: Id
-    title: Title
-    description: Text = ""
-    status: TaskStatus = "pending"
-    assignee: Name | None = None
-    priority: Priority = DEFAULT_PRIORITY
-    tags: Tags = ()
-    parent: Id | None = None
-    deps: Ids = ()
-    metadata: Extras | None = None
-    author: Title | None = None
-    occurred_at: datetime | None = None
-    comments: Annotated[tuple[CommentItem, ...], Meta(max_length=NODES_MAX)] = ()
-
-
-class ObservationItem(LogObservation, frozen=True, kw_only=True):
-    part: Place = ""
-    agent_name: Title | None = None
-
-
-class ItemResult(Result, frozen=True):
-    outcome: Outcome
-    id: str | None = None
-    error: dict[str, Any] | None = None
-    unresolved: list[str] | None = None
-    forgotten: list[str] | None = None
-
-
-def digest_of(*values: object) -> str:
-    return sha256(msgspec.json.encode(values, order="deterministic")).hexdigest()[:16]
-
-
-def prune(draft: Draft, item: PruneItem) -> ItemResult:
-    state, keep, gone = draft.state, set(item.keep), []
-    records: list[Memory | Source] = [
-        *state.memories.from_origin(item.origin),
-        *state.sources.from_origin(item.origin),
-    ]
-    for record in records:
-        if record.forgotten or not record.imported or record.imported.part in keep:
-            continue
-        forgetting = MemoryForgotten(record.id, "No longer in its source", pruned=True)
-        if isinstance(record, Source):
-            draft.emit(RecordForgotten(record.id, pruned=True))
-            gone.append(record.id)
-        elif not (state.ballots.open_on(record.id) and is_guarded(draft, forgetting)) and revise(
-            draft, forgetting
-        ):
-            gone.append(record.id)
-    return ItemResult("updated" if gone else "unchanged", forgotten=gone)
-
-
-def import_source(draft: Draft, item: SourceItem) -> ItemResult:
-    state = draft.state
-    imported = Imported(item.origin, item.part, digest_of(item))
-    before = state.sources.imported_as(item.origin, item.part)
-    source_id = (
-        before.id
-        if before
-        else _stable_id(draft, item.kind.partition("_")[0], item.title or item.text, imported)
-    )
-    is_settled = before and not before.pruned and (before.forgotten or before.imported == imported)
-    if is_settled or source_id in state.erasures:
-        return ItemResult("unchanged", source_id)
-    fields = {name: value for name, value in asdict(item).items() if name not in ("origin", "part")}
-    draft.emit(SourceStored(source_id, **fields, imported=imported))
-    return ItemResult("updated" if before else "created", source_id)
 
 
 def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
@@ -183,7 +67,7 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
     if would_appear and (twin := memories.with_text(item.type, item.content)):
         return ItemResult("twin", twin.id)
     memory_id = before.id if before else item.id
-    memory_id = memory_id or _stable_id(draft, "mem", title, Imported(item.origin, item.part, ""))
+    memory_id = memory_id or stable_id(draft, "mem", title, Imported(item.origin, item.part, ""))
     if memory_id in draft.state.erasures:
         return ItemResult("unchanged", memory_id)
     found, unresolved = _links(draft, item, memory_id)
@@ -208,7 +92,7 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
     elif changes := _changes(draft, before, item, wanted, imported):
         revise(draft, MemoryUpdated(memory_id, **changes), as_given=_is_copy(item))
     unresolved += _explain_status(draft, item, memories[memory_id])
-    outcome: Outcome = "created" if before is None or before.pruned else "updated"
+    outcome: ItemOutcome = "created" if before is None or before.pruned else "updated"
     return ItemResult(outcome if draft.events else "unchanged", memory_id, unresolved=unresolved or None)
 
 
@@ -269,78 +153,3 @@ def _links(draft: Draft, item: MemoryItem, memory_id: str) -> tuple[tuple[Link, 
     mentions, unknown = ([], []) if _is_copy(item) else links.resolve_mentions(draft, item.content)
     found = links.combined(memory_id, [link for _, link in given if link], mentions)
     return found, [name for name, link in given if not link] + unknown
-
-
-def import_skill(draft: Draft, item: SaveSkill) -> ItemResult:
-    existed = item.slug in draft.state.skills
-    unresolved = [link.to for link in item.links or () if not links.resolve(draft, link.to, link.kind)]
-    known = None if item.links is None else tuple(link for link in item.links if link.to not in unresolved)
-    save_skill(draft, replace(item, links=known), link_mentions=known is None)
-    return ItemResult(
-        "unchanged" if not draft.events else "updated" if existed else "created",
-        item.slug,
-        unresolved=unresolved or None,
-    )
-
-
-def import_task(draft: Draft, item: TaskItem) -> ItemResult:
-    state = draft.state
-    before, digest = state.tasks.get(item.id), digest_of(replace(item, comments=()))
-    if item.id in state.erasures:
-        return ItemResult("unchanged", item.id)
-    wanted = {
-        name: value
-        for name, value in asdict(item).items()
-        if name not in ("id", "comments", "author", "occurred_at")
-    }
-    wanted["metadata"] = item.metadata or None
-    if before is None:
-        dependencies.check(state, item.id, item.deps, item.parent)
-        draft.emit(
-            TaskCreated(
-                item.id, **wanted, author=item.author, occurred_at=item.occurred_at, import_digest=digest
-            )
-        )
-    elif before.import_digest != digest:
-        if before.holder:  # Once an agent has leased it, the file no longer says who has it or how it stands.
-            del wanted["status"], wanted["assignee"]
-        if changes := differences(before, wanted):
-            dependencies.check(state, item.id, item.deps, item.parent, workflow_id=before.workflow_id)
-            draft.emit(TaskUpdated(item.id, **changes, import_digest=digest))
-            dependencies.propagate(draft, before)
-    for comment in item.comments:
-        if (
-            comment_digest(comment.text, comment.author, comment.at)
-            not in state.tasks[item.id].comment_digests
-        ):
-            draft.emit(CommentImported(item.id, comment.text, comment.author, comment.at))
-    return ItemResult("created" if before is None else "updated" if draft.events else "unchanged", item.id)
-
-
-def import_observation(draft: Draft, item: ObservationItem) -> ItemResult:
-    observation_id = readable_id("obs", item.content, digest_of(draft.state.name, item), long=True)
-    if draft.state.find(observation_id):
-        return ItemResult("unchanged", observation_id)
-    draft.emit(
-        ObservationLogged(
-            observation_id,
-            item.content,
-            item.category,
-            item.token,
-            item.metadata or None,
-            item.run_at,
-            item.agent_name,
-        )
-    )
-    return ItemResult("created", observation_id)
-
-
-def _stable_id(draft: Draft, prefix: str, text: str, imported: Imported) -> str:
-    """The same in a dry run and after an erase, so that what was erased is known when it comes again."""
-    salt = f"{draft.state.name}\n{imported.origin}\n{imported.part}"
-    while (
-        draft.state.find(record_id := readable_id(prefix, text, salt))
-        and record_id not in draft.state.erasures
-    ):
-        salt += "+"
-    return record_id

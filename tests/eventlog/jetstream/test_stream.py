@@ -8,7 +8,7 @@ import pytest
 
 from eventlog.embedded import EmbeddedServer
 from eventlog.errors import OutcomeUnknown, Overtaken
-from eventlog.jetstream import requests
+from eventlog.jetstream import requests as jetstream
 from eventlog.jetstream.connection import NatsAddress, connect
 from eventlog.jetstream.stream import Stream
 
@@ -85,6 +85,6 @@ async def test_out_of_time_the_outcome_is_said_to_be_unknown(stream):
 @pytest.mark.parametrize(("action", "body"), [("PURGE", {}), ("MSG.DELETE", {"seq": 1})])
 async def test_the_stream_denies_purging_and_deleting(stream, action, body):
     await stream.append("shop", b"kept", after=0, deadline=math.inf)
-    with pytest.raises(requests.Declined):
-        await requests.api(stream.client, f"STREAM.{action}.{stream.name}", body)
+    with pytest.raises(jetstream.Declined):
+        await jetstream.api(stream.client, f"STREAM.{action}.{stream.name}", body)
     assert await stored(stream) == [b"kept"]

@@ -56,7 +56,7 @@ def cut_off(fleetlog):
             return await request(client, subject, *rest, **options)
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(jetstream, "request", failing)
+            patch.setattr(requests, "request", failing)
             try:
                 fleetlog(*arguments)
             except PowerCut:

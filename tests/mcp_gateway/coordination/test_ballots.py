@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcp_gateway.admin.settings import change_settings
-from mcp_gateway.coordination.ballots import vote
-from mcp_gateway.memory.handoffs import leave_handoff
-from mcp_gateway.memory.memories import forget, remember, update_memory
+from mcp_gateway.admin.rules.settings import change_settings
+from mcp_gateway.coordination.rules.ballots import vote
+from mcp_gateway.memory.rules.handoffs import leave_handoff
+from mcp_gateway.memory.rules.memories import forget, remember, update_memory
 from tests.story import Story
 
 FIVE = ["a", "b", "c", "d", "e"]

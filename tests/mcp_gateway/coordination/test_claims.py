@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from eventlog.events.claims import TopicClaimed
-from mcp_gateway.coordination.claims import claim_topic, release_topic
+from mcp_gateway.coordination.rules.claims import claim_topic, release_topic
 from tests.harness import eventually, refusal
 from tests.story import NOON
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from eventlog.events.messages import InboxRead
 from eventlog.format.commits import Stamp
-from mcp_gateway.coordination.board import post_to_board
-from mcp_gateway.coordination.claims import claim_topic
+from mcp_gateway.coordination.rules.board import post_to_board
+from mcp_gateway.coordination.rules.claims import claim_topic
 from tests.harness import eventually, refusal
 from tests.story import NOON
 

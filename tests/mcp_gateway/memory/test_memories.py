@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from eventlog.events.memories import Link
-from mcp_gateway.memory.memories import forget, remember, update_memory
+from mcp_gateway.memory.rules.memories import forget, remember, update_memory
 from tests.harness import refusal
 
 

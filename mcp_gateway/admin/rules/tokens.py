@@ -1,0 +1,127 @@
+"""Making and revoking access tokens. Only their hashes are stored."""
+
+import secrets
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta
+
+from eventlog.events.tokens import Scope, TokenCreated, TokenRevoked
+from eventlog.format.names import GLOBAL
+from mcp_gateway.core.access import EVERY_WORKSPACE, refuse_reserved
+from mcp_gateway.core.arguments import (
+    LINKS_MAX,
+    NAME_LENGTH_MAX,
+    Command,
+    Id,
+    Name,
+    workspace_name,
+)
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal, did_you_mean
+from mcp_gateway.core.results import Result
+from projections.folds.agents import ANONYMOUS
+from projections.folds.state import State
+from projections.folds.tokens import Token
+
+
+def granted_workspace(text: str) -> str:
+    return EVERY_WORKSPACE if text.strip() == EVERY_WORKSPACE else workspace_name(text)
+
+
+Granted = Annotated[str, Meta(max_length=NAME_LENGTH_MAX, extra={"clean": granted_workspace})]
+
+
+class CreateToken(Command, frozen=True, kw_only=True):
+    """Make a token for some workspaces (all by default), a scope, and optionally one agent. It is shown
+    only once."""
+
+    name: Name
+    scope: Scope = "write"
+    workspaces: Annotated[tuple[Granted, ...], Meta(max_length=LINKS_MAX, extra={"distinct": True})] = ()
+    agent: Name | None = None
+    write_global: bool = False
+
+
+class RevokeToken(Command, frozen=True, kw_only=True):
+    """Revoke a token, by its id or name, on every gateway."""
+
+    id: Id
+
+
+class TokenView(Result, frozen=True):
+    id: str
+    name: str
+    scope: Scope
+    workspaces: tuple[str, ...]
+    agent: str | None
+    write_global: bool
+    created_at: datetime
+    revoked_at: datetime | None
+    token: str | None = None
+
+
+class TokenList(Result, frozen=True):
+    tokens: list[TokenView]
+
+
+def token_view(token: Token) -> TokenView:
+    return TokenView(
+        token.id,
+        token.name,
+        token.scope,
+        token.workspaces,
+        token.agent,
+        token.write_global,
+        token.created_at,
+        token.revoked_at,
+    )
+
+
+def new_secret() -> str:
+    return f"flt_{secrets.token_hex(24)}"
+
+
+def all_tokens(state: State) -> TokenList:
+    oldest_first = sorted(state.tokens.values(), key=lambda token: (token.created_at, token.id))
+    return TokenList([token_view(token) for token in oldest_first])
+
+
+def store_token(draft: Draft, wanted: tuple[CreateToken, str]) -> TokenView:
+    command, secret_hash = wanted
+    if any(token.name == command.name for token in draft.state.tokens.valid.rising()):
+        raise Refusal(
+            "conflict", f"There is already a token named {command.name!r}. Revoke it, or choose another name."
+        )
+    if command.agent:
+        refuse_reserved(command.agent, also=ANONYMOUS)
+    workspaces = command.workspaces or (EVERY_WORKSPACE,)
+    # An admin of every workspace could make itself such a token anyway.
+    write_global = command.write_global or (command.scope == "admin" and EVERY_WORKSPACE in workspaces)
+    if workspaces == (GLOBAL,) and command.scope != "read" and not write_global:
+        draft.warn("This token can write nowhere: writing to `global` is a grant of its own, --write-global.")
+    token_id = draft.new_id("tok", command.name)
+    draft.emit(
+        TokenCreated(
+            token_id, command.name, secret_hash, command.scope, workspaces, command.agent, write_global
+        )
+    )
+    if draft.state.tokens.valid.count() == 1:
+        draft.warn("This is the first token: from now on, every call to the gateway needs one.")
+    return token_view(draft.state.tokens[token_id])
+
+
+def mark_revoked(draft: Draft, command: RevokeToken) -> TokenView:
+    tokens = draft.state.tokens
+    token = tokens.get(command.id) or next(
+        (token for token in tokens.valid.rising() if token.name == command.id), None
+    )
+    if token is None:
+        raise Refusal(
+            "not_found",
+            f"There is no token {command.id!r}."
+            f"{did_you_mean(command.id, [t.name for t in tokens.valid.rising()])}",
+        )
+    if not token.revoked_at:
+        draft.emit(TokenRevoked(token.id))
+    return token_view(tokens[token.id])

@@ -1,0 +1,146 @@
+"""Voting on memories."""
+
+import msgspec
+
+from eventlog.events.ballots import BallotResult, Verdict, VoteCast, VotersNamed
+from eventlog.events.memories import MemoryUpdated
+from mcp_gateway.core.arguments import Command, Id, Names, Note
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.records import require_memory
+from mcp_gateway.core.refusals import Refusal, listed
+from mcp_gateway.core.results import Result, snippet
+from mcp_gateway.memory.rules import revisions
+from mcp_gateway.memory.rules.revisions import QUORUM
+from projections.folds.ballots import Ballot, BallotStatus
+from projections.folds.memories import LIVE, Memory, changed_fields
+from projections.folds.state import State
+
+PROPOSAL_LENGTH = 2000
+
+
+class CastVote(Command, frozen=True, kw_only=True):
+    """Vote on a proposed memory, or ratify a current one. More than half of the voters, and at least two,
+    approve it."""
+
+    memory_id: Id
+    verdict: Verdict
+    comment: Note | None = None
+    voters: Names = ()
+
+
+class Tally(Result, frozen=True):
+    memory_id: str
+    status: BallotStatus
+    approve: int
+    reject: int
+    abstain: int
+    needed: int
+    waiting_for: list[str]
+
+
+def needed(ballot: Ballot) -> int:
+    return max(QUORUM, (len(ballot.voters) - ballot.count("abstain")) // 2 + 1)
+
+
+def result_of(ballot: Ballot) -> BallotResult | None:
+    if ballot.count("approve") >= needed(ballot):
+        return "approved"
+    out_of_reach = ballot.count("approve") + len(ballot.waiting_for) < needed(ballot)
+    return "rejected" if out_of_reach and len(ballot.verdicts) >= QUORUM else None
+
+
+def tally(ballot: Ballot) -> Tally:
+    counts = (ballot.count("approve"), ballot.count("reject"), ballot.count("abstain"))
+    return Tally(
+        ballot.memory_id,
+        ballot.status,
+        *counts,
+        needed(ballot),
+        ballot.waiting_for if ballot.status == "open" else [],
+    )
+
+
+def question(state: State, ballot: Ballot) -> str:
+    """What a ballot asks, with the proposed text, which no other read shows."""
+    memory = state.memories[ballot.memory_id]
+    if ballot.proposal is None or memory.status == "proposed":
+        return f"Vote on the {memory.type} [{memory.id}]: {snippet(memory.content, PROPOSAL_LENGTH)}"
+    changes = ", ".join(
+        f"{name} to {msgspec.json.encode(value).decode()}"
+        for name, value in changed_fields(ballot.proposal).items()
+        if name != "imported"
+    )
+    why = f" Why: {snippet(ballot.proposal.reason)}" if ballot.proposal.reason else ""
+    return (
+        f"Vote on changing the {memory.type} [{memory.id}] ({memory.title}): "
+        f"{snippet(changes, PROPOSAL_LENGTH)}.{why}"
+    )
+
+
+def vote(draft: Draft, command: CastVote) -> Tally:
+    draft.require_name("Voting")
+    ballots = draft.state.ballots
+    memory = require_memory(draft.state, command.memory_id, even_forgotten=True)
+    last = ballots.on_memory.last(memory.id)
+    if last and last.status != "open" and _comes_late(draft, last, memory):
+        draft.warn(f"This ballot had already closed as {last.status}, so your vote is not counted.")
+        return tally(last)
+    ballot = _open_ballot(draft, memory, command.voters)
+    if last and last.status == "void" and last.proposal and not ballot.proposal:
+        draft.warn("The last proposal is void, so this vote is on the memory as it reads now.")
+    if ballot.guarded and not draft.verified:
+        raise Refusal(
+            "forbidden",
+            "Only an agent with a token of its own votes on a rule here: `fleetlog token create --agent`.",
+        )
+    if ballot.named and draft.agent not in ballot.voters:
+        raise Refusal("forbidden", f"You are not among this ballot's voters: {listed(ballot.voters)}.")
+    if ballot.verdicts.get(draft.agent) != command.verdict or command.comment:
+        draft.emit(VoteCast(memory.id, command.verdict, command.comment or None))
+    ballot = ballots[ballot.n]
+    if result := result_of(ballot):
+        if result == "approved" and ballot.proposal:
+            revisions.apply(draft, ballot.proposal, by_ballot=True)
+        elif result == "rejected" and memory.status == "proposed":
+            revisions.apply(draft, MemoryUpdated(memory.id, status="rejected"), by_ballot=True)
+        revisions.close_ballot(draft, ballot, result)
+    return tally(ballots[ballot.n])
+
+
+def _comes_late(draft: Draft, closed: Ballot, memory: Memory) -> bool:
+    """Whether a vote is meant for this closed ballot, rather than being the first of a new one."""
+    if draft.now >= closed.closes_at:
+        return False
+    if closed.status == "void":
+        # An approval of a proposal that an edit has voided must not ratify that edit.
+        was_proposal = closed.proposal is not None and memory.status != "proposed"
+        return was_proposal and memory.version == closed.memory_version + 1
+    return memory.version == closed.memory_version
+
+
+def _open_ballot(draft: Draft, memory: Memory, voters: tuple[str, ...]) -> Ballot:
+    ballot = draft.state.ballots.open_on(memory.id)
+    if ballot is None:
+        require_memory(draft.state, memory.id)
+        if memory.status not in LIVE:
+            raise Refusal(
+                "conflict",
+                f"[{memory.id}] is {memory.status}. To bring it back, `propose` that with `update_memory`.",
+            )
+    adoption = MemoryUpdated(memory.id, status="current") if memory.status == "proposed" else None
+    proposal = ballot.proposal if ballot else adoption
+    guarded = revisions.is_guarded(draft, proposal or MemoryUpdated(memory.id))
+    if ballot and guarded and not ballot.guarded:  # Opened before the workspace guarded its rules.
+        revisions.close_ballot(draft, ballot, "void")
+        ballot = None
+    if ballot is None:
+        revisions.open_ballot(draft, memory.id, proposal, voters, guarded=guarded)
+    elif voters and set(voters) != set(ballot.voters):
+        if ballot.guarded or ballot.named or ballot.verdicts:
+            draft.warn("`voters` is ignored: this ballot's voters are already settled.")
+        else:
+            revisions.require_quorum(voters)
+            draft.emit(VotersNamed(memory.id, voters))
+    opened = draft.state.ballots.open_on(memory.id)
+    assert opened
+    return opened

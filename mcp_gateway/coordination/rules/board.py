@@ -1,0 +1,125 @@
+"""Posting to the board, and warning two agents who are about to edit the same file."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import takewhile
+from typing import Annotated
+
+from msgspec import Meta
+
+from eventlog.events.board import PostClosed, Posted, PostKind
+from mcp_gateway.coordination.rules.claims import rival_claim
+from mcp_gateway.core.arguments import LINKS_MAX, Command, Id, Note, Topic, described
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.parsing import TRUTH
+from mcp_gateway.core.refusals import Refusal, listed
+from mcp_gateway.core.results import Result
+from mcp_gateway.core.times import rfc3339
+from projections.folds.board import Post
+from projections.folds.claims import folders_above
+from projections.folds.state import BEGINNING
+
+EDITING_FOR = timedelta(minutes=30)
+WARNINGS_MAX = 20
+
+
+class PostToBoard(Command, frozen=True, kw_only=True):
+    """Tell the other agents what you are doing. Post `editing` with `files` before you edit: it warns of
+    conflicts."""
+
+    kind: PostKind = "note"
+    text: Note = ""
+    files: Annotated[tuple[Topic, ...], Meta(max_length=LINKS_MAX, extra={"distinct": True})] = ()
+    close: Annotated[Id, described("A post's id, or true for your own of this kind")] | None = None
+
+
+class PostId(Result, frozen=True):
+    id: str | None
+    warnings: list[str]
+
+
+def post_to_board(draft: Draft, command: PostToBoard) -> PostId:
+    if command.close and TRUTH.get(command.close.lower(), True):
+        closed = _close(draft, command, command.close)
+        named = draft.state.posts.get(command.close)
+        moves_on = named and not set(command.files) <= set(named.files)
+        if not (moves_on if command.kind == "editing" else command.text.strip()):
+            return PostId(closed, [])
+    if not (command.files or command.text.strip()):
+        raise Refusal("invalid", "A post needs `text`, or `files` if it is about editing.")
+    rivals = _rivals(draft, command.files) if command.kind == "editing" else {}
+    newly_met = {agent: files for agent, files in rivals.items() if not _already_told(draft, agent, files)}
+    post_id = draft.new_id("post", command.text or command.files[0].rpartition("/")[2])
+    draft.emit(Posted(post_id, command.kind, command.text, command.files, tuple(rivals)))
+    for rival, files in newly_met.items():
+        for recipient, other in ((rival, draft.agent), (draft.agent, rival)):
+            draft.send_message(
+                recipient,
+                "conflict",
+                f"You and {other} are both on {listed(files, most=5)}. Agree who goes first.",
+                about=post_id,
+            )
+    return PostId(post_id, [])
+
+
+def _close(draft: Draft, command: PostToBoard, wanted: str) -> str | None:
+    posts = draft.state.posts
+    if wanted.lower() in TRUTH:
+        open_now = _shown_window(draft, command.kind)
+        closing = [
+            p
+            for p in open_now
+            if p.agent == draft.agent and (not command.files or set(p.files) & set(command.files))
+        ]
+    elif post := posts.get(wanted):
+        closing = [] if post.closed_at else [post]
+    else:
+        raise Refusal("not_found", f"There is no post {wanted!r} to close. `get_board` lists the open ones.")
+    for post in closing:
+        draft.emit(PostClosed(post.id))
+    return closing[0].id if closing else wanted if wanted in posts else None
+
+
+def _shown_window(draft: Draft, kind: PostKind) -> list[Post]:
+    oldest = draft.now - EDITING_FOR if kind == "editing" else BEGINNING
+    return list(takewhile(lambda post: post.at >= oldest, draft.state.posts.open.falling(kind)))
+
+
+def _recent_edits(draft: Draft, file: str) -> Iterator[Post]:
+    """Of this file, or of a folder above it."""
+    for path in (file, *folders_above(file)):
+        yield from takewhile(
+            lambda post: draft.now - post.at <= EDITING_FOR, draft.state.posts.editing.falling(path)
+        )
+
+
+def _rivals(draft: Draft, files: tuple[str, ...]) -> dict[str, list[str]]:
+    """The other agents in these files, and which files. The caller is warned of each."""
+    rivals: dict[str, list[str]] = {}
+    for file in files:
+        found = {}
+        if claim := rival_claim(draft.state, file, draft.agent):
+            found[claim.holder] = (
+                f"{claim.holder} holds {claim.topic_name}, which covers {file}, until "
+                f"{rfc3339(claim.expires_at)}."
+            )
+        for post in _recent_edits(draft, file):
+            if post.agent != draft.agent:
+                found.setdefault(post.agent, f"{post.agent} was editing {file} at {rfc3339(post.at)}.")
+        for rival, warning in found.items():
+            rivals.setdefault(rival, []).append(file)
+            if len(draft.warnings) < WARNINGS_MAX:
+                draft.warn(warning)
+    return rivals
+
+
+def _already_told(draft: Draft, rival: str, files: list[str]) -> bool:
+    pair = {(draft.agent, rival), (rival, draft.agent)}
+    return all(
+        any(
+            (post.agent, other) in pair
+            for post in _recent_edits(draft, file)
+            for other in post.conflicts_with
+        )
+        for file in files
+    )

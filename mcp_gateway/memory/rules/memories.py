@@ -1,0 +1,315 @@
+"""Storing, changing and forgetting memories."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from eventlog.events.memories import (
+    Link,
+    MemoryForgotten,
+    MemoryStatus,
+    MemoryStored,
+    MemoryType,
+    MemoryUpdated,
+    Provenance,
+)
+from eventlog.events.records import RecordForgotten, RecordRestored
+from mcp_gateway.core.arguments import (
+    FILLED,
+    HIDDEN,
+    LINKS_MAX,
+    TEXT_BYTES_MAX,
+    Command,
+    Count,
+    Deadline,
+    Extras,
+    Id,
+    Ids,
+    Names,
+    NewId,
+    Note,
+    Tags,
+    Text,
+    Title,
+    described,
+)
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.records import differences, require_record
+from mcp_gateway.core.refusals import Refusal, listed
+from mcp_gateway.core.results import Result
+from mcp_gateway.core.secrets import refuse_secrets
+from mcp_gateway.core.times import NEVER
+from mcp_gateway.core.views import as_of_now, title_from
+from mcp_gateway.memory.rules import links
+from mcp_gateway.memory.rules.links import Links
+from mcp_gateway.memory.rules.revisions import revise
+from projections.folds.memories import Memory
+from projections.folds.state import Openable, State
+
+
+class SourceInput(Struct, frozen=True):
+    ref: Note
+    kind: Title | None = None
+    id: Id | None = None
+    author: Title | None = None
+    at: datetime | None = None
+    quote: Note | None = None
+
+
+SourceInputs = Annotated[tuple[SourceInput, ...], Meta(max_length=LINKS_MAX), HIDDEN]
+CodeTerms = Annotated[tuple[Title, ...], Meta(max_length=LINKS_MAX, extra={"distinct": True}), HIDDEN]
+
+
+class Remember(Command, frozen=True, kw_only=True):
+    """Keep one fact, lesson, decision or rule for all agents. Rules are always in context. Near twins come
+    back in `similar`. `propose` puts it to a vote first."""
+
+    content: Text
+    type: MemoryType = "fact"
+    title: Title | None = None
+    tags: Tags = ()
+    links: Links = ()
+    id: NewId | None = None
+    propose: bool = False
+    occurred_at: datetime | None = None
+    expires: Deadline | None = None
+    metadata: Extras | None = None
+    sources: SourceInputs = ()
+    code_terms: CodeTerms = ()
+    voters: Annotated[Names, HIDDEN] = ()
+
+
+class UpdateMemory(Command, frozen=True, kw_only=True):
+    """Change a memory: give new fields, `append` text, or `find` and `replace` a passage. `links` adds
+    links."""
+
+    id: Id
+    content: Annotated[Text, FILLED] | None = None
+    append: Text | None = None
+    find: Annotated[Text, FILLED] | None = None
+    replace: Text | None = None
+    type: MemoryType | None = None
+    title: Title | None = None
+    tags: Tags | None = None
+    links: Links = ()
+    unlink: Ids = ()
+    status: MemoryStatus | None = None
+    reason: Note | None = None
+    expected_version: Count | None = None
+    propose: bool = False
+    occurred_at: datetime | None = None
+    expires: Annotated[Deadline, described("or never")] | None = None
+    metadata: Extras | None = None
+    sources: SourceInputs | None = None
+    code_terms: CodeTerms | None = None
+    voters: Annotated[Names, HIDDEN] = ()
+
+
+class Forget(Command, frozen=True, kw_only=True):
+    """Hide a memory, handoff, observation or skill from all but history. update_memory(status="current")
+    undoes it."""
+
+    id: Id
+    reason: Note | None = None
+
+
+class Similar(Result, frozen=True):
+    id: str
+    title: str
+    score: float
+
+
+class Remembered(Result, frozen=True):
+    id: str
+    version: int
+    created: bool
+    similar: list[Similar]
+    proposed: bool = False
+
+
+class Revised(Result, frozen=True):
+    id: str
+    version: int
+    proposed: bool = False
+
+
+def remember(draft: Draft, command: Remember) -> Remembered:
+    state = draft.state
+    if twin := state.memories.with_text(command.type, command.content):
+        _warn_of_twin(draft, twin, command)
+        return Remembered(twin.id, twin.version, False, [], proposed=twin.status == "proposed")
+    if command.id:
+        require_free_id(state, command.id)
+    title = command.title or title_from(command.content)
+    memory_id = command.id or draft.new_id("mem", title)
+    stored = MemoryStored(
+        memory_id,
+        command.type,
+        "current",
+        title,
+        command.content,
+        command.tags,
+        links.combined(memory_id, links.resolve_all(draft, command.links), _mentions(draft, command.content)),
+        command.occurred_at,
+        unless_never(command.expires),
+        command.metadata or None,
+        provenance(command.sources),
+        command.code_terms,
+    )
+    applied = revise(draft, stored, propose=command.propose, voters=command.voters)
+    return Remembered(memory_id, state.memories[memory_id].version, True, [], proposed=not applied)
+
+
+def update_memory(draft: Draft, command: UpdateMemory) -> Revised:
+    memory = require_record(draft.state, command.id, even_forgotten=True)
+    if not isinstance(memory, Memory):
+        return _restore(draft, memory, command)
+    if memory.forgotten and command.status in (None, "forgotten"):
+        raise Refusal("not_found", f'[{memory.id}] is forgotten. Bring it back with status="current".')
+    if command.expected_version not in (None, memory.version):
+        raise Refusal(
+            "conflict",
+            f"[{memory.id}] is at version {memory.version}, by {memory.updated_by}. "
+            "Merge your change into `content` and retry.",
+            version=memory.version,
+            title=memory.title,
+            content=memory.content,
+        )
+    content = _edited(memory.content, command)
+    kept_title = title_from(content) if memory.title == title_from(memory.content) else memory.title
+    wanted: dict[str, Any] = {
+        name: value
+        for name in ("type", "status", "tags", "occurred_at", "code_terms")
+        if (value := getattr(command, name)) is not None
+    }
+    wanted |= {
+        "content": content,
+        "title": command.title or kept_title,
+        "links": _relinked(draft, memory, content, command),
+    }
+    if command.expires is not None:
+        wanted["expires"] = unless_never(command.expires)
+    if command.metadata is not None:
+        wanted["metadata"] = command.metadata or None
+    if command.sources is not None:
+        wanted["sources"] = provenance(command.sources)
+    changes = differences(memory, wanted)
+    if command.status == "stale" and command.reason not in (None, memory.stale_reason):
+        changes["status"] = "stale"
+    if not changes:
+        draft.warn("Nothing changed: the memory already reads that way.")
+        return Revised(memory.id, memory.version)
+    revision = MemoryUpdated(memory.id, **changes, reason=command.reason or None)
+    applied = revise(draft, revision, propose=command.propose, voters=command.voters)
+    return Revised(memory.id, draft.state.memories[memory.id].version, proposed=not applied)
+
+
+def forget(draft: Draft, command: Forget) -> Revised:
+    record, applied = require_record(draft.state, command.id, even_forgotten=True), True
+    if isinstance(record, Memory) and not record.forgotten:
+        applied = revise(draft, MemoryForgotten(record.id, command.reason or None))
+        for link in record.links if applied else ():
+            if (replaced := draft.state.memories.get(link.to)) and replaced.superseded_by == record.id:
+                draft.warn(f'[{replaced.id}] stays superseded, unless you update it with status="current".')
+    elif not record.forgotten:
+        draft.emit(RecordForgotten(record.key, command.reason or None))
+    return Revised(record.key, getattr(draft.state.find(record.key), "version", 1), proposed=not applied)
+
+
+def require_free_id(state: State, memory_id: str) -> None:
+    """A forgotten memory's id may be used again."""
+    holder = state.find(memory_id)
+    if memory_id in state.erasures or (holder and not (isinstance(holder, Memory) and holder.forgotten)):
+        raise Refusal(
+            "conflict",
+            f"The id {memory_id!r} is taken. Change that one with `update_memory`, or choose another id.",
+        )
+
+
+def provenance(sources: tuple[SourceInput, ...]) -> tuple[Provenance, ...]:
+    return tuple(dict.fromkeys(Provenance(**asdict(source)) for source in sources))
+
+
+def unless_never(moment: datetime | None) -> datetime | None:
+    return None if moment == NEVER else moment
+
+
+def _warn_of_twin(draft: Draft, twin: Memory, command: Remember) -> None:
+    given = {
+        name: value
+        for name in ("id", "title", "tags", "occurred_at", "expires", "metadata")
+        if (value := getattr(command, name))
+    }
+    if ignored := [*differences(twin, given), *["links"] * bool(command.links)]:
+        draft.warn(
+            f"[{twin.id}] already says this, and is unchanged. Use `update_memory` for: {listed(ignored)}."
+        )
+    status = as_of_now(draft.state, twin, draft.now).status
+    if status == "stale":
+        draft.warn(f"[{twin.id}] is stale. If it holds again, update its `status`, or its `expires`.")
+    elif status == "proposed" and not command.propose:
+        draft.warn(f"[{twin.id}] is only proposed, so it is in no agent's context yet. `vote` on it.")
+
+
+def _mentions(draft: Draft, content: str) -> list[Link]:
+    found, unknown = links.resolve_mentions(draft, content)
+    if unknown:
+        draft.warn(f"No memory has the id or title {listed(map(repr, unknown), most=5)}, so that is no link.")
+    return found
+
+
+def _edited(content: str, command: UpdateMemory) -> str:
+    content = command.content or content
+    if (command.find is None) != (command.replace is None):
+        raise Refusal(
+            "invalid", "`find` and `replace` go together. Give an empty `replace` to delete the passage."
+        )
+    if command.find is not None and command.replace is not None:
+        if (found := content.count(command.find)) != 1:
+            advice = "Quote more, so that it is in one place." if found else "Quote it as `content` has it."
+            raise Refusal(
+                "conflict" if found else "not_found",
+                f"`find` is in the text {found} times. {advice}",
+                content=content,
+            )
+        content = content.replace(command.find, command.replace)
+        refuse_secrets(content, "The edited text")
+    if command.append and command.append.strip():
+        content += (
+            command.append
+            if content.endswith("\n") or command.append.startswith("\n")
+            else f"\n{command.append}"
+        )
+    if not content.strip():
+        raise Refusal("invalid", "That would leave the memory empty. Use `forget`.")
+    if len(content.encode()) > TEXT_BYTES_MAX:
+        raise Refusal(
+            "too_large",
+            f"That would take the text past {TEXT_BYTES_MAX:,} bytes. Start a new memory and link to it.",
+        )
+    return content
+
+
+def _relinked(draft: Draft, memory: Memory, content: str, command: UpdateMemory) -> tuple[Link, ...]:
+    kept, mentions = list(memory.links), []
+    if content != memory.content:
+        mentions = _mentions(draft, content)
+        gone = set(links.resolve_mentions(draft, memory.content)[0]) - set(mentions)
+        kept = [link for link in kept if link not in gone]
+    if unknown := set(command.unlink) - {link.to for link in memory.links}:
+        draft.warn(f"[{memory.id}] has no link to {listed(sorted(unknown), most=5)}.")
+    kept, mentions = ([link for link in some if link.to not in command.unlink] for some in (kept, mentions))
+    return links.combined(memory.id, [*kept, *links.resolve_all(draft, command.links)], mentions)
+
+
+def _restore(draft: Draft, record: Openable, command: UpdateMemory) -> Revised:
+    if command.status != "current" or command.content or command.append or command.find:
+        raise Refusal(
+            "invalid",
+            f'[{record.key}] is one of the {record.table}: only `forget` and status="current" apply to it.',
+        )
+    if record.forgotten:
+        draft.emit(RecordRestored(record.key))
+    return Revised(record.key, getattr(record, "version", 1))

@@ -1,0 +1,82 @@
+"""Importing tasks with their comments."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
+
+from eventlog.events.tasks import CommentImported, TaskCreated, TaskStatus, TaskUpdated
+from mcp_gateway.core.arguments import (
+    NODES_MAX,
+    Extras,
+    Id,
+    Ids,
+    Name,
+    Note,
+    Tags,
+    Text,
+    Title,
+)
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.records import differences
+from mcp_gateway.transfer.rules.items import ItemResult, digest_of
+from mcp_gateway.work.rules import dependencies
+from mcp_gateway.work.rules.tasks import DEFAULT_PRIORITY, Priority
+from projections.folds.tasks import comment_digest
+
+
+class CommentItem(Struct, frozen=True):
+    text: Note
+    author: Title | None = None
+    at: datetime | None = None
+
+
+class TaskItem(Struct, frozen=True, kw_only=True):
+    id: Id
+    title: Title
+    description: Text = ""
+    status: TaskStatus = "pending"
+    assignee: Name | None = None
+    priority: Priority = DEFAULT_PRIORITY
+    tags: Tags = ()
+    parent: Id | None = None
+    deps: Ids = ()
+    metadata: Extras | None = None
+    author: Title | None = None
+    occurred_at: datetime | None = None
+    comments: Annotated[tuple[CommentItem, ...], Meta(max_length=NODES_MAX)] = ()
+
+
+def import_task(draft: Draft, item: TaskItem) -> ItemResult:
+    state = draft.state
+    before, digest = state.tasks.get(item.id), digest_of(replace(item, comments=()))
+    if item.id in state.erasures:
+        return ItemResult("unchanged", item.id)
+    wanted = {
+        name: value
+        for name, value in asdict(item).items()
+        if name not in ("id", "comments", "author", "occurred_at")
+    }
+    wanted["metadata"] = item.metadata or None
+    if before is None:
+        dependencies.check(state, item.id, item.deps, item.parent)
+        draft.emit(
+            TaskCreated(
+                item.id, **wanted, author=item.author, occurred_at=item.occurred_at, import_digest=digest
+            )
+        )
+    elif before.import_digest != digest:
+        if before.holder:  # Once an agent has leased it, the file no longer says who has it or how it stands.
+            del wanted["status"], wanted["assignee"]
+        if changes := differences(before, wanted):
+            dependencies.check(state, item.id, item.deps, item.parent, workflow_id=before.workflow_id)
+            draft.emit(TaskUpdated(item.id, **changes, import_digest=digest))
+            dependencies.propagate(draft, before)
+    for comment in item.comments:
+        if (
+            comment_digest(comment.text, comment.author, comment.at)
+            not in state.tasks[item.id].comment_digests
+        ):
+            draft.emit(CommentImported(item.id, comment.text, comment.author, comment.at))
+    return ItemResult("created" if before is None else "updated" if draft.events else "unchanged", item.id)

@@ -1,0 +1,220 @@
+"""Creating and changing tasks. Handing them out is in `leases`."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from eventlog.events.tasks import TaskCreated, TaskRetried, TaskStatus, TaskTakenOver, TaskUpdated
+from mcp_gateway.core.arguments import (
+    HIDDEN,
+    Command,
+    Count,
+    Extras,
+    Id,
+    Ids,
+    Name,
+    NewId,
+    Note,
+    Tags,
+    Text,
+    Title,
+)
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.records import differences
+from mcp_gateway.core.refusals import Refusal, listed
+from mcp_gateway.core.results import Result
+from mcp_gateway.work.rules import dependencies
+from mcp_gateway.work.rules.dependencies import require_task
+from projections.folds.agents import ANONYMOUS
+from projections.folds.state import State
+from projections.folds.tasks import Task
+
+DEFAULT_PRIORITY = 2
+_NAMED = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "normal": 2, "low": 3, "backlog": 4}
+
+Priority = Annotated[
+    int,
+    Meta(
+        ge=0,
+        le=4,
+        description="0 (most urgent) to 4",
+        extra={"named": _NAMED | {f"p{n}": n for n in range(5)}},
+    ),
+]
+CLEARABLE = Meta(extra={"may_be_blank": True})  # An empty text takes the value away.
+
+
+class CreateTask(Command, frozen=True, kw_only=True):
+    """Add a task to the shared queue. It is ready once its `deps` are completed."""
+
+    title: Title
+    description: Text = ""
+    assignee: Name | None = None
+    deps: Ids = ()
+    priority: Priority = DEFAULT_PRIORITY
+    tags: Tags = ()
+    parent: Id | None = None
+    id: NewId | None = None
+    metadata: Annotated[Extras, HIDDEN] | None = None
+
+
+class UpdateTask(Command, frozen=True, kw_only=True):
+    """Change a task's status or fields, or comment on it. Once it is leased, only its holder sets the
+    status, unless `takeover`."""
+
+    task_id: Id
+    status: TaskStatus | None = None
+    comment: Note | None = None
+    title: Title | None = None
+    description: Text | None = None
+    assignee: Annotated[Name, CLEARABLE] | None = None
+    deps: Ids | None = None
+    priority: Priority | None = None
+    tags: Tags | None = None
+    parent: Annotated[Id, CLEARABLE] | None = None
+    fencing_token: Count | None = None
+    takeover: bool = False
+    metadata: Annotated[Extras, HIDDEN] | None = None
+
+
+class Standing(Result, frozen=True):
+    """Where a write left a task. It holds none of the task's text, so it can be stored for retries."""
+
+    id: str
+    status: TaskStatus
+    assignee: str | None
+    ready: bool
+    updated_at: datetime
+    holder: str | None = None
+    lease_expires_at: datetime | None = None
+    fencing_token: int | None = None
+    unblocked: tuple[str, ...] = ()
+
+
+def standing(
+    state: State, task_id: str, *, fencing_token: int | None = None, unblocked: Iterable[str] = ()
+) -> Standing:
+    task = state.tasks[task_id]
+    ready = state.tasks.is_ready(task)
+    return Standing(
+        task.id,
+        task.status,
+        task.responsible,
+        ready,
+        task.updated_at,
+        task.holder,
+        task.lease_expires_at,
+        fencing_token,
+        tuple(unblocked),
+    )
+
+
+def create_task(draft: Draft, command: CreateTask) -> Standing:
+    state = draft.state
+    if command.id in state.tasks:
+        raise Refusal(
+            "conflict",
+            f"There is already a task {command.id!r}. Change it with `update_task`, or choose another id.",
+        )
+    task_id = command.id or draft.new_id("task", command.title)
+    dependencies.check(state, task_id, command.deps, command.parent)
+    draft.emit(
+        TaskCreated(
+            task_id,
+            status="pending",
+            priority=command.priority,
+            title=command.title,
+            description=command.description,
+            assignee=command.assignee,
+            tags=command.tags,
+            parent=command.parent,
+            deps=command.deps,
+            metadata=command.metadata or None,
+        )
+    )
+    return standing(state, task_id)
+
+
+def update_task(draft: Draft, command: UpdateTask) -> Standing:
+    state = draft.state
+    task = require_task(state, command.task_id)
+    is_holder = _check_holder(draft, task, command)
+    wanted: dict[str, Any] = {
+        name: value
+        for name in ("status", "title", "description", "deps", "priority", "tags")
+        if (value := getattr(command, name)) is not None
+    }
+    wanted |= {
+        name: value or None
+        for name in ("assignee", "parent", "metadata")
+        if (value := getattr(command, name)) is not None
+    }
+    changes = differences(task, wanted)
+    after = replace(task, **changes)
+    if "deps" in changes or "parent" in changes:
+        dependencies.check(state, task.id, after.deps, after.parent, workflow_id=task.workflow_id)
+    if (
+        "status" in changes
+        and after.status in ("in_progress", "completed")
+        and (waiting := state.tasks.unfinished_deps(after))
+    ):
+        raise Refusal(
+            "blocked",
+            f"[{task.id}] waits for {listed(waiting)}. Complete those first, or change its `deps`.",
+            deps=waiting[:100],
+        )
+
+    takes_over = command.takeover and task.holder is not None and not is_holder
+    if takes_over:
+        draft.emit(TaskTakenOver(task.id, task.holder or ""))
+    elif changes.get("assignee") not in (None, task.holder) and task.lease_expires_at:
+        draft.warn(
+            f"{task.holder} still holds the lease, until it lets go or {after.assignee} passes `takeover`."
+        )
+    if after.status != "in_progress":
+        changes |= differences(task, {"lease_expires_at": None})
+    elif (is_holder or takes_over) and task.lease_seconds:
+        changes["lease_expires_at"] = draft.now + timedelta(seconds=task.lease_seconds)
+    if changes or command.comment:
+        draft.emit(TaskUpdated(task.id, **changes, comment=command.comment or None))
+    if takes_over and task.holder and task.lease_expires_at:
+        draft.send_message(
+            task.holder,
+            "claim",
+            f"{draft.agent} took over the task [{task.id}]. Stop working on it.",
+            about=task.id,
+        )
+    if changes.get("status") == "failed" and task.retries_used < task.retries:
+        draft.emit(TaskRetried(task.id))
+    unblocked = dependencies.propagate(draft, task)
+    fencing_token = state.tasks[task.id].fencing_token if takes_over else None
+    return standing(state, task.id, fencing_token=fencing_token, unblocked=unblocked)
+
+
+def _check_holder(draft: Draft, task: Task, command: UpdateTask) -> bool:
+    """Whether the caller is the task's latest holder. Refuses what only that holder may do."""
+    if command.fencing_token is None:
+        is_holder = task.holder == draft.agent != ANONYMOUS
+    else:
+        is_holder = command.fencing_token == task.fencing_token
+    if (
+        task.holder
+        and not (is_holder or command.takeover)
+        and (command.status or command.fencing_token is not None)
+    ):
+        why = (
+            "Your fencing_token is out of date"
+            if command.fencing_token is not None
+            else "Only its holder sets its status"
+        )
+        raise Refusal(
+            "conflict",
+            f"{why}: [{task.id}] was last leased to {task.holder}, and is {task.status}. "
+            "Leave it, or pass `takeover`.",
+            holder=task.holder,
+            status=task.status,
+        )
+    return is_holder
