@@ -2,11 +2,10 @@
 
 from datetime import datetime
 
-from eventlog.events.claims import ClaimLapsed
-from eventlog.events.tasks import LeaseLapsed
+from mcp_gateway.coordination.rules import claims
 from mcp_gateway.core.draft import Draft
-from mcp_gateway.core.times import rfc3339
 from mcp_gateway.memory.rules.revisions import close_ballot
+from mcp_gateway.work.rules import leases
 from projections.folds.ballots import Ballot
 from projections.folds.claims import Claim
 from projections.folds.state import State
@@ -26,20 +25,9 @@ def expire(draft: Draft) -> bool:
             return False
         match due:
             case Claim():
-                draft.emit(ClaimLapsed(due.topic_name, due.holder))
-                message = (
-                    f"Your claim on {due.topic_name!r} ran out at {rfc3339(due.expires_at)}. "
-                    "Claim it again before you go on."
-                )
-                draft.send_message(due.holder, "claim", message, about=due.topic_name)
-            case Task(holder=str(holder)):
-                draft.emit(LeaseLapsed(due.id, holder))
-                draft.send_message(
-                    holder,
-                    "claim",
-                    f"Your lease on the task [{due.id}] ran out, and others may take it.",
-                    about=due.id,
-                )
+                claims.lapse(draft, due)
+            case Task():
+                leases.lapse(draft, due)
             case Ballot():
                 close_ballot(draft, due, "void")
     return True

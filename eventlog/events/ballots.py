@@ -1,7 +1,7 @@
 """Events of ballots. Each is about the memory that is voted on."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from eventlog.events.event import Event
 from eventlog.events.memories import MemoryUpdated
@@ -11,6 +11,8 @@ BallotResult = Literal["approved", "rejected", "void"]
 
 
 class BallotEvent(Event, frozen=True):
+    subject_kind = "record"
+
     memory_id: str
 
     @property
@@ -20,6 +22,7 @@ class BallotEvent(Event, frozen=True):
 
 class BallotOpened(BallotEvent, frozen=True):
     tag = "ballot_opened"
+    phrase = "opened a ballot on {subject}"
     texts = ("proposal",)
 
     voters: tuple[str, ...]
@@ -28,22 +31,33 @@ class BallotOpened(BallotEvent, frozen=True):
     named: bool = False  # The voters were named, so no one else may vote.
     guarded: bool = False  # Only agents that a token vouches for may vote.
 
+    @property
+    def changes(self) -> dict[str, Any]:
+        return self.proposal.changes if self.proposal else {}
+
 
 class VotersNamed(BallotEvent, frozen=True):
     tag = "voters_named"
+    phrase = "named the voters on {subject}"
 
     voters: tuple[str, ...]
 
 
 class VoteCast(BallotEvent, frozen=True):
     tag = "vote_cast"
+    phrase = "voted to {verdict} {subject}"
     texts = ("comment",)
 
     verdict: Verdict
     comment: str | None = None
 
+    @property
+    def special_phrase(self) -> str | None:
+        return "abstained on {subject}" if self.verdict == "abstain" else None
+
 
 class BallotClosed(BallotEvent, frozen=True):
     tag = "ballot_closed"
+    phrase = "closed the ballot on {subject} as {result}"
 
     result: BallotResult

@@ -9,6 +9,7 @@ PostKind = Literal["note", "decision", "todo", "finding", "editing"]
 
 class Posted(Event, frozen=True):
     tag = "posted"
+    phrase = "posted the {kind} {subject}"
     texts = ("text", "files")
 
     id: str
@@ -17,8 +18,13 @@ class Posted(Event, frozen=True):
     files: tuple[str, ...] = ()
     conflicts_with: tuple[str, ...] = ()  # The agents who were told of a conflict.
 
+    @property
+    def special_phrase(self) -> str | None:
+        return "started editing" if self.kind == "editing" else None
+
 
 class PostClosed(Event, frozen=True):
     tag = "post_closed"
+    phrase = "closed the post {subject}"
 
     id: str

@@ -1,33 +1,18 @@
-"""Every event type, by the tag under which it is stored."""
+"""Every event type in this package, by the tag under which it is stored."""
 
-from eventlog.events import (
-    agents,
-    ballots,
-    board,
-    claims,
-    handoffs,
-    memories,
-    messages,
-    observations,
-    records,
-    settings,
-    skills,
-    sources,
-    tasks,
-    tokens,
-    workflows,
-)
-from eventlog.events.event import Event
+from importlib import import_module
+from pkgutil import iter_modules
 
-FEATURES = (
-    *(memories, handoffs, sources, records, skills, observations),
-    *(agents, messages, claims, ballots, board, tasks, workflows),
-    *(settings, tokens),
-)
+from eventlog import events
+from eventlog.events.event import Event, SubjectKind
 
 EVENT_TYPES: dict[str, type[Event]] = {
     kind.tag: kind
-    for feature in FEATURES
-    for kind in vars(feature).values()
+    for module in iter_modules(events.__path__, f"{events.__name__}.")
+    for kind in vars(import_module(module.name)).values()
     if isinstance(kind, type) and issubclass(kind, Event) and hasattr(kind, "tag")
 }
+
+
+def tags_about(*subject_kinds: SubjectKind) -> list[str]:
+    return [tag for tag, kind in EVENT_TYPES.items() if kind.subject_kind in subject_kinds]

@@ -6,6 +6,8 @@ from eventlog.events.event import Event
 
 
 class TopicEvent(Event, frozen=True):
+    subject_kind = "topic"
+
     topic_name: str
 
     @property
@@ -15,6 +17,7 @@ class TopicEvent(Event, frozen=True):
 
 class TopicClaimed(TopicEvent, frozen=True):
     tag = "topic_claimed"
+    phrase = "claimed {subject}"
     texts = ("reason",)
 
     expires_at: datetime
@@ -23,6 +26,7 @@ class TopicClaimed(TopicEvent, frozen=True):
 
 class ClaimRenewed(TopicEvent, frozen=True):
     tag = "claim_renewed"
+    phrase = "renewed the claim on {subject}"
     texts = ("reason",)
 
     expires_at: datetime
@@ -31,12 +35,18 @@ class ClaimRenewed(TopicEvent, frozen=True):
 
 class TopicReleased(TopicEvent, frozen=True):
     tag = "topic_released"
+    phrase = "released {subject}"
 
     holder: str
     forced: bool = False
 
+    @property
+    def special_phrase(self) -> str | None:
+        return "took {subject} from {holder} by force" if self.forced else None
+
 
 class ClaimLapsed(TopicEvent, frozen=True):
     tag = "claim_lapsed"
+    phrase = "ended {holder}'s claim on {subject}, which ran out"
 
     holder: str

@@ -1,12 +1,12 @@
 """Events of the notes that agents leave for whoever comes next."""
 
-from eventlog.events.event import Event
+from eventlog.events.event import RecordEvent
 
 
-class HandoffLeft(Event, frozen=True):
+class HandoffLeft(RecordEvent, frozen=True):
     tag = "handoff_left"
+    phrase = "left a handoff note {subject}"
     texts = ("summary", "open_threads")
 
-    id: str
     summary: str = ""
     open_threads: tuple[str, ...] = ()

@@ -1,11 +1,11 @@
 """Events of memories: rules, lessons, facts and decisions."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import UNSET, UnsetType
 
-from eventlog.events.event import Event, Metadata, Stored
+from eventlog.events.event import Event, Metadata, RecordEvent, Stored
 
 MemoryType = Literal["rule", "feedback", "project", "reference", "fact", "decision", "profile"]
 MemoryStatus = Literal["current", "proposed", "stale", "superseded", "rejected", "forgotten"]
@@ -39,11 +39,11 @@ class Imported(Stored, frozen=True, gc=False):
     digest: str
 
 
-class MemoryStored(Event, frozen=True):
+class MemoryStored(RecordEvent, frozen=True):
     tag = "memory_stored"
+    phrase = "stored the {type} {subject}"
     texts = _TEXTS
 
-    id: str
     type: MemoryType
     status: MemoryStatus
     title: str = ""
@@ -57,14 +57,18 @@ class MemoryStored(Event, frozen=True):
     code_terms: tuple[str, ...] = ()
     imported: Imported | None = None
 
+    @property
+    def special_phrase(self) -> str | None:
+        return "proposed the {type} {subject}" if self.status == "proposed" else None
 
-class MemoryUpdated(Event, frozen=True):
+
+class MemoryUpdated(RecordEvent, frozen=True):
     """Holds the new value of each field that changed."""
 
     tag = "memory_updated"
+    phrase = "edited {subject}"
     texts = (*_TEXTS, "reason")
 
-    id: str
     type: MemoryType | UnsetType = UNSET
     status: MemoryStatus | UnsetType = UNSET
     title: str | UnsetType = UNSET
@@ -80,22 +84,30 @@ class MemoryUpdated(Event, frozen=True):
     superseded_by: str | UnsetType = UNSET
     reason: str | None = None
 
+    @property
+    def special_phrase(self) -> str | None:
+        return None if self.status is UNSET else "changed {subject}"
 
-class MemoryForgotten(Event, frozen=True):
+    @property
+    def changes(self) -> dict[str, Any]:
+        return self.given(besides=("id", "reason", "imported"))
+
+
+class MemoryForgotten(RecordEvent, frozen=True):
     tag = "memory_forgotten"
+    phrase = "forgot {subject}"
     texts = ("reason",)
 
-    id: str
     reason: str | None = None
     pruned: bool = False  # Its part left the imported file, and brings it back by returning.
 
 
-class MemoryKept(Event, frozen=True):
+class MemoryKept(RecordEvent, frozen=True):
     """A review found it worth keeping, and distinct from `twin`."""
 
     tag = "memory_kept"
+    phrase = "reviewed and kept {subject}"
 
-    id: str
     twin: str | None = None
 
 

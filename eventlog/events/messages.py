@@ -10,6 +10,7 @@ EVERYONE = "*"
 
 class MessageSent(Event, frozen=True):
     tag = "message_sent"
+    phrase = "told {recipient}"
     texts = ("message",)
 
     id: str
@@ -17,6 +18,10 @@ class MessageSent(Event, frozen=True):
     recipient: str
     message: str = ""
     about: str | None = None  # The memory, topic, task or post that it concerns.
+
+    @property
+    def special_phrase(self) -> str | None:
+        return "told everyone" if self.recipient == EVERYONE else None
 
     @property
     def private_to(self) -> str | None:

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from eventlog.events.event import Event, Metadata
+from eventlog.events.event import Metadata, RecordEvent
 
 
-class ObservationLogged(Event, frozen=True):
+class ObservationLogged(RecordEvent, frozen=True):
     tag = "observation_logged"
+    phrase = "logged the observation {subject}"
     texts = ("content", "category", "token", "metadata")
 
-    id: str
     content: str = ""
     category: str | None = None
     token: str | None = None

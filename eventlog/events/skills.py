@@ -13,6 +13,8 @@ class SkillSaved(Event, frozen=True):
     """A whole new version."""
 
     tag = "skill_saved"
+    phrase = "saved the skill {subject}"
+    subject_kind = "record"
     texts = ("title", "description", "steps", "content", "gotchas")
 
     slug: str

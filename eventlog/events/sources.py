@@ -3,19 +3,19 @@
 from datetime import datetime
 from typing import Literal
 
-from eventlog.events.event import Event, Metadata
+from eventlog.events.event import Metadata, RecordEvent
 from eventlog.events.memories import Imported
 
 SourceKind = Literal["doc", "commit", "pull_request", "issue", "conversation"]
 
 
-class SourceStored(Event, frozen=True):
+class SourceStored(RecordEvent, frozen=True):
     """A new passage, or the whole new form of one."""
 
     tag = "source_stored"
+    phrase = "stored the passage {subject}"
     texts = ("title", "text", "ref", "author", "tags", "metadata", "imported")
 
-    id: str
     kind: SourceKind
     title: str = ""
     text: str = ""

@@ -1,7 +1,7 @@
 """Events of tasks and their leases."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import UNSET, UnsetType
 
@@ -12,11 +12,17 @@ TaskStatus = Literal["pending", "in_progress", "blocked", "completed", "failed",
 _TEXTS = ("title", "description", "tags", "metadata")
 
 
-class TaskCreated(Event, frozen=True):
-    tag = "task_created"
-    texts = (*_TEXTS, "import_digest")
+class TaskEvent(Event, frozen=True):
+    subject_kind = "task"
 
     id: str
+
+
+class TaskCreated(TaskEvent, frozen=True):
+    tag = "task_created"
+    phrase = "created the task {subject}"
+    texts = (*_TEXTS, "import_digest")
+
     status: TaskStatus
     priority: int
     title: str = ""
@@ -31,13 +37,13 @@ class TaskCreated(Event, frozen=True):
     import_digest: str | None = None
 
 
-class TaskUpdated(Event, frozen=True):
+class TaskUpdated(TaskEvent, frozen=True):
     """Holds the new value of each field that changed."""
 
     tag = "task_updated"
+    phrase = "updated {subject}"
     texts = (*_TEXTS, "comment", "import_digest")
 
-    id: str
     status: TaskStatus | UnsetType = UNSET
     priority: int | UnsetType = UNSET
     title: str | UnsetType = UNSET
@@ -52,45 +58,52 @@ class TaskUpdated(Event, frozen=True):
     lease_seconds: int | UnsetType = UNSET
     comment: str | None = None
 
+    @property
+    def changes(self) -> dict[str, Any]:
+        return self.given(besides=("id", "comment", "import_digest", "lease_expires_at"))
 
-class CommentImported(Event, frozen=True):
+
+class CommentImported(TaskEvent, frozen=True):
     tag = "comment_imported"
+    phrase = "imported a comment on {subject}"
     texts = ("comment", "author")
 
-    id: str
     comment: str = ""
     author: str | None = None
     occurred_at: datetime | None = None
 
 
-class TaskLeased(Event, frozen=True):
-    """The task is in progress under a new holder, and this event's number is the fencing token."""
+class TaskLeased(TaskEvent, frozen=True):
+    """The task has a new holder, and this event's number is the fencing token."""
 
     tag = "task_leased"
+    phrase = "took the task {subject}"
 
-    id: str
     ttl_seconds: int
+    status: TaskStatus = "in_progress"
 
 
-class TaskTakenOver(Event, frozen=True):
+class TaskTakenOver(TaskEvent, frozen=True):
     """The event's agent is now the holder, and its number the fencing token."""
 
     tag = "task_taken_over"
+    phrase = "took over {subject} from {taken_from}"
 
-    id: str
     taken_from: str
+    assignee: str | UnsetType | None = UNSET  # Missing in older logs.
 
 
-class LeaseLapsed(Event, frozen=True):
-    """The task is pending again, for anyone."""
-
+class LeaseLapsed(TaskEvent, frozen=True):
     tag = "lease_lapsed"
+    phrase = "ended {holder}'s lease on {subject}, which ran out"
 
-    id: str
     holder: str
+    status: TaskStatus = "pending"
+    assignee: str | None = None
 
 
-class TaskRetried(Event, frozen=True):
+class TaskRetried(TaskEvent, frozen=True):
     tag = "task_retried"
+    phrase = "set {subject} to be tried again"
 
-    id: str
+    status: TaskStatus = "pending"

@@ -5,6 +5,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from eventlog.events.event import Event, Stored
+from eventlog.events.tasks import TaskEvent, TaskStatus
 
 
 class Node(Stored, frozen=True):
@@ -14,17 +15,24 @@ class Node(Stored, frozen=True):
     deps: tuple[str, ...] = ()
     assignee: str | None = None
     retries: int = 0
+    priority: int = 2
 
 
 class WorkflowStarted(Event, frozen=True):
     """One event for the whole run, so that a thousand nodes fit in a commit."""
 
     tag = "workflow_started"
+    phrase = "started run {run} of the workflow {subject}"
+    subject_kind = "workflow"
 
     id: str
     name: str
     run: int
     nodes: tuple[Node, ...]
+
+    @property
+    def subject_name(self) -> str:
+        return self.name
 
     def task_id(self, node_id: str) -> str:
         return f"{self.id}.{node_id}"
@@ -37,17 +45,19 @@ class WorkflowStarted(Event, frozen=True):
         return replace(self, nodes=tuple(nodes))
 
 
-class NodesBlocked(Event, frozen=True):
+class NodesBlocked(TaskEvent, frozen=True):
     """The task `id` failed or was cancelled, and these wait on it."""
 
     tag = "nodes_blocked"
+    phrase = "blocked what waits on {subject}"
 
-    id: str
     task_ids: tuple[str, ...]
+    status: TaskStatus = "blocked"
 
 
-class NodesUnblocked(Event, frozen=True):
+class NodesUnblocked(TaskEvent, frozen=True):
     tag = "nodes_unblocked"
+    phrase = "unblocked what waits on {subject}"
 
-    id: str
     task_ids: tuple[str, ...]
+    status: TaskStatus = "pending"

@@ -1,1 +1,1 @@
-"""What happened and why: `history` reads events, `narration` words them, `story` follows one record."""
+"""What happened and why: `history` reads events, `lines` prints them, `story` follows one record."""

@@ -27,7 +27,7 @@ KIN_MAX = 50
 
 
 def story_of(gateway: Connection, name: str) -> Json:
-    reply = history.everything(gateway, id=name)
+    reply = history.everything(gateway, id=name, worded=True)
     if not (events := reply["events"]):
         raise FleetlogError(
             f"Nothing in workspace {reply['workspace']} is called {name!r}. Try `fleetlog recall`."

@@ -7,7 +7,7 @@ fleetlog board --post "The staging database is being restored" --agent ana
 import argparse
 from collections.abc import Iterable
 
-from fleetlog.audit.narration import tally
+from fleetlog.audit.lines import tally
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
 from fleetlog.terminal.output import (

@@ -12,7 +12,8 @@ import json
 import sys
 from collections.abc import Iterable
 
-from fleetlog.audit import history, narration
+from fleetlog.audit import history
+from fleetlog.audit.lines import event_line
 from fleetlog.connection import Connection, Json
 from fleetlog.terminal.output import (
     add_gateway_options,
@@ -53,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    filters = given(args, "id", "by", "types", "since", "until", "after")
+    filters = given(args, "id", "by", "types", "since", "until", "after") | {"worded": not args.json}
     with connect(args) as gateway:
         if args.limit is None and (args.all or args.since or args.after is not None):
             result = history.everything(gateway, **filters)
@@ -67,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _lines(result: Json) -> Iterable[str]:
-    yield from map(narration.line, result["events"])
+    yield from map(event_line, result["events"])
     if not result["events"]:
         yield f"No events in workspace {result['workspace']} match."
 
@@ -78,7 +79,7 @@ def _follow(gateway: Connection, reply: Json, filters: Json, *, as_json: bool) -
     gateway.patience_seconds = OUTAGE_SECONDS
     while True:
         for event in reply["events"]:
-            print(json.dumps(event, ensure_ascii=False) if as_json else printable(narration.line(event)))
+            print(json.dumps(event, ensure_ascii=False) if as_json else printable(event_line(event)))
             filters["after"] = event["n"]
         sys.stdout.flush()
         reply = history.page(gateway, **filters, wait_seconds=WAIT_SECONDS)

@@ -10,7 +10,7 @@ import argparse
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from fleetlog.audit.narration import tally
+from fleetlog.audit.lines import tally
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
 from fleetlog.terminal.output import add_gateway_options, columns, connect, indented, local_time, show

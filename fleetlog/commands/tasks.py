@@ -9,7 +9,7 @@ fleetlog tasks show rotate
 import argparse
 from collections.abc import Iterable
 
-from fleetlog.audit.narration import task_status
+from fleetlog.audit.lines import task_status
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
 from fleetlog.terminal.output import (

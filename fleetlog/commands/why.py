@@ -9,13 +9,14 @@ It takes the id of any memory or task, a topic, a skill's slug or a workflow's n
 import argparse
 from collections.abc import Iterable, Iterator
 
-from fleetlog.audit import narration
+from fleetlog.audit.lines import deed
 from fleetlog.audit.story import story_of
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
 from fleetlog.terminal.output import add_gateway_options, columns, connect, indented, local_time, show
 
 MARGIN = " " * 6
+TEXTS = ("title", "content", "summary", "message", "text")
 # A link as it reads from each end.
 RELATIONS = {
     "relates": ("relates to", "relates to"),
@@ -79,17 +80,16 @@ def _source(source: Json) -> Iterator[str]:
 
 def _step(story: Json, event: Json) -> Iterator[str]:
     data = event["data"]
-    is_ours = story["id"] in (data.get(name) for name in narration.SUBJECTS)
     who = event["by"] + (" (by token)" if event.get("verified") else "")
     when = local_time(event["at"], seconds=True)
-    yield f"  {when}  {who} {narration.deed(event, 'it' if is_ours else None)}"
+    yield f"  {when}  {who} {deed(event, story['id'])}"
     if data.get("voters"):
         yield f"{MARGIN}voters: {', '.join(data['voters'])}"
-    if remark := narration.remark(event):
+    if remark := event["wording"].get("remark"):
         author = f"{data['author']}: " if data.get("author") else ""
         yield from indented(author + remark, f"{MARGIN}> ")
     if event is story["events"][0] and not (story.get("memory") or story.get("task")):
-        texts = dict.fromkeys(data[name] for name in narration.TEXTS if data.get(name))
+        texts = dict.fromkeys(data[name] for name in TEXTS if data.get(name))
         yield from indented("\n".join(texts), MARGIN)
     yield from (MARGIN + line for line in event.get("diff", ()))
 

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from graphlib import TopologicalSorter
 
-from fleetlog.audit.narration import task_status
+from fleetlog.audit.lines import task_status
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
 from fleetlog.terminal.output import TOKENS_FOR_PEOPLE, add_gateway_options, columns, connect, show

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from eventlog.events.catalog import EVENT_TYPES
+from mcp_gateway.audit.narration import Wording, wording
 from mcp_gateway.core.arguments import (
     HIDDEN,
     TITLE_LENGTH_MAX,
@@ -55,6 +56,7 @@ class GetHistory(Arguments, frozen=True, kw_only=True):
     before: Annotated[Count, HIDDEN] | None = None
     newest_first: Annotated[bool, HIDDEN] = False
     wait_seconds: Annotated[WaitSeconds, HIDDEN, described("If none matches, wait for one")] = 0
+    worded: Annotated[bool, HIDDEN, described("Add each event's `wording` for people")] = False
 
 
 class EventView(Result, frozen=True):
@@ -65,6 +67,7 @@ class EventView(Result, frozen=True):
     data: dict[str, Any]
     verified: bool = False
     truncated: bool = False
+    wording: Wording | None = None
 
 
 class History(Result, frozen=True):
@@ -80,10 +83,7 @@ async def get_history(call: Call, command: GetHistory) -> History:
         rows = await _matching(call, command, limit + 1)
         if rows or not await _moves_past(call, searched_n, deadline):
             break
-    views = (
-        EventView(row.n, row.type, row.at, row.by, msgspec.json.decode(row.data), row.verified)
-        for row in rows
-    )
+    views = (_view(row, worded=command.worded) for row in rows)
     room = budget.left
     events = budget.take((_fitted(_narrowed(event, command.id), room) for event in views), limit)
     if any(event.truncated for event in events):
@@ -93,6 +93,11 @@ async def get_history(call: Call, command: GetHistory) -> History:
             f"There is more: go on with {'before' if command.newest_first else 'after'}={events[-1].n}."
         )
     return History(events, budget.more)
+
+
+def _view(row: EventRow, *, worded: bool) -> EventView:
+    view = EventView(row.n, row.type, row.at, row.by, msgspec.json.decode(row.data), row.verified)
+    return replace(view, wording=wording(row.event)) if worded else view
 
 
 async def _matching(call: Call, command: GetHistory, limit: int) -> list[EventRow]:

@@ -1,4 +1,31 @@
-"""The write path: decide queued commands in order, append their events as one commit, and only then reply."""
+"""The write path: decide queued commands in order, append their events as one commit, and only then reply.
+
+Theory of operation
+-------------------
+
+A rule may only act on the latest state of its workspace, and any number of gateways may be writing. They
+share no lock and elect no leader. Instead each append tells NATS which commit it expects to follow, and NATS
+refuses it if another came first. So a stored commit proves that the state behind it was the latest.
+
+Each workspace with work has one queue of jobs, and one task that takes them round this loop:
+
+1. Decide. Inside `State.trial`, record the leases that have lapsed, then run each waiting job's rule. A job
+   sees the effects of those before it, and one that is refused is undone alone. The trial then rolls all of
+   it back. Nothing awaits meanwhile, so no reader ever sees an event that is not in the log.
+2. Append the events as one commit. Jobs that arrive during that round trip make up the next batch, which is
+   why many callers cost little more than one.
+3. Fold the stored bytes, exactly as every other gateway will, and reply.
+
+Step 2 can end in four other ways:
+
+- There are no events, because every job was refused or changed nothing. Then NATS has not checked our state,
+  so we catch up with the log, and decide again if the workspace had moved.
+- Another gateway came first (`Overtaken`). We catch up and decide again, which is safe because rules are
+  pure. After two losses in a row we ask the others to give way.
+- The commit was certainly not stored (`Unavailable`). The jobs stay queued until their patience runs out.
+- It may have been stored (`OutcomeUnknown`). The callers are told so, and send the same request id again. A
+  command's last event holds that id and the reply, so any gateway answers a repeat without deciding twice.
+"""
 
 import asyncio
 import contextlib
@@ -77,7 +104,7 @@ class Writer:
     def __init__(
         self, replica: Replica, clock: Clock, turns: Turns, *, expire: Callable[[Draft], bool]
     ) -> None:
-        """`expire` opens every batch, so that no rule meets a lapsed lease. It says if it got through."""
+        """`expire` opens every batch, so that no rule meets a lapsed lease. It is False if more is due."""
         self._replica = replica
         self._clock = clock
         self._turns = turns
@@ -126,7 +153,9 @@ class Writer:
                     if batch.events or batch.vectors:
                         await self._append(workspace, batch, queue[0].deadline)
                     elif not await self._is_still_true(workspace, batch):
-                        most = len(batch.decided)  # Later arrivals would need a catch-up of their own.
+                        most = len(
+                            batch.decided
+                        )  # Only these came before the catch-up, so only they can rely on it.
                         continue
                     for queued, outcome in batch.decided:
                         queue.popleft()
@@ -140,7 +169,7 @@ class Writer:
                     losses, is_behind = losses + 1, True
                     if losses >= LOSSES_BEFORE_ASKING:
                         await self._turns.ask(name)
-                    if losses % 20 == 0:  # No race goes on this long: the log may be another than we read.
+                    if losses % 20 == 0:  # No race lasts this long: NATS may now hold a different log.
                         with contextlib.suppress(LogError):
                             await follower.check()
                 except LogError as error:
@@ -224,7 +253,7 @@ class Writer:
             await asyncio.sleep(RETRY_PAUSE_SECONDS)
 
     async def _is_still_true(self, workspace: Workspace, batch: Batch) -> bool:
-        """No append vouches for a batch that wrote nothing, so a catch-up must."""
+        """A refusal appends nothing, so NATS cannot tell us that our state was old. Catch up first."""
         if all(queued.is_fresh for queued, _ in batch.decided):
             return True
         decided_at = workspace.sequence

@@ -7,6 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, inspect
 
+from eventlog.events.catalog import EVENT_TYPES
+from eventlog.events.event import Event
 from eventlog.format.commits import Entry
 from projections.folds.state import ARCHIVED, HELD
 from projections.folds.table import Record
@@ -25,6 +27,10 @@ class EventRow(Record, frozen=True):
     bookkeeping: bool
     private_to: str | None
     request: Raw
+
+    @property
+    def event(self) -> Event:
+        return msgspec.json.decode(self.data, type=EVENT_TYPES[self.type])
 
     @classmethod
     def of(cls, entry: Entry) -> "EventRow":

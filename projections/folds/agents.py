@@ -5,8 +5,9 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from eventlog.events.agents import DeltaRead, SessionNamed
+from eventlog.events.agents import AgentSeen, DeltaRead, SessionNamed
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record
 
 if TYPE_CHECKING:
@@ -40,12 +41,18 @@ class Session(Record, frozen=True):
     agent: str | None  # None once it has given two names.
 
 
+@folds(SessionNamed)
 def fold_session(state: State, event: SessionNamed, stamp: Stamp) -> list[Record]:
     known = state.sessions.get(event.session)
     return [Session(event.session, stamp.by if known is None or known.agent == stamp.by else None)]
 
 
-def fold_presence(state: State, stamp: Stamp) -> list[Record]:
+@folds(AgentSeen)
+def fold_presence(state: State, event: AgentSeen, stamp: Stamp) -> list[Record]:
+    return seen(state, stamp)
+
+
+def seen(state: State, stamp: Stamp) -> list[Record]:
     if stamp.by in (ANONYMOUS, FLEETLOG):
         return []
     known = state.agents.get(stamp.by)
@@ -53,5 +60,6 @@ def fold_presence(state: State, stamp: Stamp) -> list[Record]:
     return [Agent(stamp.by, known.first_seen_at if known else stamp.at, stamp.at, verified_at)]
 
 
-def fold(state: State, event: DeltaRead, stamp: Stamp) -> list[Record]:
+@folds(DeltaRead)
+def fold_position(state: State, event: DeltaRead, stamp: Stamp) -> list[Record]:
     return [DeltaPosition(stamp.by, event.through, event.through_global)]

@@ -7,9 +7,18 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import asdict, replace
 
-from eventlog.events.ballots import BallotClosed, BallotOpened, BallotResult, Verdict, VoteCast, VotersNamed
+from eventlog.events.ballots import (
+    BallotClosed,
+    BallotEvent,
+    BallotOpened,
+    BallotResult,
+    Verdict,
+    VoteCast,
+    VotersNamed,
+)
 from eventlog.events.memories import MemoryUpdated
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -67,41 +76,45 @@ class Ballots(Table[Ballot]):
         return ballot if ballot and ballot.status == "open" else None
 
 
-def fold(
-    state: State, event: BallotOpened | VotersNamed | VoteCast | BallotClosed, stamp: Stamp
-) -> list[Record]:
+@folds(BallotOpened)
+def fold_opening(state: State, event: BallotOpened, stamp: Stamp) -> list[Record]:
     version = state.memories[event.memory_id].version
-    if isinstance(event, BallotOpened):
-        return [
-            Ballot(
-                n=stamp.n,
-                status="open",
-                verdicts={},
-                opened_by=stamp.by,
-                opened_at=stamp.at,
-                memory_version=version,
-                **asdict(event),
-            )
-        ]
+    ballot = Ballot(
+        n=stamp.n,
+        status="open",
+        verdicts={},
+        opened_by=stamp.by,
+        opened_at=stamp.at,
+        memory_version=version,
+        **asdict(event),
+    )
+    return [ballot]
+
+
+@folds(VotersNamed)
+def fold_voters(state: State, event: VotersNamed, stamp: Stamp) -> list[Record]:
+    return [replace(_latest(state, event), voters=event.voters, named=True)]
+
+
+@folds(VoteCast)
+def fold_vote(state: State, event: VoteCast, stamp: Stamp) -> list[Record]:
+    ballot, voter = _latest(state, event), stamp.by
+    voters = ballot.voters if voter in ballot.voters else (*ballot.voters, voter)
+    return [
+        replace(ballot, voters=voters, verdicts=ballot.verdicts | {voter: event.verdict}),
+        Vote(
+            stamp.n, ballot.n, event.memory_id, voter, event.verdict, event.comment, stamp.verified, stamp.at
+        ),
+    ]
+
+
+@folds(BallotClosed)
+def fold_closing(state: State, event: BallotClosed, stamp: Stamp) -> list[Record]:
+    version = state.memories[event.memory_id].version
+    return [replace(_latest(state, event), status=event.result, closed_at=stamp.at, memory_version=version)]
+
+
+def _latest(state: State, event: BallotEvent) -> Ballot:
     ballot = state.ballots.on_memory.last(event.memory_id)
     assert ballot
-    match event:
-        case VotersNamed():
-            return [replace(ballot, voters=event.voters, named=True)]
-        case VoteCast():
-            voters = ballot.voters if stamp.by in ballot.voters else (*ballot.voters, stamp.by)
-            return [
-                replace(ballot, voters=voters, verdicts=ballot.verdicts | {stamp.by: event.verdict}),
-                Vote(
-                    stamp.n,
-                    ballot.n,
-                    event.memory_id,
-                    stamp.by,
-                    event.verdict,
-                    event.comment,
-                    stamp.verified,
-                    stamp.at,
-                ),
-            ]
-        case BallotClosed():
-            return [replace(ballot, status=event.result, closed_at=stamp.at, memory_version=version)]
+    return ballot

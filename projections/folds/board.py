@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from eventlog.events.board import PostClosed, Posted, PostKind
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -40,9 +41,13 @@ class Posts(Table[Post]):
         )
 
 
-def fold(state: State, event: Posted | PostClosed, stamp: Stamp) -> list[Record]:
-    if isinstance(event, PostClosed):
-        return [replace(state.posts[event.id], closed_at=stamp.at)]
+@folds(PostClosed)
+def fold_closing(state: State, event: PostClosed, stamp: Stamp) -> list[Record]:
+    return [replace(state.posts[event.id], closed_at=stamp.at)]
+
+
+@folds(Posted)
+def fold_post(state: State, event: Posted, stamp: Stamp) -> list[Record]:
     return [
         Post(event.id, stamp.n, event.kind, stamp.by, event.text, event.files, event.conflicts_with, stamp.at)
     ]

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from eventlog.events.claims import ClaimLapsed, ClaimRenewed, TopicClaimed, TopicReleased
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -47,13 +48,23 @@ class Claims(Table[Claim]):
         return [claim for claim in direct if claim and claim.status == "held"] + self._under(topic)
 
 
-def fold(
-    state: State, event: TopicClaimed | ClaimRenewed | TopicReleased | ClaimLapsed, stamp: Stamp
-) -> list[Record]:
-    if isinstance(event, TopicClaimed):
-        # Event numbers only rise, so a new holder outranks every earlier one.
-        return [Claim(event.topic_name, stamp.by, stamp.at, event.expires_at, stamp.n, event.reason)]
+@folds(TopicClaimed)
+def fold_claim(state: State, event: TopicClaimed, stamp: Stamp) -> list[Record]:
+    # Event numbers only rise, so a new holder outranks every earlier one.
+    return [Claim(event.topic_name, stamp.by, stamp.at, event.expires_at, stamp.n, event.reason)]
+
+
+@folds(ClaimRenewed)
+def fold_renewal(state: State, event: ClaimRenewed, stamp: Stamp) -> list[Record]:
     claim = state.claims[event.topic_name]
-    if isinstance(event, ClaimRenewed):
-        return [replace(claim, expires_at=event.expires_at, reason=event.reason or claim.reason)]
-    return [replace(claim, status="released" if isinstance(event, TopicReleased) else "lapsed")]
+    return [replace(claim, expires_at=event.expires_at, reason=event.reason or claim.reason)]
+
+
+@folds(TopicReleased)
+def fold_release(state: State, event: TopicReleased, stamp: Stamp) -> list[Record]:
+    return [replace(state.claims[event.topic_name], status="released")]
+
+
+@folds(ClaimLapsed)
+def fold_lapse(state: State, event: ClaimLapsed, stamp: Stamp) -> list[Record]:
+    return [replace(state.claims[event.topic_name], status="lapsed")]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from eventlog.events.handoffs import HandoffLeft
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -42,5 +43,6 @@ class Handoffs(Table[Handoff]):
                     return
 
 
+@folds(HandoffLeft)
 def fold(state: State, event: HandoffLeft, stamp: Stamp) -> list[Record]:
     return [Handoff(event.id, stamp.n, stamp.by, event.summary, event.open_threads, stamp.at)]

@@ -22,6 +22,7 @@ from eventlog.events.memories import (
     Provenance,
 )
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -140,6 +141,7 @@ class MemoryChanges(Table[MemoryChange]):
         self.in_order = self.ordered(lambda change: ((None, change.n),))
 
 
+@folds(MemoryStored, MemoryUpdated, MemoryForgotten)
 def fold(state: State, event: MemoryStored | MemoryUpdated | MemoryForgotten, stamp: Stamp) -> list[Record]:
     before = state.memories.get(event.id)
     memory = after(before, event, stamp)
@@ -175,20 +177,21 @@ def after(
 
 
 def changed_fields(event: MemoryUpdated) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in asdict(event).items()
-        if value is not UNSET and name not in ("id", "reason")
-    }
+    return event.given(besides=("id", "reason"))
 
 
-def fold_use(state: State, event: MemoriesUsed | MemoryKept, stamp: Stamp) -> list[Record]:
-    def use_of(memory_id: str) -> MemoryUse:
-        return replace(
-            state.memory_uses.get(memory_id) or MemoryUse(memory_id, stamp.at, 0), last_used_at=stamp.at
-        )
+@folds(MemoriesUsed)
+def fold_uses(state: State, event: MemoriesUsed, stamp: Stamp) -> list[Record]:
+    uses = (_used_now(state, memory_id, stamp) for memory_id in event.ids)
+    return [replace(use, days_used=use.days_used + 1) for use in uses]
 
-    if isinstance(event, MemoriesUsed):
-        return [replace(use, days_used=use.days_used + 1) for use in map(use_of, event.ids)]
-    use = use_of(event.id)
+
+@folds(MemoryKept)
+def fold_keeping(state: State, event: MemoryKept, stamp: Stamp) -> list[Record]:
+    use = _used_now(state, event.id, stamp)
     return [replace(use, distinct_from=(*use.distinct_from, event.twin)) if event.twin else use]
+
+
+def _used_now(state: State, memory_id: str, stamp: Stamp) -> MemoryUse:
+    use = state.memory_uses.get(memory_id) or MemoryUse(memory_id, stamp.at, 0)
+    return replace(use, last_used_at=stamp.at)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from eventlog.events.messages import InboxRead, MessageKind, MessageSent
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -51,9 +52,13 @@ class InboxMarks(Table[InboxMark]):
         return mark.through if mark else 0
 
 
-def fold(state: State, event: MessageSent | InboxRead, stamp: Stamp) -> list[Record]:
-    if isinstance(event, InboxRead):
-        return [InboxMark(stamp.n, stamp.by, event.through, stamp.at)]
+@folds(InboxRead)
+def fold_mark(state: State, event: InboxRead, stamp: Stamp) -> list[Record]:
+    return [InboxMark(stamp.n, stamp.by, event.through, stamp.at)]
+
+
+@folds(MessageSent)
+def fold_message(state: State, event: MessageSent, stamp: Stamp) -> list[Record]:
     return [
         Message(
             event.id, stamp.n, event.kind, stamp.by, event.recipient, event.message, event.about, stamp.at

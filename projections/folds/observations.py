@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from eventlog.events.event import Metadata
 from eventlog.events.observations import ObservationLogged
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def _places(seen: Observation) -> list[tuple[Facet | None, tuple[datetime, int]]
     return [(group, (seen.run_at, seen.n)) for group in groups]
 
 
+@folds(ObservationLogged)
 def fold(state: State, event: ObservationLogged, stamp: Stamp) -> list[Record]:
     fields = asdict(event)
     fields.update(run_at=event.run_at or stamp.at, agent_name=event.agent_name or stamp.by)

@@ -12,6 +12,7 @@ from eventlog.events.records import Erased, RecordForgotten, RecordRestored
 from eventlog.format.commits import Stamp
 from projections.folds import memories
 from projections.folds.memories import Memory
+from projections.folds.registry import folds
 from projections.folds.sources import Source
 from projections.folds.table import Record
 
@@ -28,6 +29,7 @@ class Erasure(Record, frozen=True):
     reason: str | None
 
 
+@folds(RecordForgotten, RecordRestored)
 def fold(state: State, event: RecordForgotten | RecordRestored, stamp: Stamp) -> list[Record]:
     record = state.find(event.id)
     assert record
@@ -37,6 +39,7 @@ def fold(state: State, event: RecordForgotten | RecordRestored, stamp: Stamp) ->
     return [replace(record, forgotten=forgotten)]
 
 
+@folds(Erased)
 def fold_erasure(state: State, event: Erased, stamp: Stamp) -> list[Record]:
     erasure = Erasure(event.id, stamp.by, stamp.at, event.reason)
     record = state.find(event.id)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from msgspec import UNSET
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from eventlog.events.event import Metadata
 from eventlog.events.settings import BrainRefreshed, SettingsChanged
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -48,9 +48,12 @@ class Settings(Table[Setting]):
         return {name: self.is_on(name) for name in DEFAULTS}
 
 
-def fold(state: State, event: SettingsChanged | BrainRefreshed, stamp: Stamp) -> list[Record]:
-    given = {name: value for name, value in asdict(event).items() if value is not UNSET}
-    if isinstance(event, SettingsChanged):
-        return [Setting(name, enabled, stamp.by, stamp.at) for name, enabled in given.items()]
+@folds(SettingsChanged)
+def fold_settings(state: State, event: SettingsChanged, stamp: Stamp) -> list[Record]:
+    return [Setting(name, enabled, stamp.by, stamp.at) for name, enabled in event.given().items()]
+
+
+@folds(BrainRefreshed)
+def fold_brain(state: State, event: BrainRefreshed, stamp: Stamp) -> list[Record]:
     brain = state.brain.get(BRAIN) or Brain(BRAIN, stamp.n, stamp.at, stamp.at)
-    return [replace(brain, n=stamp.n, refreshed_at=stamp.at, **given)]
+    return [replace(brain, n=stamp.n, refreshed_at=stamp.at, **event.given())]

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from eventlog.events.memories import Link
 from eventlog.events.skills import SkillSaved, Step
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class SkillVersion(Skill, frozen=True):
     table = "skill_versions"
 
 
+@folds(SkillSaved)
 def fold(state: State, event: SkillSaved, stamp: Stamp) -> list[Record]:
     before = state.skills.get(event.slug)
     skill = Skill(

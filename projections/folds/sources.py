@@ -12,6 +12,7 @@ from eventlog.events.memories import Imported
 from eventlog.events.sources import SourceKind, SourceStored
 from eventlog.format.commits import Stamp
 from projections.folds.memories import import_origin, part_of
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -48,5 +49,6 @@ class Sources(Table[Source]):
         return next(iter(self._by_part((origin, part))), None)
 
 
+@folds(SourceStored)
 def fold(state: State, event: SourceStored, stamp: Stamp) -> list[Record]:
     return [Source(**asdict(event), stored_by=stamp.by, stored_at=stamp.at)]

@@ -5,21 +5,6 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-import eventlog.events.agents
-import eventlog.events.ballots
-import eventlog.events.board
-import eventlog.events.claims
-import eventlog.events.handoffs
-import eventlog.events.memories
-import eventlog.events.messages
-import eventlog.events.observations
-import eventlog.events.records
-import eventlog.events.settings
-import eventlog.events.skills
-import eventlog.events.sources
-import eventlog.events.tasks
-import eventlog.events.tokens
-import eventlog.events.workflows
 from eventlog.events.event import Event
 from eventlog.format.commits import Entry, Stamp
 from projections.folds import (
@@ -40,6 +25,7 @@ from projections.folds import (
     tokens,
     workflows,
 )
+from projections.folds.registry import FOLDS
 from projections.folds.table import Record, Table
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
@@ -48,50 +34,6 @@ BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 Openable = memories.Memory | handoffs.Handoff | observations.Observation | skills.Skill | sources.Source
 # A record, and the one that it replaced.
 Replacement = tuple[Record, Record | None]
-
-FOLDS: dict[type[Event], Callable[["State", Any, Stamp], list[Record]]] = {
-    eventlog.events.agents.AgentSeen: lambda state, _, stamp: agents.fold_presence(state, stamp),
-    eventlog.events.agents.DeltaRead: agents.fold,
-    eventlog.events.agents.SessionNamed: agents.fold_session,
-    eventlog.events.ballots.BallotOpened: ballots.fold,
-    eventlog.events.ballots.VotersNamed: ballots.fold,
-    eventlog.events.ballots.VoteCast: ballots.fold,
-    eventlog.events.ballots.BallotClosed: ballots.fold,
-    eventlog.events.board.Posted: board.fold,
-    eventlog.events.board.PostClosed: board.fold,
-    eventlog.events.claims.TopicClaimed: claims.fold,
-    eventlog.events.claims.ClaimRenewed: claims.fold,
-    eventlog.events.claims.TopicReleased: claims.fold,
-    eventlog.events.claims.ClaimLapsed: claims.fold,
-    eventlog.events.handoffs.HandoffLeft: handoffs.fold,
-    eventlog.events.memories.MemoryStored: memories.fold,
-    eventlog.events.memories.MemoryUpdated: memories.fold,
-    eventlog.events.memories.MemoryForgotten: memories.fold,
-    eventlog.events.memories.MemoryKept: memories.fold_use,
-    eventlog.events.memories.MemoriesUsed: memories.fold_use,
-    eventlog.events.messages.MessageSent: messages.fold,
-    eventlog.events.messages.InboxRead: messages.fold,
-    eventlog.events.observations.ObservationLogged: observations.fold,
-    eventlog.events.records.RecordForgotten: records.fold,
-    eventlog.events.records.RecordRestored: records.fold,
-    eventlog.events.records.Erased: records.fold_erasure,
-    eventlog.events.settings.SettingsChanged: settings.fold,
-    eventlog.events.settings.BrainRefreshed: settings.fold,
-    eventlog.events.skills.SkillSaved: skills.fold,
-    eventlog.events.sources.SourceStored: sources.fold,
-    eventlog.events.tasks.TaskCreated: tasks.fold_creation,
-    eventlog.events.tasks.TaskUpdated: tasks.fold,
-    eventlog.events.tasks.CommentImported: tasks.fold,
-    eventlog.events.tasks.TaskLeased: tasks.fold,
-    eventlog.events.tasks.TaskTakenOver: tasks.fold,
-    eventlog.events.tasks.LeaseLapsed: tasks.fold,
-    eventlog.events.tasks.TaskRetried: tasks.fold,
-    eventlog.events.tokens.TokenCreated: tokens.fold,
-    eventlog.events.tokens.TokenRevoked: tokens.fold,
-    eventlog.events.workflows.WorkflowStarted: workflows.fold_start,
-    eventlog.events.workflows.NodesBlocked: workflows.fold,
-    eventlog.events.workflows.NodesUnblocked: workflows.fold,
-}
 
 # Records that are held in memory, each in the attribute of `State` that is named after its table.
 HELD: tuple[type[Record], ...] = (
@@ -154,7 +96,7 @@ class State:
         self.n, self.at = stamp.n, stamp.at
         if not event.bookkeeping:
             self.exists = True
-            changed += agents.fold_presence(self, stamp)
+            changed += agents.seen(self, stamp)
         return [self.put(record) for record in changed]
 
     def apply_entry(self, entry: Entry) -> list[Replacement]:

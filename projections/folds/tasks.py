@@ -21,6 +21,7 @@ from eventlog.events.tasks import (
     TaskUpdated,
 )
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -102,6 +103,7 @@ class Tasks(Table[Task]):
         return task.status == "pending" and not self.unfinished_deps(task)
 
 
+@folds(TaskCreated)
 def fold_creation(state: State, event: TaskCreated, stamp: Stamp) -> list[Record]:
     return created(stamp, **asdict(event))
 
@@ -121,50 +123,56 @@ def created(stamp: Stamp, **fields: Any) -> list[Record]:
     return [task, replace(entry, author=task.author, occurred_at=task.occurred_at)]
 
 
-def fold(
-    state: State,
-    event: TaskUpdated | CommentImported | TaskLeased | TaskTakenOver | LeaseLapsed | TaskRetried,
-    stamp: Stamp,
-) -> list[Record]:
+@folds(TaskUpdated)
+def fold_update(state: State, event: TaskUpdated, stamp: Stamp) -> list[Record]:
     task = state.tasks[event.id]
-    match event:
-        case TaskUpdated():
-            given = {
-                name: value for name, value in asdict(event).items() if value is not UNSET and name != "id"
-            }
-            if event.comment:
-                task = _commented(task, event.comment, stamp.by, stamp.at)
-            return changed(task, stamp, "updated", **given)
-        case CommentImported():
-            entry = TaskHistory(
-                task.id, stamp.n, stamp.at, stamp.by, "commented", task.status, (), event.comment
-            )
-            return [
-                _commented(task, event.comment, event.author, event.occurred_at),
-                replace(entry, author=event.author, occurred_at=event.occurred_at),
-            ]
-        case TaskLeased():
-            lease = {
-                "lease_seconds": event.ttl_seconds,
-                "lease_expires_at": stamp.at + timedelta(seconds=event.ttl_seconds),
-            }
-            return changed(
-                replace(task, holder=stamp.by, fencing_token=stamp.n, **lease),
-                stamp,
-                "claimed",
-                status="in_progress",
-            )
-        case TaskTakenOver():
-            task = replace(task, holder=stamp.by, fencing_token=stamp.n, assignee=task.assignee and stamp.by)
-            return changed(task, stamp, "taken over")
-        case LeaseLapsed():
-            return changed(
-                task, stamp, "lease lapsed", status="pending", assignee=None, lease_expires_at=None
-            )
-        case TaskRetried():
-            return changed(
-                replace(task, retries_used=task.retries_used + 1), stamp, "retried", status="pending"
-            )
+    if event.comment:
+        task = _commented(task, event.comment, stamp.by, stamp.at)
+    return changed(task, stamp, "updated", **event.given(besides=("id",)))
+
+
+@folds(CommentImported)
+def fold_comment(state: State, event: CommentImported, stamp: Stamp) -> list[Record]:
+    task = state.tasks[event.id]
+    entry = TaskHistory(task.id, stamp.n, stamp.at, stamp.by, "commented", task.status, (), event.comment)
+    return [
+        _commented(task, event.comment, event.author, event.occurred_at),
+        replace(entry, author=event.author, occurred_at=event.occurred_at),
+    ]
+
+
+@folds(TaskLeased)
+def fold_lease(state: State, event: TaskLeased, stamp: Stamp) -> list[Record]:
+    task = replace(
+        state.tasks[event.id],
+        holder=stamp.by,
+        fencing_token=stamp.n,
+        lease_seconds=event.ttl_seconds,
+        lease_expires_at=stamp.at + timedelta(seconds=event.ttl_seconds),
+    )
+    return changed(task, stamp, "claimed", status=event.status)
+
+
+@folds(TaskTakenOver)
+def fold_takeover(state: State, event: TaskTakenOver, stamp: Stamp) -> list[Record]:
+    task = state.tasks[event.id]
+    # When older logs were written, an assigned task always went to whoever took it over.
+    assignee = (task.assignee and stamp.by) if event.assignee is UNSET else event.assignee
+    return changed(
+        replace(task, holder=stamp.by, fencing_token=stamp.n, assignee=assignee), stamp, "taken over"
+    )
+
+
+@folds(LeaseLapsed)
+def fold_lapse(state: State, event: LeaseLapsed, stamp: Stamp) -> list[Record]:
+    task = replace(state.tasks[event.id], lease_expires_at=None)
+    return changed(task, stamp, "lease lapsed", status=event.status, assignee=event.assignee)
+
+
+@folds(TaskRetried)
+def fold_retry(state: State, event: TaskRetried, stamp: Stamp) -> list[Record]:
+    task = state.tasks[event.id]
+    return changed(replace(task, retries_used=task.retries_used + 1), stamp, "retried", status=event.status)
 
 
 def comment_digest(text: str, author: str | None, at: datetime | None) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from eventlog.events.tokens import Scope, TokenCreated, TokenRevoked
 from eventlog.format.commits import Stamp
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
@@ -37,7 +38,11 @@ class Tokens(Table[Token]):
         self.valid = self.ordered(lambda token: () if token.revoked_at else ((None, token.created_at),))
 
 
-def fold(state: State, event: TokenCreated | TokenRevoked, stamp: Stamp) -> list[Record]:
-    if isinstance(event, TokenRevoked):
-        return [replace(state.tokens[event.id], revoked_at=stamp.at)]
+@folds(TokenRevoked)
+def fold_revocation(state: State, event: TokenRevoked, stamp: Stamp) -> list[Record]:
+    return [replace(state.tokens[event.id], revoked_at=stamp.at)]
+
+
+@folds(TokenCreated)
+def fold_creation(state: State, event: TokenCreated, stamp: Stamp) -> list[Record]:
     return [Token(**asdict(event), created_by=stamp.by, created_at=stamp.at)]

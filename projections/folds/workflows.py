@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 from eventlog.events.workflows import NodesBlocked, NodesUnblocked, WorkflowStarted
 from eventlog.format.commits import Stamp
 from projections.folds import tasks
+from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
     from projections.folds.state import State
-
-NODE_PRIORITY = 2
 
 
 class Workflow(Record, frozen=True):
@@ -50,6 +49,7 @@ class Workflows(Table[Workflow]):
         return self.runs.last(name) or self.get(name)
 
 
+@folds(WorkflowStarted)
 def fold_start(state: State, event: WorkflowStarted, stamp: Stamp) -> list[Record]:
     task_ids = tuple(event.task_id(node.id) for node in event.nodes)
     assignees = {event.task_id(node.id): node.assignee for node in event.nodes if node.assignee}
@@ -62,7 +62,7 @@ def fold_start(state: State, event: WorkflowStarted, stamp: Stamp) -> list[Recor
             stamp,
             id=task_id,
             status="pending",
-            priority=NODE_PRIORITY,
+            priority=node.priority,
             title=node.title,
             description=node.description,
             assignee=node.assignee,
@@ -74,15 +74,14 @@ def fold_start(state: State, event: WorkflowStarted, stamp: Stamp) -> list[Recor
     return records
 
 
-def fold(state: State, event: NodesBlocked | NodesUnblocked, stamp: Stamp) -> list[Record]:
+@folds(NodesBlocked, NodesUnblocked)
+def fold_blocking(state: State, event: NodesBlocked | NodesUnblocked, stamp: Stamp) -> list[Record]:
     blocked = isinstance(event, NodesBlocked)
-    change, status = (
-        (f"blocked by {event.id}", "blocked") if blocked else (f"unblocked by {event.id}", "pending")
-    )
+    change = f"{'blocked' if blocked else 'unblocked'} by {event.id}"
     return [
         record
         for task_id in event.task_ids
         for record in tasks.changed(
-            state.tasks[task_id], stamp, change, status=status, blocked_upstream=blocked
+            state.tasks[task_id], stamp, change, status=event.status, blocked_upstream=blocked
         )
     ]

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from eventlog.events.catalog import EVENT_TYPES
+from eventlog.events.catalog import tags_about
 from eventlog.format.commits import Stamp
 from projections.checkpoint.file import Checkpoint
 from projections.checkpoint.schema import EventRow
@@ -26,18 +26,10 @@ from projections.history import queries
 IN_LIST = """IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
 
 
-def _tags_from(*modules: str) -> list[str]:
-    return [
-        tag
-        for tag, kind in EVENT_TYPES.items()
-        if kind.__module__.removeprefix("eventlog.events.") in modules
-    ]
-
-
 # A topic may be named like a task or a memory, so a subject alone does not pick a record's events.
-CLAIM_TAGS = _tags_from("claims")
-TASK_TAGS = _tags_from("tasks", "workflows")
-BALLOT_TAGS = _tags_from("memories", "ballots", "records")
+CLAIM_TAGS = tags_about("topic")
+TASK_TAGS = tags_about("task", "workflow")
+RECORD_TAGS = tags_about("record")
 
 
 @dataclass(frozen=True)
@@ -66,7 +58,7 @@ class Moment:
         return sorted(rules, key=lambda rule: (rule.created_at, rule.id))
 
     async def memories(self, limit: int) -> tuple[list[MemoryVersion], int]:
-        """The live ones that `rules` leaves, the last changed first, and how many there were."""
+        """The live memories, less the rules in force, the last changed first; and how many there were."""
         picked = await self._rows(
             f"""SELECT id, max(version), count(*) OVER () FROM memory_versions
             WHERE workspace = $1 AND updated_at <= $2 GROUP BY id
@@ -82,12 +74,12 @@ class Moment:
         held = await self._rows(
             """SELECT subject, max(n) FILTER (type = 'topic_claimed') FROM events
             WHERE workspace = $1 AND n <= $2 AND list_contains($3, type) GROUP BY subject
-            HAVING arg_max(type, n) IN ('topic_claimed', 'claim_renewed')""",
+            HAVING arg_max(type, n) NOT IN ('topic_released', 'claim_lapsed')""",
             self.n,
             CLAIM_TAGS,
         )
         state = await self._fold(CLAIM_TAGS, dict(held))
-        claims = [claim for claim in state.claims.values() if claim.expires_at > self.at]
+        claims = [claim for claim in state.claims.by_expiry.rising() if claim.expires_at > self.at]
         return sorted(claims, key=lambda claim: -claim.fencing_token)
 
     async def ballots(self) -> tuple[State, list[Ballot]]:
@@ -97,7 +89,7 @@ class Moment:
             WHERE workspace = $1 AND opened_at <= $2 AND least(closed_at, closes_at) > $2""",
             queries.sql_time(self.at),
         )
-        state = await self._fold(BALLOT_TAGS, dict(voted_on))
+        state = await self._fold(RECORD_TAGS, dict(voted_on))
         return state, sorted(state.ballots.open.rising(), key=lambda ballot: -ballot.n)
 
     async def tasks(self, limit: int) -> tuple[State, list[Task], int, int]:
@@ -165,5 +157,4 @@ def _as_json(names: Collection[str]) -> str:
 
 def _apply(state: State, rows: list[EventRow]) -> None:
     for row in rows:
-        event = msgspec.json.decode(row.data, type=EVENT_TYPES[row.type])
-        state.apply(event, Stamp(row.n, row.at, row.by, row.verified))
+        state.apply(row.event, Stamp(row.n, row.at, row.by, row.verified))

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Annotated
 
-from eventlog.events.claims import ClaimRenewed, TopicClaimed, TopicReleased
+from eventlog.events.claims import ClaimLapsed, ClaimRenewed, TopicClaimed, TopicReleased
 from mcp_gateway.core.arguments import Command, Count, Note, Topic, TtlSeconds, WaitSeconds, described
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
@@ -81,6 +81,15 @@ def release_topic(draft: Draft, command: ReleaseTopic) -> Released:
         )
         draft.send_message(claim.holder, "claim", message, about=claim.topic_name)
     return Released(True)
+
+
+def lapse(draft: Draft, claim: Claim) -> None:
+    draft.emit(ClaimLapsed(claim.topic_name, claim.holder))
+    message = (
+        f"Your claim on {claim.topic_name!r} ran out at {rfc3339(claim.expires_at)}. "
+        "Claim it again before you go on."
+    )
+    draft.send_message(claim.holder, "claim", message, about=claim.topic_name)
 
 
 def rival_claim(state: State, topic: str, agent: str) -> Claim | None:

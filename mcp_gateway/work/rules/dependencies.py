@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from eventlog.events.workflows import NodesBlocked, NodesUnblocked
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.work.rules.transitions import TRANSITIONS, can_make
 from projections.folds.state import State
 from projections.folds.tasks import Task
 
@@ -74,11 +75,10 @@ def _reconsider(draft: Draft, cause: Task, task_ids: tuple[str, ...]) -> None:
             dep in doomed or tasks[dep].status in DEAD_ENDS for dep in node.deps
         ):
             doomed.add(task_id)
-    if blocked := tuple(
-        task_id for task_id in task_ids if task_id in doomed and tasks[task_id].status == "pending"
-    ):
-        draft.emit(NodesBlocked(cause.id, blocked))
-    if freed := tuple(
-        task_id for task_id in task_ids if task_id not in doomed and tasks[task_id].blocked_upstream
-    ):
-        draft.emit(NodesUnblocked(cause.id, freed))
+    nodes = [tasks[task_id] for task_id in task_ids]
+    blocked = tuple(node.id for node in nodes if node.id in doomed and can_make(draft.state, node, "block"))
+    freed = tuple(node.id for node in nodes if node.id not in doomed and node.blocked_upstream)
+    if blocked:
+        draft.emit(NodesBlocked(cause.id, blocked, TRANSITIONS["block"].after))
+    if freed:
+        draft.emit(NodesUnblocked(cause.id, freed, TRANSITIONS["unblock"].after))

@@ -3,12 +3,13 @@
 from datetime import timedelta
 from typing import Annotated
 
-from eventlog.events.tasks import TaskLeased, TaskUpdated
+from eventlog.events.tasks import LeaseLapsed, TaskLeased, TaskUpdated
 from mcp_gateway.core.arguments import Command, Id, Tags, Title, TtlSeconds, WaitSeconds, described
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.work.rules.dependencies import require_task
 from mcp_gateway.work.rules.selection import GetTasks, matching
 from mcp_gateway.work.rules.tasks import Standing, standing
+from mcp_gateway.work.rules.transitions import can_make, status_after
 from projections.folds.state import State
 from projections.folds.tasks import Task
 
@@ -28,7 +29,7 @@ def available(state: State, command: ClaimTask, agent: str) -> Task | None:
     """Work that is assigned to another agent is kept for that one."""
     if command.task_id:
         task = require_task(state, command.task_id)
-        return task if state.tasks.is_ready(task) and task.assignee in (None, agent) else None
+        return task if can_make(state, task, "lease") and task.assignee in (None, agent) else None
     ready = matching(state, GetTasks(ready=True, tags=command.tags, workflow=command.workflow))
     return next((task for task in ready if task.assignee in (None, agent)), None)
 
@@ -42,6 +43,14 @@ def claim_task(draft: Draft, command: ClaimTask) -> Standing | None:
         draft.emit(TaskUpdated(own.id, lease_expires_at=expires_at, lease_seconds=command.ttl_seconds))
         return standing(state, own.id, fencing_token=own.fencing_token)
     if task := available(state, command, draft.agent):
-        draft.emit(TaskLeased(task.id, command.ttl_seconds))
+        draft.emit(TaskLeased(task.id, command.ttl_seconds, status_after(state, task, "lease")))
         return standing(state, task.id, fencing_token=state.n)
     return None
+
+
+def lapse(draft: Draft, task: Task) -> None:
+    """The task is for anyone again, whoever it was assigned to."""
+    assert task.holder
+    draft.emit(LeaseLapsed(task.id, task.holder, status_after(draft.state, task, "lapse"), assignee=None))
+    message = f"Your lease on the task [{task.id}] ran out, and others may take it."
+    draft.send_message(task.holder, "claim", message, about=task.id)

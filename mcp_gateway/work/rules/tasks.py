@@ -24,10 +24,11 @@ from mcp_gateway.core.arguments import (
 )
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.records import differences
-from mcp_gateway.core.refusals import Refusal, listed
+from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result
 from mcp_gateway.work.rules import dependencies
 from mcp_gateway.work.rules.dependencies import require_task
+from mcp_gateway.work.rules.transitions import TRANSITIONS, can_make, status_after
 from projections.folds.agents import ANONYMOUS
 from projections.folds.state import State
 from projections.folds.tasks import Task
@@ -156,25 +157,17 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
     after = replace(task, **changes)
     if "deps" in changes or "parent" in changes:
         dependencies.check(state, task.id, after.deps, after.parent, workflow_id=task.workflow_id)
-    if (
-        "status" in changes
-        and after.status in ("in_progress", "completed")
-        and (waiting := state.tasks.unfinished_deps(after))
-    ):
-        raise Refusal(
-            "blocked",
-            f"[{task.id}] waits for {listed(waiting)}. Complete those first, or change its `deps`.",
-            deps=waiting[:100],
-        )
+    if "status" in changes:
+        changes["status"] = status_after(state, replace(after, status=task.status), after.status)
 
     takes_over = command.takeover and task.holder is not None and not is_holder
     if takes_over:
-        draft.emit(TaskTakenOver(task.id, task.holder or ""))
+        draft.emit(TaskTakenOver(task.id, task.holder or "", assignee=task.assignee and draft.agent))
     elif changes.get("assignee") not in (None, task.holder) and task.lease_expires_at:
         draft.warn(
             f"{task.holder} still holds the lease, until it lets go or {after.assignee} passes `takeover`."
         )
-    if after.status != "in_progress":
+    if not TRANSITIONS[after.status].keeps_lease:
         changes |= differences(task, {"lease_expires_at": None})
     elif (is_holder or takes_over) and task.lease_seconds:
         changes["lease_expires_at"] = draft.now + timedelta(seconds=task.lease_seconds)
@@ -187,8 +180,9 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
             f"{draft.agent} took over the task [{task.id}]. Stop working on it.",
             about=task.id,
         )
-    if changes.get("status") == "failed" and task.retries_used < task.retries:
-        draft.emit(TaskRetried(task.id))
+    left = state.tasks[task.id]
+    if "status" in changes and left.retries_used < left.retries and can_make(state, left, "retry"):
+        draft.emit(TaskRetried(task.id, status_after(state, left, "retry")))
     unblocked = dependencies.propagate(draft, task)
     fencing_token = state.tasks[task.id].fencing_token if takes_over else None
     return standing(state, task.id, fencing_token=fencing_token, unblocked=unblocked)

@@ -20,6 +20,7 @@ from mcp_gateway.core.refusals import Refusal, did_you_mean, listed
 from mcp_gateway.core.results import Result
 from mcp_gateway.core.views import title_from
 from mcp_gateway.work.rules.dependencies import refuse_cycles
+from mcp_gateway.work.rules.tasks import DEFAULT_PRIORITY
 from projections.folds.state import State
 from projections.folds.workflows import Workflow
 
@@ -128,6 +129,7 @@ def _node(given: NodeInput) -> Node:
         given.deps,
         given.assignee,
         given.retries,
+        DEFAULT_PRIORITY,
     )
 
 
@@ -141,6 +143,7 @@ def _nodes_of(state: State, workflow: Workflow) -> tuple[Node, ...]:
             tuple(map(workflow.node_id, task.deps)),
             workflow.assignees.get(task.id),
             task.retries,
+            DEFAULT_PRIORITY,
         )
         for task in tasks
     )

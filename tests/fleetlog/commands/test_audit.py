@@ -9,8 +9,9 @@ from functools import partial
 
 import pytest
 
-from fleetlog.audit import history, narration
+from fleetlog.audit import history
 from fleetlog.cli import main
+from mcp_gateway.audit import narration
 from mcp_gateway.audit.history import SHOWN_TYPES
 from tests.harness import FLEETLOG
 

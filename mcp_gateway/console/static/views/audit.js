@@ -3,7 +3,7 @@ import { pulse, read, useRead } from "../core/api.js";
 import { html, useState } from "../core/dom.js";
 import { clock, count, day, number } from "../core/format.js";
 import { hrefTo, hrefWith, route, setFilters } from "../core/route.js";
-import { EVENT_TYPES, sentence } from "../parts/events.js";
+import { sentence } from "../parts/events.js";
 import { Icon } from "../parts/icons.js";
 import {
   Agent,
@@ -80,6 +80,7 @@ function Verdict({ ok, problems, remark, events, workspaces }) {
 function Timeline() {
   const { id, by, types, since, before } = route.value.params;
   const timeline = useRead("get_timeline", { id, by, types, since, before, limit: PAGE });
+  const eventTypes = useRead("list_event_types", {}, { live: false }).data?.types;
   const resets = { before: "" };
   return html`
     <${Chain} />
@@ -89,7 +90,7 @@ function Timeline() {
       <${ChoiceFilter}
         name="types"
         label="Type of event"
-        choices=${{ "": "All events", ...FAMILIES, ...labelled(EVENT_TYPES) }}
+        choices=${{ "": "All events", ...FAMILIES, ...labelled(eventTypes ?? []) }}
         resets=${resets}
       />
       <${ChoiceFilter} name="since" label="Period" choices=${PERIODS} resets=${resets} />

@@ -1,0 +1,58 @@
+"""An event in words for people, from the phrase that its type declares. `log` and the console show it."""
+
+import re
+
+from msgspec.structs import asdict
+
+from eventlog.events.catalog import EVENT_TYPES
+from eventlog.events.event import Event, SubjectKind
+from mcp_gateway.core.results import Result, snippet
+
+PHRASES = {tag: kind.phrase for tag, kind in EVENT_TYPES.items() if hasattr(kind, "phrase")}
+REMARKS = ("reason", "comment")
+TEXTS = ("title", "content", "summary", "message", "text")
+SHORT_VALUES = ("status", "type", "priority", "assignee", "superseded_by")
+
+_NAMED_SUBJECT = re.compile(r"the (?:(\{\w+\})|\w+) \{subject\}|\{subject\}")
+
+
+class Wording(Result, frozen=True):
+    """What the event's agent did is `before`, `subject` and `after`, joined."""
+
+    before: str
+    subject: str
+    after: str
+    deed_to_it: str  # The same with "it" for the subject, for a reader who knows what that is.
+    subject_kind: SubjectKind | None = None
+    set_to: tuple[str, ...] = ()  # The changes that are short enough to show, such as "status: stale".
+    rewritten: tuple[str, ...] = ()  # The names of the other fields that changed.
+    remark: str = ""  # The reason or comment that came with it.
+    excerpt: str = ""  # The start of the text that it stored.
+
+
+def wording(event: Event) -> Wording:
+    phrase, fields = event.special_phrase or PHRASES[event.tag], asdict(event)
+    before, has_subject, after = phrase.partition("{subject}")
+    to_it = _NAMED_SUBJECT.sub(lambda named: f"it as a {named[1]}" if named[1] else "it", phrase)
+    values = {name: _new_value(name, value) for name, value in event.changes.items()}
+    said = asdict(fields["proposal"]) if fields.get("proposal") else fields
+    text = next((fields[name] for name in TEXTS if fields.get(name)), ", ".join(fields.get("files", ())))
+    return Wording(
+        before.format_map(fields),
+        (has_subject and event.subject_name) or "",
+        after.format_map(fields),
+        to_it.format_map(fields),
+        event.subject_kind,
+        set_to=tuple(filter(None, values.values())),
+        rewritten=tuple(name for name, value in values.items() if not value),
+        remark=next((said[name] for name in REMARKS if said.get(name)), ""),
+        excerpt=snippet(text),
+    )
+
+
+def _new_value(name: str, value: object) -> str | None:
+    if isinstance(value, bool):
+        return f"{name} {'on' if value else 'off'}"
+    if name in SHORT_VALUES:
+        return f"{name.replace('_', ' ')}: {'none' if value is None else value}"
+    return None
