@@ -105,7 +105,7 @@ class EmbeddedServer:
     async def _start(self) -> None:
         with open(self._folder / "nats.log", "ab", opener=_open_privately) as log:
             log_start = log.tell()
-            # Its own session, so that Ctrl-C lets the gateway drain before the server goes.
+            # The keeper gets its own session, so that on Ctrl-C the gateway drains before the server stops.
             self._keeper = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-I", "-S", str(KEEPER), str(self._program), "--config", "nats.conf"),
                 cwd=self._folder,
@@ -150,7 +150,7 @@ class EmbeddedServer:
         self._keeper.stdin.close()
         killed = await self._keeper.wait() < 0
         if killed and sys.platform == "darwin":
-            # Linux ends the server with its keeper. Here it is left over, in the keeper's process group.
+            # Linux ends the server with its keeper. On macOS the server stays, in the keeper's process group.
             with contextlib.suppress(OSError):
                 os.killpg(self._keeper.pid, signal.SIGKILL)
 

@@ -27,7 +27,7 @@ class BallotOpened(BallotEvent, frozen=True):
 
     voters: tuple[str, ...]
     closes_at: datetime
-    proposal: MemoryUpdated | None = None  # Without one, the memory is voted on as it stands.
+    proposal: MemoryUpdated | None = None  # With no proposal, the memory is voted on as it stands.
     named: bool = False  # The voters were named, so no one else may vote.
     guarded: bool = False  # Only agents that a token vouches for may vote.
 

@@ -19,7 +19,7 @@ class Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
 class Event(Stored, frozen=True):
     tag: ClassVar[str]
-    # What its agent did, for `fleetlog log` and the console. Braces name a field, or the `subject`.
+    # What the event's agent did, for `fleetlog log` and the console. Braces name a field, or the `subject`.
     phrase: ClassVar[str]
     subject_kind: ClassVar[SubjectKind | None] = None
     # The fields that hold people's words. Each has a default, which is what erasing leaves.

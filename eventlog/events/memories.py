@@ -99,11 +99,11 @@ class MemoryForgotten(RecordEvent, frozen=True):
     texts = ("reason",)
 
     reason: str | None = None
-    pruned: bool = False  # Its part left the imported file, and brings it back by returning.
+    pruned: bool = False  # Its text left the imported file. If the text returns, the memory is restored.
 
 
 class MemoryKept(RecordEvent, frozen=True):
-    """A review found it worth keeping, and distinct from `twin`."""
+    """A review found the memory worth keeping, and distinct from `twin`."""
 
     tag = "memory_kept"
     phrase = "reviewed and kept {subject}"

@@ -46,7 +46,7 @@ class WorkflowStarted(Event, frozen=True):
 
 
 class NodesBlocked(TaskEvent, frozen=True):
-    """The task `id` failed or was cancelled, and these wait on it."""
+    """The task `id` failed or was cancelled, and the nodes in `task_ids` wait on it."""
 
     tag = "nodes_blocked"
     phrase = "blocked what waits on {subject}"

@@ -82,7 +82,7 @@ class Chain:
         return CheckedCommit(commit, entries, head)
 
     def finish(self) -> None:
-        """What can be told only at the end of the log."""
+        """The checks that need the whole log: blanked events against their erasures, and the kept head."""
         for place in sorted(self._blanked.keys() | self._vouched.keys()):
             if self._blanked.get(place) != self._vouched.get(place):
                 name, n = place
@@ -124,5 +124,5 @@ def events_named(first: int, last: int) -> str:
 
 
 def _cause(error: Exception) -> str:
-    """Without the advice to run the very check that found it."""
+    """The error's message, less its advice to run `fleetlog verify`, which is what found the error."""
     return re.sub(r"(; otherwise run|\. Run) `fleetlog verify`.*", ".", str(error))

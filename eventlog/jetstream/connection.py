@@ -50,7 +50,7 @@ class RestlessClient(Client):
 
     def __init__(self) -> None:
         super().__init__()
-        # By a subject's first word, because a deposed leader still answers reads while it drops writes.
+        # Kept apart by a subject's first word: a deposed leader still answers reads while it drops writes.
         self._unanswered_since: dict[str, float] = {}
 
     async def request(self, subject: str, *arguments: Any, **options: Any) -> Msg:

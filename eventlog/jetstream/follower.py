@@ -27,7 +27,7 @@ class Reader(Protocol):
     def apply(self, message: StreamMessage) -> None: ...
 
     async def rest(self) -> None:
-        """Let other work run, and wait if the reader has fallen behind with its own."""
+        """Let other tasks run, and wait while the reader has a backlog of its own work."""
 
 
 class Follower:
@@ -103,7 +103,7 @@ class Follower:
                 if self.in_doubt or self.failure:
                     return
                 if message is None:
-                    await self.catch_up()  # A lost tail leaves no gap to notice.
+                    await self.catch_up()  # If the last messages were lost, no later one shows a gap.
                     continue
                 if message.sequence > self.sequence + 1:
                     await self._fetch_through(self.sequence + 1)

@@ -140,7 +140,7 @@ def _check_of(body: bytes) -> bytes:
 
 
 def _digest(data: bytes) -> str:
-    # Short, as it is there to find accidents. Against forgery there are the chain and a kept head.
+    # The digest is short, as it only finds accidents. Against forgery there are the chain and a kept head.
     return sha256(data).hexdigest()[:16]
 
 

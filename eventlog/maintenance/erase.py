@@ -25,7 +25,7 @@ from eventlog.jetstream.reading import read_all
 from eventlog.jetstream.stream import Stream
 from eventlog.maintenance.store import Store
 
-DIGESTS_PER_EVENT = 5000  # So that each fits in a commit.
+DIGESTS_PER_EVENT = 5000  # So that each `Erased` event fits in a commit.
 
 E = TypeVar("E", bound=Event)
 
@@ -59,7 +59,7 @@ class Blanking:
         return replace(commit, events=events, vectors=vectors), digests
 
     def _unquoted(self, event: E) -> E:
-        """Without the words that other records took from this one."""
+        """The event without the words that it quotes from the erased record."""
         if isinstance(event, MemoryStored | MemoryUpdated) and event.sources:
             sources = [
                 replace(cited, quote=None) if cited.id in self.ids else cited for cited in event.sources
@@ -68,7 +68,7 @@ class Blanking:
         if isinstance(event, BallotOpened) and event.proposal:
             return replace(event, proposal=self._unquoted(event.proposal))
         if isinstance(event, MessageSent) and event.kind == "conflict" and event.about in self.ids:
-            return replace(event, message="")  # It lists the post's files.
+            return replace(event, message="")  # A conflict's message lists the erased post's files.
         return event
 
 

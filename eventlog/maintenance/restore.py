@@ -17,7 +17,7 @@ async def restore(store: Store, log_id: str, commits: AsyncIterable[bytes], *, r
             )
     for stream in leftovers:
         await store.delete(stream)
-    # Another name than the one just deleted, so that a writer who knew that one cannot land a commit here.
+    # A new stream name, so that a writer who still knows the deleted stream cannot append to this one.
     generation = leftovers[-1].generation + 1 if leftovers else 1
     stream = await Stream.create(
         store.client, replicas=replicas, generation=generation, log_id=log_id, incomplete=True

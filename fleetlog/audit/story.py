@@ -105,7 +105,7 @@ def _memory(gateway: Connection, memory_id: str) -> Json:
 
 
 def _line_of(gateway: Connection, start: Json, direction: str) -> list[Json]:
-    """What it superseded, or what superseded it, and so on: the nearest first."""
+    """The memories that `start` superseded (`out`) or that superseded it (`in`), and so on, nearest first."""
     kin: list[Json] = []
     seen, waiting = {(start["memory"]["workspace"], start["memory"]["id"])}, [start]
     while waiting and len(kin) < KIN_MAX:
@@ -120,7 +120,7 @@ def _line_of(gateway: Connection, start: Json, direction: str) -> list[Json]:
 
 
 def _open(gateway: Connection, memory_id: str, workspace: str | None = None) -> Json | None:
-    """None if it is forgotten. An audit is no use of a memory, so it only peeks."""
+    """None for a forgotten memory. It peeks, so that an audit does not count as a use of the memory."""
     try:
         return gateway.call(
             "get_memory", id=memory_id, workspace=workspace, peek=True, max_tokens=history.TOKENS_PER_PAGE

@@ -161,13 +161,13 @@ def _is_plain(headline: str, choice: Choice, reason: str) -> bool:
 
 
 def _is_fair(headline: str, choice: Choice, reason: str) -> bool:
-    """Enough for a change whose dependencies or infrastructure bear it out."""
+    """The looser test of wording, for a change that touches dependencies or infrastructure."""
     if not PICKS.match(headline):
         return False
     if choice.chosen and choice.dropped:
         return all(word_count(name) <= 2 for name in choice[:2]) or bool(EXPLAINS.search(reason))
     is_named = NAMED.search(choice.chosen) or choice.dropped or word_count(choice.chosen) == 1
-    is_one_step = re.match(r"(?i)(?:migrate|switch) (?!to )", headline)  # Of a move decided earlier.
+    is_one_step = re.match(r"(?i)(?:migrate|switch) (?!to )", headline)  # A step in an earlier decision.
     return bool(is_named and EXPLAINS.search(reason) and not is_one_step)
 
 

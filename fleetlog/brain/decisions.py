@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
 
 @dataclass(eq=False)
 class Decision:
-    evidence: list[Evidence]  # Its record, or else its first statement, leads.
+    evidence: list[Evidence]  # The decision record comes first, or else the earliest statement.
     status: Status
     supersedes: list["Decision"] = field(default_factory=list)
     amends: list["Decision"] = field(default_factory=list)
@@ -98,7 +98,7 @@ def _evidence(sources: Iterable[Source]) -> Iterable[Evidence]:
     for source in sources:
         notes = source.metadata
         for index, finding in enumerate((*notes.findings, *(notes.model_findings or ()))):
-            # A record keeps its identity when its title changes. In a log, only its heading tells it apart.
+            # A record in its own file keeps its key when retitled. In a shared file, its heading is its key.
             key = source.origin if finding.whole_file else f"{source.origin}#{source.part}/{index}"
             yield Evidence(source, finding, key)
 
@@ -110,7 +110,8 @@ def _index(by_word: dict[str, list[Decision]], decision: Decision) -> None:
 
 def _takes_as_twin(decision: Decision, item: Evidence) -> bool:
     """To come back to a decision that was given up is a new decision."""
-    if revert := decision.reverted_by:  # Its pull request was merged after its commit, but before the revert.
+    # Evidence from before the revert, such as the commit's pull request, still belongs to this decision.
+    if revert := decision.reverted_by:
         is_open = item.at <= (revert.occurred_at or UNDATED)
     else:
         is_open = decision.status in ("current", "proposed") or decision.is_record
@@ -128,7 +129,7 @@ def _weigh_in(decision: Decision, item: Evidence, reverts: dict[str, Source]) ->
 
 
 def _overturn(decision: Decision, item: Evidence, near: Iterable[Decision]) -> None:
-    """What drops the thing that an earlier decision chose, for the same purpose, takes its place."""
+    """A decision supersedes an earlier one if it drops what that one chose, for the same purpose."""
     for earlier in near:
         old, new = earlier.lead.finding, item.finding
         if earlier is decision or earlier.status != "current" or earlier.lead.at > item.at:

@@ -34,7 +34,7 @@ def backing_of(root: Path, commit: str, chosen: str, dropped: str) -> Backing:
 
 
 def terms_added_by(root: Path, commit: str, terms: Collection[str]) -> tuple[str, ...]:
-    """Those that the commit wrote into the code more often than it took them out."""
+    """The terms that the commit wrote into the code more often than it took them out."""
     if not terms:
         return ()
     added, removed = _changed_lines(root, commit, CODE_ONLY)

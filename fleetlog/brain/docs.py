@@ -19,7 +19,8 @@ DOC_FOLDERS = {"doc", "docs", "documentation"}
 NOT_OURS = re.compile(r"node_modules|vendor|third[_-]party|(.*[_-])?(tests?|fixtures)_*|testdata")
 FILE_BYTES_MAX = TEXT_CHARACTERS_MAX
 PATHS_PER_COMMAND = 200
-VALUE_IN_HEADING = re.compile(r"(?im)^(#+ (?:status|date)): +")  # Or its section would be empty, and lost.
+# The value in "## Status: accepted" is moved to the body, since an empty section is dropped.
+VALUE_IN_HEADING = re.compile(r"(?im)^(#+ (?:status|date)): +")
 RST_RULE = re.compile(r"""([=\-~^#*+"'`])\1{2,}\s*""")
 
 

@@ -116,7 +116,7 @@ def github_of(remote: str | None, tell: Callable[[str], None]) -> GitHub | None:
 def read_threads(
     github: GitHub | None, kind: ThreadKind, limit: int | None, known: Mapping[str, str]
 ) -> Reading:
-    """The most recently active threads. One is kept only whole, so a later run reads what this one missed."""
+    """The most recently active threads. A half-read thread is left out, so that a later run reads it."""
     reading = Reading()
     path, plural = ("pulls", "pull requests") if kind == "pull_request" else ("issues", "issues")
     if not github:

@@ -26,7 +26,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     dropped: str = ""
     topic: str = ""
     terms: tuple[str, ...] = ()  # Words that may name code.
-    proven_terms: tuple[str, ...] = ()  # Those of them that its commit added to the code.
+    proven_terms: tuple[str, ...] = ()  # The `terms` that the finding's commit added to the code.
     # The rest is for decision records. They name each other by file name, number or title.
     whole_file: bool = False
     date: datetime | None = None

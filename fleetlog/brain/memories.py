@@ -36,7 +36,7 @@ def write_decisions(
     present = terms_in_code(root, (term for item in unproven for term in item.finding.terms))
     memories = []
     for decision, origin in origins.items():
-        # A term that was once in the code is kept, or its going could never be noticed.
+        # A term that was once in the code stays on the memory, so that `check` can notice that it has gone.
         before = stored.get(origin, {}).get("metadata", {})
         terms = _code_terms(decision, present, before.get("terms_seen", ()))
         memories.append({"origin": origin, **_memory(decision, ids, terms, repository_key)})
@@ -53,7 +53,7 @@ def _new_id(decision: Decision, origin: str, connection: Connection) -> str:
 
 
 def _code_terms(decision: Decision, present: Collection[str], seen_before: Sequence[str]) -> list[str]:
-    """Of a commit's words, only those that it put into the code: the others may be there by chance."""
+    """The decision's code terms. From a commit, only those that it added: the rest may match by chance."""
     terms: list[str] = []
     for source, finding, _ in decision.evidence:
         if source.kind == "commit":

@@ -22,7 +22,7 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     """A stored passage's metadata."""
 
     digest: str  # Of its text.
-    stamp: str = ""  # The document's, on its last passage, which is also the last to be sent.
+    stamp: str = ""  # The document's stamp. Only its last passage has it, and that passage is sent last.
     findings: tuple[Finding, ...] = ()
     model_findings: tuple[Finding, ...] | None = None  # None until a model has read it.
     trusted: bool = True
@@ -60,11 +60,11 @@ class BrainRecords:
         fields = [name for name in Source.__struct_fields__ if with_text or name != "text"]
         for record in list_records(self.connection, "sources", fields=fields):
             is_ours = record.get("origin", "").startswith(f"{self.repository_key}/")
-            if is_ours and (record.get("metadata") or {}).get("digest"):  # An erased one has none.
+            if is_ours and (record.get("metadata") or {}).get("digest"):  # Erased passages have none.
                 try:
                     yield msgspec.convert(record, Source)
                 except msgspec.ValidationError as error:
-                    # Going on without it would forget the decisions that rest on it.
+                    # Skipping this passage would forget the decisions that rest on it.
                     raise FleetlogError(f"A newer fleetlog built this brain ({error}). Upgrade.") from None
 
     def sources(self) -> list[Source]:

@@ -48,7 +48,7 @@ def candidate_terms(text: str, *, chosen: str = "", dropped: str = "") -> tuple[
 
 
 def terms_in_code(root: Path, terms: Iterable[str]) -> set[str]:
-    """Those that the work tree's code, or a file's path, still holds."""
+    """The terms that the work tree's code, or a file's path, still holds."""
     wanted = {term for term in terms if term.strip()}
     paths = "\n".join(tracked_files(root, *CODE_ONLY))
     found = mentioned(paths, wanted) | {term for term in wanted if _is_file(root, term)}

@@ -16,7 +16,7 @@ class CodingClient(NamedTuple):
     next_step: str
     token_reference: str | None = None  # For clients that pass a server only the variables that it names.
     is_editor: bool = False
-    has_transcript: bool = False  # One that `read_turns` reads. The others' turns come in hook payloads.
+    has_transcript: bool = False  # If `read_turns` can read it. Otherwise the turns come in hook payloads.
     context_bytes_max: int = 9_500  # Claude Code cuts at 10,000 characters, and Codex near 2,500 tokens.
 
 

@@ -61,7 +61,7 @@ def _finish(agent: Connection, comment: str) -> None:
 def _learn(stage: Stage) -> Iterator[Line]:
     planner, reviewer, tester = map(stage.agent, ("planner", "reviewer", "tester"))
     found = build(open_project(planner, stage.repository), {}, None, lambda _: None, only_new=False)
-    with contextlib.suppress(Refused):  # It takes an admin, and the rest does not.
+    with contextlib.suppress(Refused):  # Only this step of the demo needs an admin token.
         planner.call("change_settings", context_pack=True)
     yield "planner", f"builds the project brain: {found['decisions']['total']} decisions, with their sources"
 

@@ -55,7 +55,7 @@ def stage(url: str | None, progress: Callable[[str], None]) -> Iterator[Stage]:
         address = Connection(url).url if url else cleanup.enter_context(_gateway(folder, progress))
         made = Stage(address, workspace, repository.root, uses_token=bool(url))
         cleanup.callback(made.close)
-        # A gateway that is not there is said before any link to it is printed.
+        # If no gateway answers, fail now, before any link to it is printed.
         made.agent("planner").call("get_settings")
         yield made
 
@@ -63,7 +63,7 @@ def stage(url: str | None, progress: Callable[[str], None]) -> Iterator[Stage]:
 @contextlib.contextmanager
 def _gateway(folder: Path, progress: Callable[[str], None]) -> Iterator[str]:
     progress("Starting a gateway for the demo…")
-    # The user's own settings could point it at their real log, or open it to the network.
+    # The user's own variables could point this gateway at their real log, or open it to the network.
     kept = ("FLEETLOG_NATS_SERVER", "FLEETLOG_NATS_RELEASES", "FLEETLOG_MODEL", "FLEETLOG_PROVIDER")
     variables = {k: v for k, v in os.environ.items() if not k.startswith("FLEETLOG_") or k.startswith(kept)}
     places = [f"--data={folder / 'data'}", f"--repo={folder / 'shop'}"]

@@ -12,7 +12,7 @@ from fleetlog.connection import Connection, Json
 from fleetlog.errors import Refused, Unreachable
 from fleetlog.hooks import journal
 from fleetlog.hooks.introduction import GATEWAY_DOWN, opening_text
-from fleetlog.hooks.payload import HookCall, read_event, reply_to
+from fleetlog.hooks.payload import HookCall, read_hook_call, reply_to
 from fleetlog.host.background import log_failure, python_module, start_detached
 from fleetlog.host.naming import name_for_hook
 from fleetlog.host.repository import find_repository
@@ -25,40 +25,40 @@ FILES_MAX = 50
 
 def answer(client: str, payload: bytes, *, url: str | None, workspace: str | None, agent: str | None) -> str:
     """The JSON to print, if any. Never raises."""
-    event, context = None, ""
+    hook, context = None, ""
     try:
-        if event := read_event(client, payload):
+        if hook := read_hook_call(client, payload):
             with Connection(url, workspace=workspace, agent=agent) as gateway:
-                context = _handle(event, gateway)
+                context = _handle(hook, gateway)
     except Exception as error:
-        log_failure(f"{client} {event.name if event else 'hook'}", error)
-        if event and event.moment == "start" and isinstance(error, Unreachable | Refused):
+        log_failure(f"{client} {hook.name if hook else 'hook'}", error)
+        if hook and hook.moment == "start" and isinstance(error, Unreachable | Refused):
             context = GATEWAY_DOWN
-    reply = reply_to(event, context) if event else {}
+    reply = reply_to(hook, context) if hook else {}
     return json.dumps(reply) if reply else ""
 
 
-def _handle(event: HookCall, gateway: Connection) -> str:
-    if event.moment == "edit" and not event.files:
+def _handle(hook: HookCall, gateway: Connection) -> str:
+    if hook.moment == "edit" and not hook.files:
         return ""
-    repository = find_repository(event.folder)
-    root = repository.root if repository else event.folder
-    if event.host_editor and _has_own_hooks(event.host_editor, root):
+    repository = find_repository(hook.folder)
+    root = repository.root if repository else hook.folder
+    if hook.host_editor and _has_own_hooks(hook.host_editor, root):
         return ""
     if repository:
         gateway.workspace = gateway.workspace or repository.pin()
-    carries_on = event.source in ("clear", "compact")
-    gateway.agent = gateway.agent or name_for_hook(event.client, root, event.session, carries_on=carries_on)
+    carries_on = hook.source in ("clear", "compact")
+    gateway.agent = gateway.agent or name_for_hook(hook.client, root, hook.session, carries_on=carries_on)
 
-    match event.moment:
+    match hook.moment:
         case "start":
-            return _introduce(event, gateway, root)
+            return _introduce(hook, gateway, root)
         case "edit":
-            return _warn_of_other_editors(event, gateway, root)
+            return _warn_of_other_editors(hook, gateway, root)
         case _:
-            journal.record(event.client, event.session, user=event.prompt, assistant=event.reply)
-            if event.moment != "prompt":
-                _start_notes(event, gateway, root)
+            journal.record(hook.client, hook.session, user=hook.prompt, assistant=hook.reply)
+            if hook.moment != "prompt":
+                _start_notes(hook, gateway, root)
             return ""
 
 
@@ -67,26 +67,26 @@ def _has_own_hooks(editor: str, root: Path) -> bool:
     return path.exists() and f" hook {editor}".encode() in path.read_bytes()
 
 
-def _introduce(event: HookCall, gateway: Connection, root: Path) -> str:
+def _introduce(hook: HookCall, gateway: Connection, root: Path) -> str:
     from fleetlog.host import nightly
 
     agent = gateway.agent
     # The gateway leaves out the caller's own note. An agent that just lost its context needs that too.
-    if event.source in ("clear", "compact") or CLIENTS[event.client].is_editor:
+    if hook.source in ("clear", "compact") or CLIENTS[hook.client].is_editor:
         gateway.agent = None
     given = _call_briefly(gateway, "get_introduction")
     gateway.agent = agent
     nightly.start_if_due(gateway, root, given["brain"])
     name = None if gateway.token else agent  # A token may carry a name of its own.
-    return opening_text(given, name, CLIENTS[event.client].context_bytes_max)
+    return opening_text(given, name, CLIENTS[hook.client].context_bytes_max)
 
 
-def _warn_of_other_editors(event: HookCall, gateway: Connection, root: Path) -> str:
-    files = [name for path in event.files if (name := _in_repository(event.folder / path, root))]
+def _warn_of_other_editors(hook: HookCall, gateway: Connection, root: Path) -> str:
+    files = [name for path in hook.files if (name := _in_repository(hook.folder / path, root))]
     files = list(dict.fromkeys(files))[:FILES_MAX]
     if not files:
         return ""
-    journal.record(event.client, event.session, files=files)
+    journal.record(hook.client, hook.session, files=files)
     if time.time() - read_note("silence", gateway.url).get("at", 0) < SILENCE_PAUSE_SECONDS:
         return ""
     posted = _call_briefly(gateway, "post_to_board", kind="editing", files=files)
@@ -108,8 +108,8 @@ def _in_repository(path: Path, root: Path) -> str | None:
     return path.relative_to(inner.root if inner and is_worktree else root).as_posix()
 
 
-def _start_notes(event: HookCall, gateway: Connection, root: Path) -> None:
-    arguments = [event.client, event.session, event.moment, event.transcript, str(root)]
+def _start_notes(hook: HookCall, gateway: Connection, root: Path) -> None:
+    arguments = [hook.client, hook.session, hook.moment, hook.transcript, str(root)]
     command = python_module("fleetlog.hooks.notes", *arguments)
     start_detached(command, log="hooks.log", variables=gateway.environment())
 

@@ -1,6 +1,6 @@
 """Finds, by their English wording, the user's corrections that should outlast the conversation.
 
-A missed one costs little, since the agent can `remember` it. A false one is told to every later agent.
+A missed correction costs little, since the agent can `remember` it. A false one reaches every later agent.
 """
 
 import re

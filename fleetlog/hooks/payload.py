@@ -30,7 +30,7 @@ class HookCall(NamedTuple):
     host_editor: str | None  # Cursor and VS Code also run the hooks that were written for Claude Code.
 
 
-def read_event(client: str, raw: bytes) -> HookCall | None:
+def read_hook_call(client: str, raw: bytes) -> HookCall | None:
     """None for an event that means nothing to us."""
     payload = json.loads(raw)
 
@@ -76,11 +76,11 @@ def wrapped(context: str) -> str:
     return f"<{TAG}>\n{inert}\n</{TAG}>"
 
 
-def reply_to(event: HookCall, context: str) -> Json:
-    if event.name == "beforeSubmitPrompt":
+def reply_to(hook: HookCall, context: str) -> Json:
+    if hook.name == "beforeSubmitPrompt":
         return {"continue": True}
     if not context:
         return {}
-    if event.client == "cursor":
+    if hook.client == "cursor":
         return {"additional_context": wrapped(context)}
-    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": wrapped(context)}}
+    return {"hookSpecificOutput": {"hookEventName": hook.name, "additionalContext": wrapped(context)}}

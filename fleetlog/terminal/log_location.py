@@ -14,7 +14,7 @@ from fleetlog.terminal.server_options import NATS_FILES, REPLICAS, default_data_
 def add_location_options(
     parser: argparse.ArgumentParser, *, url: bool = True, replicas: bool = False
 ) -> None:
-    """Unlike those of `serve`, these have no defaults: giving one is what says to bypass the gateway."""
+    """Unlike those of `serve`, these options have no defaults: `--data` or `--nats` bypasses the gateway."""
     parser.add_argument("--json", action="store_true", help="print JSON")
     options = parser.add_argument_group("where the log is (each also a variable, as for `serve`)")
     if url:
@@ -61,7 +61,7 @@ def told_plainly(kind: type[Exception]) -> Iterator[None]:
 
 @contextmanager
 def offering_the_log() -> Iterator[None]:
-    """Add the other way in to the error of a gateway that is down, or that will not have the caller."""
+    """If a gateway is down or refuses the caller, add to the error how to reach the log directly."""
     other_way = (
         "Whoever owns the log needs neither a gateway nor a token: on its machine add "
         f"`--data {default_data_folder()}` (or the folder that `serve` was given), or `--nats URL`."

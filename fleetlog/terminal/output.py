@@ -35,7 +35,7 @@ def add_action(
 
 
 def given(args: argparse.Namespace, *names: str) -> Json:
-    """Those of the named options that the user gave."""
+    """The named options that the user gave, with their values."""
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 

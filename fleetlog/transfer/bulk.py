@@ -87,7 +87,7 @@ def workspace_of(connection: Connection) -> str:
 def _settle(
     connection: Connection, records: Mapping[str, Sequence[Json]], ingested: IngestReport, options: Json
 ) -> None:
-    """Send again what depended on the order: twins of a text that has changed since, and links ahead."""
+    """Send again the records that came too early: twins of a text that then changed, and forward links."""
 
     def send_again(kind: str, wanted: Callable[[Json], object]) -> list[Json]:
         results = ingested.results[kind]
@@ -131,7 +131,7 @@ def _send(connection: Connection, kind: str, batch: list[Json], options: Json) -
     try:
         return connection.call("ingest", **{kind: batch}, **options)
     except Refused as refusal:
-        # One record can spoil a whole request, by its depth for one. The others must still get in.
+        # One record can spoil a whole request, say by nesting too deep. The others must still get in.
         if refusal.code not in ("invalid", "too_large"):
             raise
         connection.call("ingest", **options)  # Raises if the fault lies with the call and not a record.

@@ -1,4 +1,4 @@
-"""Checks of the server's side of a set-up: by a running gateway of itself, or of a log that none serves."""
+"""The doctor's server checks: those that a gateway runs on itself, and those of a log with no gateway."""
 
 import contextlib
 import os

@@ -171,7 +171,7 @@ async def _find_quotations(log: Stream, through: int, plan: Plan) -> list[Quotat
 async def _closing(
     store: Store, log: Stream, state: State, head: Head, command: Erase, plan: Plan
 ) -> list[Commit]:
-    """The record of the erase, and an end to what would go on about a text that nobody can read."""
+    """The commits that record the erase, and close the erased record's open ballot or post."""
     events: list[Event] = list(vouchers(command.id, plan.digests, command.reason)) if plan.digests else []
     if state.ballots.open_on(command.id):
         events.append(BallotClosed(command.id, "void"))

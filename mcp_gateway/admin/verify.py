@@ -43,9 +43,9 @@ class Verification(Result, frozen=True):
     problems: list[str]
     commits: int
     events: int
-    workspaces: dict[str, int]  # Each one's count of events.
+    workspaces: dict[str, int]  # Each workspace's count of events.
     erased: dict[str, list[str]]
-    head: str | None  # Only of a log that is sound.
+    head: str | None  # None unless the log is sound.
     compared: tuple[str, ...] = ()  # The projections that were held against a replay.
     remark: str | None = None
 
@@ -53,12 +53,12 @@ class Verification(Result, frozen=True):
 class Audit:
     """One pass over a log. The work is done off the event loop, so that a gateway goes on answering."""
 
-    def __init__(self, stream: Stream, kept: LogHead | None, snapshot: FrozenProjections | None) -> None:
+    def __init__(self, stream: Stream, kept: LogHead | None, frozen: FrozenProjections | None) -> None:
         self._stream = stream
-        self._snapshot = snapshot
+        self._frozen = frozen
         self._chain = Chain(stream.log_id, kept)
         self._replay = Replay()
-        self._differences = ["The projections hold commits that the log does not."] if snapshot else []
+        self._differences = ["The projections hold commits that the log does not."] if frozen else []
 
     async def run(self, remark: str | None = None) -> Verification:
         try:
@@ -69,20 +69,20 @@ class Audit:
             self._chain.finish()
         except Damaged as error:
             return _verdict(self._chain, [str(error)], remark=RESTORE)
-        if not self._snapshot:
+        if not self._frozen:
             return _verdict(self._chain, [], remark=remark)
-        compared = ("duckdb",) if self._snapshot.memory is None else ("memory", "duckdb")
+        compared = ("duckdb",) if self._frozen.memory is None else ("memory", "duckdb")
         return _verdict(self._chain, self._differences, compared, REBUILD if self._differences else None)
 
     def _take(self, batch: list[StreamMessage]) -> None:
         for message in batch:
             self._replay.apply(message.sequence, self._chain.take(message.data))
-            if self._snapshot and message.sequence == self._snapshot.position.sequence:
+            if self._frozen and message.sequence == self._frozen.position.sequence:
                 self._compare_at(Position(message.sequence, sha256(message.data).hexdigest()))
 
     def _compare_at(self, position: Position) -> None:
-        if self._snapshot and position == self._snapshot.position:
-            self._differences = self._replay.differences(self._snapshot)
+        if self._frozen and position == self._frozen.position:
+            self._differences = self._replay.differences(self._frozen)
 
 
 async def verify_log(call: Call, command: VerifyLog) -> Verification:
@@ -90,8 +90,8 @@ async def verify_log(call: Call, command: VerifyLog) -> Verification:
         replica, kept = call.gateway.replica, kept_head(command.head)
         if replica.follower.failure:
             return await Audit(replica.stream, kept, None).run("The gateway has stopped reading: restart it.")
-        with contextlib.closing(await FrozenProjections.of_replica(replica)) as snapshot:
-            return await Audit(replica.stream, kept, snapshot).run()
+        with contextlib.closing(await FrozenProjections.of_replica(replica)) as frozen:
+            return await Audit(replica.stream, kept, frozen).run()
 
 
 async def verify_location(location: LogLocation, head: str | None, progress: Say) -> Verification:
@@ -113,8 +113,8 @@ async def verify_location(location: LogLocation, head: str | None, progress: Say
         if not checkpoint:
             return await alone.run("The projections are of another log or release, and will be rebuilt.")
         try:
-            with contextlib.closing(await FrozenProjections.of_checkpoint(checkpoint)) as snapshot:
-                return await Audit(stream, kept, snapshot).run()
+            with contextlib.closing(await FrozenProjections.of_checkpoint(checkpoint)) as frozen:
+                return await Audit(stream, kept, frozen).run()
         finally:
             await checkpoint.close()
 

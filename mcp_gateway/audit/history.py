@@ -135,7 +135,7 @@ def _subjects(state: State, name: str) -> list[str]:
 
 
 def _narrowed(event: EventView, subject: str | None) -> EventView:
-    """Of a thousand nodes, a task's history needs only its own."""
+    """In one task's history, `workflow_started` keeps only that task's node."""
     if event.type == "workflow_started" and subject and subject.startswith(prefix := f"{event.data['id']}."):
         event.data["nodes"] = [
             node for node in event.data["nodes"] if node["id"] == subject.removeprefix(prefix)

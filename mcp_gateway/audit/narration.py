@@ -13,7 +13,8 @@ REMARKS = ("reason", "comment")
 TEXTS = ("title", "content", "summary", "message", "text")
 SHORT_VALUES = ("status", "type", "priority", "assignee", "superseded_by")
 
-_NAMED_SUBJECT = re.compile(r"the (?:(\{\w+\})|\w+) \{subject\}|\{subject\}")
+# The subject with the noun before it, if any: "the task {subject}", "a handoff note {subject}".
+_NAMED_SUBJECT = re.compile(r"(?:\b(?:the|a) (?:(\{\w+\})|\w+)(?: note)? )?\{subject\}")
 
 
 class Wording(Result, frozen=True):
@@ -22,12 +23,12 @@ class Wording(Result, frozen=True):
     before: str
     subject: str
     after: str
-    deed_to_it: str  # The same with "it" for the subject, for a reader who knows what that is.
+    deed_to_it: str  # The sentence with "it" for the subject, for a reader who knows the subject.
     subject_kind: SubjectKind | None = None
     set_to: tuple[str, ...] = ()  # The changes that are short enough to show, such as "status: stale".
     rewritten: tuple[str, ...] = ()  # The names of the other fields that changed.
-    remark: str = ""  # The reason or comment that came with it.
-    excerpt: str = ""  # The start of the text that it stored.
+    remark: str = ""  # The event's reason or comment.
+    excerpt: str = ""  # The start of the text that the event stored.
 
 
 def wording(event: Event) -> Wording:

@@ -111,7 +111,7 @@ async def download_tables(request: Request) -> Response:
 
     async def copy(call: Call, _: Arguments) -> Result:
         layers.append(await _runner(call.gateway).snapshots.copy(call.checkpoint, call.state))
-        await asyncio.to_thread(_pack, layers[0])
+        await asyncio.to_thread(_zip, layers[0])
         return Result()
 
     # As an operation, it is admitted, placed in a workspace and logged like any other read.
@@ -125,7 +125,7 @@ def _archive(layer: Layer) -> Path:
     return layer.folder / "tables.zip"
 
 
-def _pack(layer: Layer) -> None:
+def _zip(layer: Layer) -> None:
     with zipfile.ZipFile(_archive(layer), "w") as archive:
         for file in map(layer.file, layer.row_counts):
             archive.write(file, file.name)

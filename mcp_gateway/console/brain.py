@@ -64,10 +64,10 @@ class BrainAnswer(Result, frozen=True):
 
 
 class CommandFailed(Exception):
-    """Holds the command's last words."""
+    """The message says why: usually the command's last line on standard error."""
 
 
-RUNS: dict[str, BrainRun] = {}  # Each workspace's latest. A process holds one gateway.
+RUNS: dict[str, BrainRun] = {}  # Each workspace's latest run. A process holds one gateway.
 _tasks: set[asyncio.Task[None]] = set()
 _asking = asyncio.Semaphore(ASKS_AT_ONCE)
 

@@ -59,7 +59,7 @@ async def get_attention(call: Call, _: GetAttention) -> Attention:
 
 
 def conflicts(state: State, now: datetime) -> Iterator[Conflict]:
-    """Each pair once, newest first. A conflict ends when either agent leaves the file."""
+    """Each pair of agents once, newest first. A conflict ends when either agent leaves the file."""
     edits = list(takewhile(lambda post: now - post.at <= EDITING_FOR, state.posts.open.falling("editing")))
     editing = {(post.agent, file) for post in edits for file in post.files}
     pairs: dict[frozenset[str], Conflict] = {}

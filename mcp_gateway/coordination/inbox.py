@@ -104,7 +104,7 @@ async def get_inbox(call: Call, command: GetInbox) -> Inbox:
 
 
 async def _join(call: Call) -> None:
-    """Ballots and an agent's home rest on this note, so it is the one that a read waits for."""
+    """Record a new agent's presence, and wait for it: voter lists and the agent's workspace depend on it."""
     is_first_time = call.agent not in call.state.agents and not (call.stale or call.peek)
     if is_first_time and call.grant.may_write(call.workspace_name):
         with contextlib.suppress(LogError):
@@ -166,7 +166,7 @@ def _tasks(state: State, agent: str) -> Iterator[Item]:
         is_ready = state.tasks.is_ready(task)
         if task.workflow and not is_ready and task.status != "in_progress":
             continue
-        # Becoming ready makes the item new again. Starting on it oneself does not.
+        # A task counts as new again when it becomes ready, but not when the agent itself starts on it.
         offered = task.n if task.updated_by == agent and task.status != "pending" else task.offered_n
         n = max([offered, *(state.tasks[dep].offered_n for dep in task.deps if is_ready)])
         standing = "ready" if is_ready else "waiting on others" if task.status == "pending" else task.status

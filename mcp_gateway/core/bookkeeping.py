@@ -41,6 +41,6 @@ def is_news_of_session(system: State, key: str, agent: str) -> bool:
 
 
 def note_session(key: str, draft: Draft) -> None:
-    """In the log, so that the name outlives this gateway and a retry is still the same agent's."""
+    """Log a session's agent name, so that it outlives this gateway and a retry is still the same agent's."""
     if is_news_of_session(draft.state, key, draft.agent):
         draft.emit(SessionNamed(key))

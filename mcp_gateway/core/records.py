@@ -38,7 +38,7 @@ def require_memory(state: State, memory_id: str, *, even_forgotten: bool = False
 
 
 def differences(record: Struct, wanted: dict[str, Any]) -> dict[str, Any]:
-    # As JSON, where true is not 1.
+    # Compared as JSON, because in Python True == 1.
     return {
         name: value for name, value in wanted.items() if _as_json(getattr(record, name)) != _as_json(value)
     }

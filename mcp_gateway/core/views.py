@@ -44,7 +44,7 @@ class MemoryView(Result, frozen=True):
     code_terms: tuple[str, ...] = ()
     stale_reason: str | None = None
     superseded_by: str | None = None
-    # What a list adds.
+    # The fields that are set only in lists.
     score: float | None = None
     age_days: int | None = None
     linked_from: str | None = None

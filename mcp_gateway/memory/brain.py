@@ -17,7 +17,7 @@ STALE_DECISIONS = 10
 
 
 def stale_decisions(state: State) -> list[Memory]:
-    """The last changed first."""
+    """The stale decisions, the last changed first."""
     return sorted(state.memories.marked_stale("decision"), key=lambda memory: memory.updated_at, reverse=True)
 
 

@@ -54,7 +54,7 @@ class Context(Result, frozen=True):
 
 
 def always_in_context(call: Call, kind: MemoryType) -> list[MemoryView]:
-    """The fleet's first, then the workspace's own, each oldest first."""
+    """The memories of this type in force: `global`'s, then the workspace's own, each oldest first."""
     states = [workspace.state for workspace in reversed(call.in_view)]
     return [
         as_of_now(state, memory, call.now)
@@ -149,7 +149,7 @@ def _linked_to(call: Call, best: list[MemoryView]) -> Iterator[MemoryView]:
             )
             if is_fit and (state.name, linked.key) not in shown:
                 shown.add((state.name, linked.key))
-                # It is here on another's merit, so it takes a share of that one's score.
+                # A linked memory did not match by itself, so it gets half the score of the weakest match.
                 score = round(min(other.score or 0 for other in best) / 2, 3)
                 yield replace(_entry(state, linked, call.now), linked_from=entry.id, score=score)
 

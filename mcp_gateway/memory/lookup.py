@@ -91,7 +91,7 @@ async def earlier_form(
 
 
 def _walk(call: Call, start: Openable, viewer: State, most: int) -> Iterator[NeighborView]:
-    """Each record under the one that it was first reached from, once for each link between those two."""
+    """Breadth first. A record is listed under the record that first reached it, once for each link."""
     reached_from: dict[tuple[str, str], Openable | None] = {(call.state.name, start.key): None}
     frontier: deque[tuple[State, Openable, int]] = deque([(call.state, start, 1)] if most else [])
     while frontier:

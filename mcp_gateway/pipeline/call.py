@@ -46,7 +46,7 @@ class Call:
     stale: bool = False  # The log could not be reached, so the answer comes from what is known.
     peek: bool = False
     warnings: list[str] = field(default_factory=list)
-    vectors: list[Vector] = field(default_factory=list)  # Of the texts that the call wrote.
+    vectors: list[Vector] = field(default_factory=list)  # For the texts that the call wrote.
 
     @property
     def workspace(self) -> Workspace:
@@ -117,7 +117,7 @@ class Call:
         )
 
     async def embed(self, jobs: Sequence[Job]) -> None:
-        """Give jobs the vectors of the texts that they are about to write. A miss is made up for later."""
+        """Give jobs the vectors of the texts that they will write. `backfill` later embeds any missed."""
         if not self.gateway.semantics.embedder:
             return
         outcomes = self.gateway.writer.preview(self.workspace_name, jobs)

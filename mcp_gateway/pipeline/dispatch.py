@@ -144,7 +144,7 @@ async def _admit(
 
 
 def _stands_alone(operation: Operation, arguments: Any, origin: Origin) -> bool:
-    """Whether a call rests on its own workspace only, so that its append can stand in for a catch-up."""
+    """Whether a write reads only its own workspace, so that its append checks the state with no catch-up."""
     if operation.scope == "read" or origin.token or not isinstance(arguments, dict):
         return False
     may_link = any(
@@ -163,7 +163,7 @@ async def _remember_session(call: Call) -> None:
 
 
 def _fingerprint(operation: Operation, given: dict[str, Any], agent: str) -> str:
-    # Of the arguments as sent: once parsed, an age such as 2h is another time on each retry.
+    # Hash the arguments as sent: once parsed, an age such as 2h is another time on each retry.
     apart = [("agent_id", agent), ("sender", agent)]
     meant = {
         name: value

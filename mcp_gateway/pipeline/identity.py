@@ -37,9 +37,9 @@ class Origin:
 class Home:
     """How a call's subject points to a workspace."""
 
-    # How surely the subject is there, given the arguments and the caller. False or 0 is not at all.
+    # How surely a workspace holds the subject, given the arguments and the caller. False or 0: not at all.
     holds: Callable[[State, Any, str], int]
-    # The argument that holds its id. In two workspaces an id names two things, so the call must say which.
+    # The argument with the subject's id. If two workspaces hold that id, the call must name one of them.
     id_argument: str | None = None
     reaches_global: bool = False
 

@@ -26,12 +26,13 @@ class Operation:
     handler: Handler
     _: KW_ONLY
     scope: Scope
-    group: Group | None = None  # Without one it is served on /api alone.
+    group: Group | None = None  # With no group, the operation is served on /api alone.
     home: Home | None = None
     destructive: bool = False
     writes_memory: bool = False  # Closed to agents while `agents_write_memory` is off.
     masks_secrets: bool = False
-    whole_gateway: bool = False  # It acts in no one workspace, so with scope admin it takes an admin of all.
+    # Not tied to a workspace. With scope admin, the caller must be an admin of every workspace.
+    whole_gateway: bool = False
 
     @property
     def results(self) -> tuple[Any, ...]:

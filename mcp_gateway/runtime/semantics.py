@@ -159,7 +159,7 @@ class Semantics:
         return bool(vectors) or not documents
 
     def _for_one_text(self) -> Embedder | None:
-        """A caller who is alone gets two cores."""
+        """The two-core embedder if no other job is running, or else the usual one."""
         return self._hurried if self._hurried and not self._jobs_running else self.embedder
 
     async def _on(self, pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:

@@ -153,9 +153,8 @@ class Writer:
                     if batch.events or batch.vectors:
                         await self._append(workspace, batch, queue[0].deadline)
                     elif not await self._is_still_true(workspace, batch):
-                        most = len(
-                            batch.decided
-                        )  # Only these came before the catch-up, so only they can rely on it.
+                        # Retry only these jobs: any that came after the catch-up cannot rely on it.
+                        most = len(batch.decided)
                         continue
                     for queued, outcome in batch.decided:
                         queue.popleft()

@@ -1,6 +1,6 @@
 """Tool calls, which are nearly all of MCP's traffic, answered without the SDK.
 
-Its way through a request costs more than most tools do. Only a plain, well-formed call or ping is taken here:
+The SDK spends longer on a request than most tools do. Only a plain, well-formed call or ping is taken here:
 the SDK gets all else, and says what is wrong with it.
 """
 

@@ -128,7 +128,7 @@ class McpEndpoint:
         finally:
             self._cancelled.pop(key, None)
         if heading.method == "initialize" and response.status_code == 200:
-            # It names the connection and unlocks nothing, so any gateway honours it, even after a restart.
+            # A session id is a label and grants nothing, so any gateway accepts it, even after a restart.
             response.headers[SESSION_HEADER] = os.urandom(16).hex()
         return response
 

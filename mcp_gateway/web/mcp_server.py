@@ -47,7 +47,7 @@ RequestContext = ServerRequestContext[Any]
 
 @cache
 def tool(operation: Operation) -> types.Tool:
-    # A client takes a tool for destructive unless told, and only asks that of one that writes.
+    # MCP clients assume that a writing tool is destructive unless told. Read-only tools need no such hint.
     hints = (
         {"read_only_hint": True}
         if operation.scope == "read"

@@ -106,7 +106,7 @@ async def get_tasks(call: Call, command: GetTasks) -> TaskList:
     if command.task_id:
         shown = task_view(state, require_task(state, command.task_id))
         entries = await queries.task_history(call.checkpoint, state.name, [shown.id])
-        budget.left //= 2  # It is given twice: with its task, and beside it.
+        budget.left //= 2  # The history is in the reply twice: inside the task, and beside it.
         newest = tuple(reversed(budget.take(reversed(entries))))
         if budget.more:
             call.warn("These are the latest entries of its history: `get_history` pages through all of it.")

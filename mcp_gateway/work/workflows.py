@@ -82,7 +82,7 @@ async def get_workflow(call: Call, command: GetWorkflow) -> Run | Runs:
         call.warn_of_more(budget, f"go on with offset={command.offset + len(runs)}")
         return Runs(runs, budget.more)
     workflow = _find_run(state, command.name, command.run)
-    budget.left = budget.left * 2 // 3  # The rest is the graph's.
+    budget.left = budget.left * 2 // 3  # The other third is for the Mermaid graph.
     nodes = budget.take(
         _node_view(state, workflow, task_id) for task_id in workflow.task_ids[command.offset :]
     )

@@ -62,7 +62,7 @@ async def coordination(setting: Setting, report: Report) -> None:
 
 
 async def _one_at_a_time(setting: Setting, report: Report, server: Server, data: Path) -> None:
-    """The three take turns, so that a slow spell of the disk falls on the claim and its floor alike."""
+    """Empty calls, bare appends and claims take turns, so that a slow spell of the disk hits them alike."""
     empty, append, claim = Timings([]), Timings([]), Timings([])
     async with server.agent() as agent, await nats.connect(nats_url(data)) as log:
         stream = log.jetstream()

@@ -74,7 +74,7 @@ class Peer:
         return subprocess.check_output([self.python, "-c", asking], text=True).strip()
 
     def open(self, data: Path, *, purpose: str = "timing") -> AbstractAsyncContextManager[Memory]:
-        """For `timing` it runs as it comes. For `loading` and `recall`, as suits it best."""
+        """For `timing` the peer runs with its defaults. For `loading` and `recall`, as suits it best."""
         raise NotImplementedError
 
     async def load(self, data: Path, texts: list[str], seconds: float) -> int:

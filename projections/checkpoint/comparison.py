@@ -56,7 +56,7 @@ class FrozenProjections:
 
 
 async def open_checkpoint(path: Path, stream: Stream) -> Checkpoint | None:
-    """A stopped gateway's file, whatever its model. None if that gateway would rebuild it anyway."""
+    """A stopped gateway's checkpoint, whatever its model. None if that gateway would rebuild it anyway."""
     try:
         with duckdb.connect(path, read_only=True, config=SETTINGS) as database:
             [(identity,)] = database.execute("SELECT identity FROM checkpoint").fetchall()
@@ -101,24 +101,24 @@ class Replay:
             self._append(name, VectorRow(vector.id, vector.digest, vector.data))
         self._heads[name] = HeadRow(name, link.head.n, link.head.hash, sequence, state.at, state.exists)
 
-    def differences(self, snapshot: FrozenProjections) -> list[str]:
-        """Call it when the replay stands at the snapshot's position."""
-        found = list(self._differences(snapshot))
+    def differences(self, frozen: FrozenProjections) -> list[str]:
+        """Call it when the replay stands at the position of `frozen`."""
+        found = list(self._differences(frozen))
         left_out = len(found) - DIFFERENCES_NAMED
         return found[:DIFFERENCES_NAMED] + ([f"So do {left_out:,} more rows."] if left_out > 0 else [])
 
-    def _differences(self, snapshot: FrozenProjections) -> Iterator[str]:
+    def _differences(self, frozen: FrozenProjections) -> Iterator[str]:
         in_memory: defaultdict[type[Record], list[tuple[str, Record]]] = defaultdict(list)
-        for name, records in snapshot.memory or ():
+        for name, records in frozen.memory or ():
             for record in records:
                 in_memory[type(record)].append((name, record))
         try:
             for kind in COMPARED:
                 expected = self._rows(kind)
-                yield from _unlike("DuckDB", kind, expected, _counted(scan(snapshot.tables, kind)))
-                if snapshot.memory is not None and kind in (*HELD, HeadRow):
+                yield from _unlike("DuckDB", kind, expected, _counted(scan(frozen.tables, kind)))
+                if frozen.memory is not None and kind in (*HELD, HeadRow):
                     yield from _unlike("the gateway's memory", kind, expected, _counted(in_memory[kind]))
-            strangers = _counted(scan(snapshot.tables, VectorRow)) - self._appended[VectorRow]
+            strangers = _counted(scan(frozen.tables, VectorRow)) - self._appended[VectorRow]
             yield from _unlike("DuckDB", VectorRow, Counter(), strangers)
         except (duckdb.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
             yield f"The DuckDB file cannot be read ({type(error).__name__})."
@@ -136,7 +136,7 @@ class Replay:
 
 
 def _freeze(database: Database) -> tuple[Position, Database]:
-    """A transaction of its own, which another thread can read at leisure."""
+    """The checkpoint's position, and an open transaction in which another thread can read that moment."""
     tables = database.cursor().begin()
     [position] = tables.execute("SELECT sequence, digest FROM checkpoint").fetchall()
     return Position(*position), tables

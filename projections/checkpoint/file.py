@@ -75,7 +75,8 @@ class Checkpoint:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="duckdb")
         self._database: Database | None = None
         self._pending: Pending = defaultdict(StagedRows)
-        self._unwritten: list[tuple[Pending, Position]] = []  # The thread's own; outlasts a full disk.
+        # Only DuckDB's thread touches this. Rows stay here while the disk is full.
+        self._unwritten: list[tuple[Pending, Position]] = []
         self.staged = 0
         self.flushed_at = time.monotonic()
         self.is_damaged = False
@@ -192,7 +193,7 @@ def scan(
 def scan_together(
     database: Database, kind: type[R], clause: str = "", parameters: Sequence[object] = ()
 ) -> Iterator[tuple[str, list[R]]]:
-    """The same in runs of one workspace's records."""
+    """As `scan`, but with consecutive records of one workspace in one list."""
     decode = msgspec.json.Decoder(kind).decode
     found = database.execute(f"{schema.select_rows(kind)} {clause}", parameters)
     while rows := found.fetchmany(ROWS_PER_STATEMENT):

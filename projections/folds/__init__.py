@@ -1,1 +1,1 @@
-"""Events into records, one module for each feature. `state` holds a workspace's, in `table`s."""
+"""Events into records, one module for each feature. `state` holds a workspace's records, in `table`s."""

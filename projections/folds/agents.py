@@ -38,7 +38,7 @@ class Session(Record, frozen=True):
     table = "sessions"
 
     id: str
-    agent: str | None  # None once it has given two names.
+    agent: str | None  # None once the session has given two different names.
 
 
 @folds(SessionNamed)

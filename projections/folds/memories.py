@@ -129,7 +129,7 @@ class Memories(Table[Memory]):
         )
 
     def titled(self, title: str) -> Memory | None:
-        """The best holder of a title: a live one, then the newest."""
+        """The memory with this title. Among several, a live one wins, and then the newest."""
         wanted = title.casefold()
         found = [m for m in self._by_title(hash(wanted)) if m.title.casefold() == wanted]
         return max(found, key=lambda m: (m.status in LIVE, m.created_at), default=None)

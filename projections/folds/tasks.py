@@ -54,7 +54,7 @@ class Task(Record, frozen=True):
     retries: int = 0
     retries_used: int = 0
     blocked_upstream: bool = False
-    holder: str | None = None  # The latest one, also once the lease is over.
+    holder: str | None = None  # The latest holder, even after the lease is over.
     fencing_token: int | None = None
     lease_seconds: int | None = None
     lease_expires_at: datetime | None = None
@@ -69,7 +69,7 @@ class Task(Record, frozen=True):
 
     @property
     def responsible(self) -> str | None:
-        """Whom it is meant for, or else who has or had it in hand."""
+        """The assignee, or else the holder if the lease still runs or the task has ended."""
         return self.assignee or (self.holder if self.lease_expires_at or self.ended_at else None)
 
 

@@ -37,7 +37,7 @@ class Moment:
     checkpoint: Checkpoint
     workspace: str
     at: datetime
-    n: int  # Of the last event by then.
+    n: int  # The number of the last event by then.
 
     @classmethod
     async def find(cls, checkpoint: Checkpoint, workspace: str, at: datetime) -> "Moment":
@@ -47,7 +47,7 @@ class Moment:
         return cls(checkpoint, workspace, at, n)
 
     async def rules(self) -> list[MemoryVersion]:
-        """Those in force, oldest first."""
+        """The rules in force, oldest first."""
         ever_a_rule = "id IN (SELECT id FROM memory_versions WHERE workspace = $1 AND type = 'rule')"
         picked = await self._rows(
             f"""SELECT id, max(version) FROM memory_versions
@@ -70,7 +70,7 @@ class Moment:
         return [found[row[0]] for row in picked], picked[0][2] if picked else 0
 
     async def claims(self) -> list[Claim]:
-        """Those held, the newest first."""
+        """The claims held, the newest first."""
         held = await self._rows(
             """SELECT subject, max(n) FILTER (type = 'topic_claimed') FROM events
             WHERE workspace = $1 AND n <= $2 AND list_contains($3, type) GROUP BY subject
@@ -83,7 +83,7 @@ class Moment:
         return sorted(claims, key=lambda claim: -claim.fencing_token)
 
     async def ballots(self) -> tuple[State, list[Ballot]]:
-        """Those open, the newest first, in a state that holds their memories."""
+        """The open ballots, the newest first, in a state that holds their memories."""
         voted_on = await self._rows(
             """SELECT memory_id, 0 FROM ballots
             WHERE workspace = $1 AND opened_at <= $2 AND least(closed_at, closes_at) > $2""",
@@ -93,8 +93,8 @@ class Moment:
         return state, sorted(state.ballots.open.rising(), key=lambda ballot: -ballot.n)
 
     async def tasks(self, limit: int) -> tuple[State, list[Task], int, int]:
-        """Open ones first, then the last changed, in a state that holds their deps. Then two counts: of all
-        tasks, and of open ones."""
+        """Open tasks first, then the last changed, in a state that holds their deps. Then two counts: of all
+        tasks, and of open tasks."""
         picked = await self._rows(
             f"""SELECT task_id, count(*) OVER (), count(*) FILTER (NOT ended) OVER () FROM (
                 SELECT task_id, max(n) AS last, arg_max(status, n) IN {ENDED} AS ended FROM task_history

@@ -25,7 +25,7 @@ class Workspace:
         self.state = State(name)
         self.index = SearchIndex()
         self.head = Head()
-        self.sequence = 0  # Of its last commit, which the next append must name.
+        self.sequence = 0  # The sequence of the workspace's last commit, which the next append must name.
         self.embedded: dict[str, str] = {}  # For each record with a vector, the digest of the embedded text.
         self.unembedded: dict[str, str] = {}  # The same for each record that waits for one.
         self._moved: asyncio.Event | None = None
@@ -62,7 +62,7 @@ class Workspace:
         return SavedSearch(index, [digests[key] for key in index.ids], set(self.unembedded))
 
     def restore_search(self, saved: SavedSearch) -> bool:
-        """In place of indexing every record, if these are the very records that were saved."""
+        """Load a saved index instead of building one. False if it was saved for other records."""
         by_id = {document.id: document for document in map(document_of, self.searchable()) if document}
         if by_id.keys() != set(saved.index.ids):
             return False

@@ -106,7 +106,7 @@ def _open_session(path: str, *, threads: int) -> Any:
 
 
 def hurried(embedder: Embedder) -> Embedder:
-    """One that gives the same vectors a third sooner, by taking a second core. Use it when one is idle."""
+    """An embedder that gives the same vectors a third sooner on two cores. Use it when a core is idle."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return embedder.on_two_cores() if isinstance(embedder, OnnxEmbedder) and cores > 1 else embedder
 

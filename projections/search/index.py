@@ -119,11 +119,11 @@ class Selection:
     def holds(self, id: str) -> bool:
         return self._accept is None or self._accept(self.contents.documents[id])
 
-    def best(self, source: Ranker[Query], query: Query, count: int) -> dict[str, float]:
+    def best(self, ranker: Ranker[Query], query: Query, count: int) -> dict[str, float]:
         """The first `count` by score and then by id, however few pass and wherever the index put them."""
         size = 2 * count
         while True:
-            ids, scores, ceiling = source.top(query, size)
+            ids, scores, ceiling = ranker.top(query, size)
             best = self._first(ids, scores, count, above=ceiling)
             if len(best) == count or ceiling == -inf:
                 return best
@@ -132,7 +132,7 @@ class Selection:
                 break
         if self._all is None:
             self._all = [document.id for document in filter(self._accept, self.contents.documents.values())]
-        return self._first(*source.among(query, self._all), count, above=-inf)
+        return self._first(*ranker.among(query, self._all), count, above=-inf)
 
     def _first(self, ids: Sequence[str], scores: Scores, count: int, *, above: float) -> dict[str, float]:
         best: list[tuple[float, str]] = []
@@ -180,10 +180,10 @@ class SearchIndex:
                 words = contents.words
                 if not words.commit_due:
                     return
-                batch = words.begin_commit()
-            searcher = words.write(batch)
+                changes = words.begin_commit()
+            searcher = words.write(changes)
             with self._lock:
-                words.end_commit(batch, searcher)
+                words.end_commit(changes, searcher)
 
     def saved(self) -> SavedIndex:
         """Encode it before the index next changes."""

@@ -24,9 +24,9 @@ RELEVANT = 0.23
 """A record that scores under this has no bearing on the query."""
 
 _QUERY_CHARACTERS_MAX = 8_000
-# From each of words and vectors, in each index. Up to this limit, the order does not depend on the limit.
+# Candidates from words, and again from vectors, per index. Up to this many, `limit` changes no order.
 _CANDIDATES = 50
-_PULLING_SHARE = 0.5  # Of that number: how many of the strongest pull their neighbours up.
+_PULLING_SHARE = 0.5  # The share of the candidates, strongest first, that pull their neighbours up.
 _RERANKED = 30
 _DISMISSIVE_LOGIT, _CONVINCED_LOGIT = -11, 5
 
@@ -138,7 +138,7 @@ def _strengths(contents: Contents, query: _Query, ids: list[str]) -> dict[str, f
     words = query.words
     matched = bm25(words, *contents.words.counts(words, ids), _SATURATION, _LENGTH_WEIGHT)
     whole = words.whole_weight or 1.0
-    # No record holds all of a long query, so what is asked of one grows only as the root of its length.
+    # No record holds all of a long query, so a full match needs only the root of the query's weight.
     share = matched / min(whole, sqrt(whole * words.rarest_weight))
 
     cosines = _cosines(contents, query, ids)
@@ -167,7 +167,7 @@ def _rerank(
     documents = [candidate.document for candidate in candidates]
     texts = [f"{own_title(each.title, each.text)}\n{snippet(each.text, words, 900)}" for each in documents]
     logits = reranker.logits(query[:500], [well_formed(text) for text in texts])
-    # It only adds: it dismisses many a right answer in other words, which would fall under RELEVANT.
+    # The reranker only raises scores. It underrates paraphrased answers, which would fall under RELEVANT.
     gains = np.maximum(0, (logits - _DISMISSIVE_LOGIT) / (_CONVINCED_LOGIT - _DISMISSIVE_LOGIT)) ** 2
     return [
         _Candidate(candidate.index, candidate.document, candidate.strength + gain)

@@ -42,7 +42,7 @@ _ONLY_FRENCH = _FRENCH - _ENGLISH - _words("ai c ca car comment est j l n pour s
     "où",
     "été",
 }
-# With the commonest words of German, Spanish, Italian, Portuguese and Dutch, and without those they share.
+# French plus the commonest German, Spanish, Italian, Portuguese and Dutch words that English lacks.
 _FOREIGN_SIGNS = _ONLY_FRENCH | _words("""
     che como das del dem der di een ein eine el het ist las los mit nicht niet não para por uma una und von
     wie wir zu

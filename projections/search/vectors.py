@@ -135,7 +135,7 @@ class VectorIndex:
         if len(kept):
             self._store(kept)
         self._owners = []
-        for id, rows in self._rows.items():  # In the order of their rows, as each put comes last.
+        for id, rows in self._rows.items():  # The dict is in row order: each put goes last in both.
             self._rows[id] = range(len(self._owners), len(self._owners) + len(rows))
             self._owners += [id] * len(rows)
         self._live = bytearray(b"\1" * len(self._owners))

@@ -24,7 +24,7 @@ SATURATION, LENGTH_WEIGHT = 1.2, 0.75
 UNCOMMITTED_MAX = 256
 _WORDS_MAX = 32
 _NUMBER_BYTES = 4
-# Without them, a word that all of a workspace's few records hold would count for nothing.
+# Added to the count of records. Otherwise a word in all of a small workspace's records would weigh nothing.
 _IMAGINED_RECORDS = 50
 _WRITER_BYTES_MIN, _WRITER_BYTES_MAX = 15_000_000, 40_000_000
 
@@ -168,7 +168,7 @@ class WordIndex:
             return ids, scores, -inf
         if not live:
             return ids, scores, inf
-        # Its idea of the mean length is not quite ours, so see by how much it underrates records.
+        # tantivy's mean record length is not quite ours, so measure how much it underrates records.
         underrating = (scores[: len(live)] / np.fromiter(live.values(), float)).max()
         return ids, scores, hits[-1][1] * underrating * 1.01
 
@@ -197,16 +197,16 @@ class WordIndex:
     def begin_commit(self) -> WordChanges:
         return WordChanges(self._uncommitted.copy(), self._deleted.copy())
 
-    def write(self, batch: WordChanges) -> tantivy.Searcher:
+    def write(self, changes: WordChanges) -> tantivy.Searcher:
         """The slow part of a commit. The writer, with its threads and its heap, lives no longer than this."""
         if self._index is None:
             self._index = tantivy.Index(_SCHEMA)
             self._index.config_reader("manual")
-        heap_bytes = _WRITER_BYTES_MAX if len(batch.added) > 10_000 else _WRITER_BYTES_MIN
+        heap_bytes = _WRITER_BYTES_MAX if len(changes.added) > 10_000 else _WRITER_BYTES_MIN
         writer = self._index.writer(heap_bytes, num_threads=1)
-        if batch.deleted:
-            writer.delete_documents_by_query(tantivy.Query.term_set_query(_SCHEMA, "serial", batch.deleted))
-        for serial, terms in batch.added.items():
+        if changes.deleted:
+            writer.delete_documents_by_query(tantivy.Query.term_set_query(_SCHEMA, "serial", changes.deleted))
+        for serial, terms in changes.added.items():
             document = tantivy.Document()
             document.add_unsigned("serial", serial)
             document.add_text("terms", terms.hex(" ", _NUMBER_BYTES))
@@ -216,12 +216,12 @@ class WordIndex:
         self._index.reload()
         return self._index.searcher()
 
-    def end_commit(self, batch: WordChanges, searcher: tantivy.Searcher) -> None:
+    def end_commit(self, changes: WordChanges, searcher: tantivy.Searcher) -> None:
         self._searcher = searcher
-        removed_meanwhile = [serial for serial in batch.added if serial not in self._uncommitted]
-        self._deleted = self._deleted[len(batch.deleted) :] + removed_meanwhile
+        removed_meanwhile = [serial for serial in changes.added if serial not in self._uncommitted]
+        self._deleted = self._deleted[len(changes.deleted) :] + removed_meanwhile
         self._uncommitted = {
-            serial: terms for serial, terms in self._uncommitted.items() if serial not in batch.added
+            serial: terms for serial, terms in self._uncommitted.items() if serial not in changes.added
         }
 
 

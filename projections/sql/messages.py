@@ -8,7 +8,7 @@ MEMORY_MB = 512
 
 
 class View(Struct, frozen=True):
-    """A table: the rows of the file `base`, less those with a key in the file `recent`, and then those."""
+    """A table: the rows of the file `base` and of the file `recent`, which wins where both have a key."""
 
     name: str
     base: str

@@ -18,7 +18,7 @@ from projections.sql.snapshots import Snapshots
 
 QUERIES_AT_ONCE = 3
 QUEUE_SECONDS = 20
-# A sandbox counts its own use of the processor. The clock is for one that sleeps, or is starved.
+# A sandbox limits its own processor time. This wall-clock grace ends one that sleeps or is starved.
 GRACE_SECONDS = 10
 KEPT_VARIABLES = ("PYTHON", "LD_LIBRARY_PATH", "SYSTEMROOT", "HOME")
 

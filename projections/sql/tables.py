@@ -50,7 +50,7 @@ class SqlTable:
     public: str = "true"
     # For a table that may be large: a condition that every row changed since the base meets.
     recent: str | None = None
-    key: tuple[str, ...] = ()  # Needed if that can take in a row that the base has too.
+    key: tuple[str, ...] = ()  # Needed if `recent` can match a row that the base has too.
 
     def select(self, *, only_recent: bool) -> str:
         names = ", ".join(f'"{name}"' for name in self.columns)

@@ -36,7 +36,7 @@ def export_markdown(connection: Connection, folder: Path) -> dict[str, int]:
         raise FleetlogError(
             f"This workspace is empty, so the export in {folder} was left alone. Check --workspace."
         )
-    # Until the end the manifest names both, so that an export that is cut short can be run again.
+    # Until the end the manifest lists old and new files, so that an interrupted export can be run again.
     _write(folder / MANIFEST, _manifest({*earlier, *files}))
     for name, texts in files.items():
         _write(folder / name, "".join(texts))

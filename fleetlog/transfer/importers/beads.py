@@ -55,7 +55,8 @@ def read(file: InputFile, rows: list[Row]) -> None:
         file.notice(None, f"Left out {len(deleted)} that Beads marks as deleted.")
     if any(row.get("comment_count") and not row.get("comments") for _, row in rows):
         file.notice(None, "Some issues have comments, which this version of Beads left out of its export.")
-    if any(row.get("_type") == "memory" for _, row in rows):  # An export may be made without them.
+    # An export made without memories must not cause the imported ones to be forgotten.
+    if any(row.get("_type") == "memory" for _, row in rows):
         file.is_whole()
 
 

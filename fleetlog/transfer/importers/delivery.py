@@ -93,7 +93,7 @@ def _prunes(harvest: Harvest, known_origins: set[str]) -> list[Json]:
 def _beside_their_originals(
     connection: Connection, harvest: Harvest
 ) -> tuple[list[Harvested], list[Harvested]]:
-    """What to send, and what not to: an export that comes home brings only the edits made to its files."""
+    """The records to send, and the unchanged. An export imported where it was made sends only its edits."""
     kinds = {item.kind for item in harvest.found if item.exported}
     held = {(kind, record["id"]): record for kind in kinds for record in list_records(connection, kind)}
     send, unchanged = [], []
@@ -119,13 +119,13 @@ def _beside_their_originals(
 
 
 def _finished(item: Harvested, harvest: Harvest, memory_type: str | None, tags: Sequence[str]) -> Harvested:
-    """With the command's own choices, and each link by the title that its target is given."""
+    """The item with the command's `--type` and `--tag`, and each link naming its target's stored title."""
     record = dict(item.record)
     if memory_type:
         record["type"] = memory_type
     if tags:
         record["tags"] = list(dict.fromkeys([*record.get("tags", ()), *tags]))
-    if item.exported:  # Even with none, so that the gateway draws no links from its text.
+    if item.exported:  # Even an empty `links` stops the gateway from drawing links from the text.
         record.setdefault("links", [])
     elif "links" in record:
         titles = harvest.titles_by_name
@@ -151,12 +151,12 @@ def _changes(
             for name in result.get("unresolved", ()):
                 if slug(name) not in harvest.titles_by_name:
                     unresolved.setdefault(name, item.place)
-            if kind == "tasks":  # One that went twice, for the sake of its parent, counts once.
+            if kind == "tasks":  # A task may be sent twice, without and then with its parent. It counts once.
                 if item.record["id"] in tasks_seen:
                     continue
                 tasks_seen.add(item.record["id"])
             yield _change(item, result["outcome"], result.get("id"))
-    if not dry_run:  # There, a link may name what an earlier batch would have written.
+    if not dry_run:  # In a dry run, a link may name what an earlier batch would have written.
         harvest.notices += [
             Remark(place, f"No link was made to “{name}”, which is not in the workspace.")
             for name, place in unresolved.items()

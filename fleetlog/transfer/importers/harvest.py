@@ -71,7 +71,7 @@ class InputFile:
         self.harvest.formats[self.path] = name
 
     def is_whole(self) -> None:
-        """Call when done. A row that could not be read is not one that was removed."""
+        """Call when done: what the file no longer holds may be forgotten, unless a row could not be read."""
         if not self.harvest.problems or self.harvest.problems[-1].place.path != self.path:
             self.harvest.whole_origins[self.address.origin] = Place(self.path)
 

@@ -51,7 +51,7 @@ def ingested_fields(kind: str, record: Json) -> Json:
 
 
 def as_edit(kind: str, fields: Json) -> Json:
-    """A change by hand must not pass for one in the note that the memory was first imported from."""
+    """Give an edited memory the export's origin, so the edit is not taken for one in its original note."""
     return fields | {"origin": ORIGIN, "part": fields["id"]} if kind == "memories" else fields
 
 
@@ -63,7 +63,7 @@ def is_same_record(found: Harvested, held: Json) -> bool:
 
 
 def _with_first_author(kind: str, fields: Json, exported: Json) -> Json:
-    """In a new workspace the importer creates the record, so who first did, and when, moves beside that."""
+    """The importer becomes the record's creator, so the first author and time are kept in other fields."""
     author, at = exported.get("created_by"), exported.get("created_at")
     if kind == "tasks":
         return {"author": author, "occurred_at": at} | fields

@@ -86,7 +86,7 @@ def _shown_window(draft: Draft, kind: PostKind) -> list[Post]:
 
 
 def _recent_edits(draft: Draft, file: str) -> Iterator[Post]:
-    """Of this file, or of a folder above it."""
+    """The recent `editing` posts on this file, or on a folder above it."""
     for path in (file, *folders_above(file)):
         yield from takewhile(
             lambda post: draft.now - post.at <= EDITING_FOR, draft.state.posts.editing.falling(path)

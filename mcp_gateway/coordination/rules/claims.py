@@ -64,7 +64,7 @@ def release_topic(draft: Draft, command: ReleaseTopic) -> Released:
             if other.holder == draft.agent and len(draft.warnings) < HINTS_MAX:
                 draft.warn(f"No one holds {command.topic_name!r} itself, but you hold {other.topic_name!r}.")
         return Released(False)
-    # A token decides where one is given: a namesake from an earlier lease must not free this one.
+    # A fencing token outranks the name: an earlier holder of the same name must not free this claim.
     by_holder = (
         claim.holder == draft.agent
         if command.fencing_token is None

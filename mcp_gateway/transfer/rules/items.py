@@ -29,7 +29,7 @@ def digest_of(*values: object) -> str:
 
 
 def stable_id(draft: Draft, prefix: str, text: str, imported: Imported) -> str:
-    """The same in a dry run and after an erase, so that what was erased is known when it comes again."""
+    """An id that is the same in a dry run and after an erase, so an erased record is not imported again."""
     salt = f"{draft.state.name}\n{imported.origin}\n{imported.part}"
     while (
         draft.state.find(record_id := readable_id(prefix, text, salt))

@@ -71,7 +71,7 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
     if memory_id in draft.state.erasures:
         return ItemResult("unchanged", memory_id)
     found, unresolved = _links(draft, item, memory_id)
-    # The marks tell the source's status and links from those that agents have set since.
+    # The source's status and each of its links get a mark, to tell them from what agents set later.
     imported = Imported(item.origin, item.part, " ".join([digest_of(item), *map(_mark, (status, *found))]))
     wanted: dict[str, Any] = {
         "type": item.type,
@@ -99,7 +99,7 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
 def _changes(
     draft: Draft, before: Memory, item: MemoryItem, wanted: dict[str, Any], imported: Imported
 ) -> dict[str, Any]:
-    """What the source says that it did not say last time. So what agents did in between stands."""
+    """What changed in the source since the last import. Status and links that agents set since then stay."""
     if (before.forgotten and not before.pruned) or draft.state.ballots.open_on(before.id):
         return {}
     known = before.imported
@@ -110,7 +110,7 @@ def _changes(
     if not before.pruned:
         if digest == old_digest and set(marks) <= set(old_marks):
             return {}
-        if digest == old_digest:  # A link's target has come since.
+        if digest == old_digest:  # The source is unchanged, but a link's target now exists.
             wanted = {"links": wanted["links"]}
         elif _mark(wanted["status"]) in old_marks:
             wanted = wanted | {"status": before.status}
@@ -121,7 +121,7 @@ def _changes(
 
 
 def _changes_by_id(before: Memory, item: MemoryItem, wanted: dict[str, Any]) -> dict[str, Any]:
-    """For a memory that came from elsewhere. What a copy of it adds about its beginnings is no change."""
+    """For a memory of another origin, matched by id. A source or date that an export adds is no change."""
     changes = differences(before, wanted | {"status": item.status or before.status})
     if item.occurred_at == before.dated:
         changes.pop("occurred_at", None)
@@ -129,7 +129,7 @@ def _changes_by_id(before: Memory, item: MemoryItem, wanted: dict[str, Any]) -> 
 
 
 def _explain_status(draft: Draft, item: MemoryItem, memory: Memory) -> list[str]:
-    """Give a copy the successor, or the reason for being stale, of its original. Returns what is missing."""
+    """Give a copy its original's successor, or its reason for being stale. Returns the ids not found."""
     if memory.status == "stale" and item.stale_reason and not memory.stale_reason:
         draft.emit(MemoryUpdated(memory.id, status="stale", reason=item.stale_reason))
     if memory.status == "superseded" and item.superseded_by and not memory.superseded_by:

@@ -26,7 +26,7 @@ class ClaimTask(Command, frozen=True, kw_only=True):
 
 
 def available(state: State, command: ClaimTask, agent: str) -> Task | None:
-    """Work that is assigned to another agent is kept for that one."""
+    """The task that `agent` may lease now. A task assigned to another agent is kept for that agent."""
     if command.task_id:
         task = require_task(state, command.task_id)
         return task if can_make(state, task, "lease") and task.assignee in (None, agent) else None
@@ -49,7 +49,7 @@ def claim_task(draft: Draft, command: ClaimTask) -> Standing | None:
 
 
 def lapse(draft: Draft, task: Task) -> None:
-    """The task is for anyone again, whoever it was assigned to."""
+    """End a lease that ran out. The task loses its assignee too, so anyone may take it."""
     assert task.holder
     draft.emit(LeaseLapsed(task.id, task.holder, status_after(draft.state, task, "lapse"), assignee=None))
     message = f"Your lease on the task [{task.id}] ran out, and others may take it."

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from eventlog.events.claims import TopicReleased
+from eventlog.events.handoffs import HandoffLeft
 from eventlog.events.tasks import TaskUpdated
 from eventlog.format.commits import decode_commit, decode_event
 from eventlog.maintenance.backup import Backup
@@ -33,3 +34,7 @@ def test_short_values_are_shown_and_long_ones_named():
     )
     assert (words.set_to, words.rewritten) == (("status: failed", "assignee: none"), ("description",))
     assert words.remark == "No disk."
+
+
+def test_it_stands_for_the_subject_and_its_noun():
+    assert wording(HandoffLeft("note_1")).deed_to_it == "left it"

@@ -206,7 +206,7 @@ function Versions({ memory: { id, workspace, version: latest } }) {
       <${Loaded} read=${page}>
         ${({ versions }) => {
           const oldest = versions.at(-1).memory.version;
-          // A page's last version is there to compare with. It leads the next page.
+          // A page's oldest version is only there to diff against. It is shown at the top of the next page.
           return html`
             <ol class="versions">
               ${(oldest > 1 ? versions.slice(0, -1) : versions).map(
