@@ -1,6 +1,6 @@
 """Events of workflows, whose nodes are tasks."""
 
-from typing import Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -16,6 +16,7 @@ class Node(Stored, frozen=True):
     assignee: str | None = None
     retries: int = 0
     priority: int = 2
+    status: TaskStatus = "pending"
 
 
 class WorkflowStarted(Event, frozen=True):
@@ -45,19 +46,25 @@ class WorkflowStarted(Event, frozen=True):
         return replace(self, nodes=tuple(nodes))
 
 
-class NodesBlocked(TaskEvent, frozen=True):
+class NodesEvent(TaskEvent, frozen=True):
+    task_ids: tuple[str, ...]
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return {"nodes": len(self.task_ids)}
+
+
+class NodesBlocked(NodesEvent, frozen=True):
     """The task `id` failed or was cancelled, and the nodes in `task_ids` wait on it."""
 
     tag = "nodes_blocked"
     phrase = "blocked what waits on {subject}"
 
-    task_ids: tuple[str, ...]
     status: TaskStatus = "blocked"
 
 
-class NodesUnblocked(TaskEvent, frozen=True):
+class NodesUnblocked(NodesEvent, frozen=True):
     tag = "nodes_unblocked"
     phrase = "unblocked what waits on {subject}"
 
-    task_ids: tuple[str, ...]
     status: TaskStatus = "pending"

@@ -54,7 +54,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    filters = given(args, "id", "by", "types", "since", "until", "after") | {"worded": not args.json}
+    filters = given(args, "id", "by", "types", "since", "until", "after") | (
+        {} if args.json else {"worded": True}
+    )
     with connect(args) as gateway:
         if args.limit is None and (args.all or args.since or args.after is not None):
             result = history.everything(gateway, **filters)

@@ -149,7 +149,8 @@ def _fitted(event: EventView, room: int) -> EventView:
     while len(msgspec.json.encode(fitted)) > room and length > TITLE_LENGTH_MAX:
         length = max(length // 2, TITLE_LENGTH_MAX)  # So that ids and topics stay whole.
         data = {name: _shortened(value, length) for name, value in event.data.items()}
-        fitted = replace(event, data=data, truncated=data != event.data)
+        words = event.wording and replace(event.wording, remark=clipped(event.wording.remark, length))
+        fitted = replace(event, data=data, wording=words, truncated=data != event.data)
     return fitted
 
 

@@ -11,7 +11,7 @@ from mcp_gateway.core.results import Result, snippet
 PHRASES = {tag: kind.phrase for tag, kind in EVENT_TYPES.items() if hasattr(kind, "phrase")}
 REMARKS = ("reason", "comment")
 TEXTS = ("title", "content", "summary", "message", "text")
-SHORT_VALUES = ("status", "type", "priority", "assignee", "superseded_by")
+SHORT_VALUES = ("status", "type", "priority", "assignee", "superseded_by", "nodes")
 
 # The subject with the noun before it, if any: "the task {subject}", "a handoff note {subject}".
 _NAMED_SUBJECT = re.compile(r"(?:\b(?:the|a) (?:(\{\w+\})|\w+)(?: note)? )?\{subject\}")

@@ -61,7 +61,7 @@ def fold_start(state: State, event: WorkflowStarted, stamp: Stamp) -> list[Recor
         records += tasks.created(
             stamp,
             id=task_id,
-            status="pending",
+            status=node.status,
             priority=node.priority,
             title=node.title,
             description=node.description,

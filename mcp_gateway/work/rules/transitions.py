@@ -1,4 +1,7 @@
-"""Every way in which a task's status changes. The rules name a move, and its event records the outcome."""
+"""Every way in which a task's status changes. The rules name a move, and its event records the outcome.
+
+A new task is pending. An import is no move: it copies the status that another tracker has decided.
+"""
 
 from typing import Literal, NamedTuple, get_args
 

@@ -20,7 +20,7 @@ function subjectOf({ data, wording: { subject, subject_kind } }, title) {
 export function sentence(event, titles) {
   const { before, subject, subject_kind, after, set_to, remark, excerpt } = event.wording;
   const hasTitle = ["record", "task"].includes(subject_kind) && Object.hasOwn(titles, subject);
-  const title = event.data.title || (hasTitle && titles[subject]);
+  const title = event.data.title || event.data.ref || (hasTitle && titles[subject]);
   // A record's title says enough of its text.
   const aside = remark || (!title && excerpt);
   return [
