@@ -11,14 +11,19 @@ from fleetlog.errors import FleetlogError, Refused, Unreachable
 
 if TYPE_CHECKING:
     from fleetlog.client import Client
+    from fleetlog.client.asynchronous import AsyncClient
 
-__all__ = ["Client", "FleetlogError", "Refused", "Unreachable"]
+__all__ = ["AsyncClient", "Client", "FleetlogError", "Refused", "Unreachable"]
 
 
 def __getattr__(name: str) -> object:
-    """`Client` is imported on first use, so that commands and hooks do not pay for it."""
-    if name != "Client":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from fleetlog.client import Client
+    """The clients are imported on first use, so that commands and hooks do not pay for them."""
+    if name == "Client":
+        from fleetlog.client import Client
 
-    return Client
+        return Client
+    if name == "AsyncClient":
+        from fleetlog.client.asynchronous import AsyncClient
+
+        return AsyncClient
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

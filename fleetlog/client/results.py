@@ -1,26 +1,23 @@
+# Generated from the operation table by `python -m ops.generate`. Do not edit.
 """The shapes of arguments and results. They are plain dictionaries, and times are RFC 3339 text in UTC."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+from fleetlog.client.arguments import When
 from fleetlog.connection import Json
+
+
+class Result(TypedDict):
+    workspace: str
+    warnings: NotRequired[list[str]]
+    more: NotRequired[bool]
+    stale: NotRequired[bool]
 
 
 class Link(TypedDict):
     to: str
     kind: str
-
-
-class NewNode(TypedDict):
-    id: str
-    task: str
-    deps: NotRequired[list[str]]
-    assignee: NotRequired[str]
-    retries: NotRequired[int]
-
-
-class Step(TypedDict):
-    text: str
-    command: NotRequired[str]
+    workspace: NotRequired[str]
 
 
 class Memory(TypedDict):
@@ -47,11 +44,113 @@ class Memory(TypedDict):
     superseded_by: NotRequired[str]
     score: NotRequired[float]
     age_days: NotRequired[int]
+    linked_from: NotRequired[str]
     truncated: NotRequired[bool]
+
+
+class Handoff(TypedDict):
+    id: str
+    agent: str
+    summary: str
+    open_threads: list[str]
+    at: str
+
+
+class Context(Result):
+    rules: list[Memory]
+    profile: list[Memory]
+    memories: list[Memory]
+    handoffs: list[Handoff]
+    cursor: str
+    pack: NotRequired[str]
+
+
+class Change(TypedDict):
+    id: str
+    change: Literal["created", "deleted", "updated"]
+    type: str
+    title: str
+    summary: str
+    by: str
+    at: str
+    workspace: NotRequired[str]
+
+
+class Delta(Result):
+    changes: list[Change]
+    cursor: str
+
+
+class Inbox(Result):
+    items: list[Json]
+
+
+class LinkInput(TypedDict):
+    to: str
+    kind: NotRequired[str]
+
+
+class SourceInput(TypedDict):
+    ref: str
+    kind: NotRequired[str]
+    id: NotRequired[str]
+    author: NotRequired[str]
+    at: NotRequired[When]
+    quote: NotRequired[str]
+
+
+class Match(TypedDict):
+    id: str
+    title: str
+    score: float
+
+
+class Remembered(Result):
+    id: str
+    version: int
+    created: bool
+    similar: list[Match]
+    proposed: NotRequired[bool]
+
+
+class Versioned(Result):
+    id: str
+    version: int
+    proposed: NotRequired[bool]
+
+
+class Hit(TypedDict):
+    id: str
+    kind: str
+    title: str
+    snippet: str
+    status: str
+    score: float | None
+    at: str
+    source: str
+    workspace: NotRequired[str]
+    superseded_by: NotRequired[str]
+
+
+class OpenThread(TypedDict):
+    thread: str
+    agent: str
+    handoff_id: str
+    at: str
+
+
+class Recalled(Result):
+    results: list[Hit]
+    open_threads: NotRequired[list[OpenThread]]
+
+
+class Similar(Result):
+    results: list[Match]
 
 
 class Neighbor(TypedDict):
     id: str
+    workspace: NotRequired[str]
     type: str
     title: str
     snippet: str
@@ -59,6 +158,12 @@ class Neighbor(TypedDict):
     kind: str
     direction: str
     depth: int
+    via: NotRequired[str]
+
+
+class Opened(Result):
+    memory: Memory
+    neighbors: list[Neighbor]
 
 
 class StaleMemory(TypedDict):
@@ -71,50 +176,49 @@ class StaleMemory(TypedDict):
     last_used_at: str | None
 
 
-class Handoff(TypedDict):
+class StaleMemories(Result):
+    memories: list[StaleMemory]
+
+
+class Created(Result):
     id: str
-    agent: str
-    summary: str
-    open_threads: list[str]
-    at: str
 
 
-class OpenThread(TypedDict):
-    thread: str
-    agent: str
-    handoff_id: str
-    at: str
+class Claimed(Result):
+    topic_name: str
+    holder: str
+    since: str
+    expires_at: str
+    fencing_token: int
 
 
-class Change(TypedDict):
-    id: str
-    change: Literal["created", "updated", "deleted"]
-    type: str
-    title: str
-    summary: str
-    by: str
-    at: str
+class Released(Result):
+    released: bool
 
 
-class Match(TypedDict):
-    id: str
-    title: str
-    score: float
+class Tally(Result):
+    memory_id: str
+    status: Literal["approved", "open", "rejected", "void"]
+    approve: int
+    reject: int
+    abstain: int
+    needed: int
+    waiting_for: list[str]
 
 
-class Hit(TypedDict):
-    id: str
-    kind: str
-    title: str
-    snippet: str
-    status: str
-    score: float | None
-    at: str
-    source: str
-    superseded_by: NotRequired[str]
+class Posted(Result):
+    id: str | None
+
+
+class Board(Result):
+    posts: list[Json]
+    agents: list[Json]
+    claims: list[Json]
+    ballots: list[Json]
 
 
 class TaskChange(TypedDict):
+    task_id: NotRequired[str]
     n: int
     at: str
     by: str
@@ -122,6 +226,8 @@ class TaskChange(TypedDict):
     status: str
     fields: NotRequired[list[str]]
     comment: NotRequired[str]
+    author: NotRequired[str | None]
+    occurred_at: NotRequired[str | None]
 
 
 class Task(TypedDict):
@@ -142,8 +248,40 @@ class Task(TypedDict):
     holder: NotRequired[str]
     lease_expires_at: NotRequired[str]
     waiting_on: NotRequired[list[str]]
+    author: NotRequired[str]
+    occurred_at: NotRequired[str]
     metadata: NotRequired[Json]
     dep_comments: NotRequired[list[Json]]
+    history: NotRequired[list[TaskChange]]
+
+
+class TaskCreated(Result):
+    id: str
+    task: Task
+
+
+class TaskUpdated(Result):
+    task: Task
+    unblocked: list[str]
+    fencing_token: NotRequired[int]
+
+
+class Tasks(Result):
+    tasks: list[Task]
+    history: NotRequired[list[TaskChange]]
+
+
+class TaskClaimed(Result):
+    task: Task | None
+    fencing_token: int | None
+
+
+class NewNode(TypedDict):
+    id: str
+    task: str
+    deps: NotRequired[list[str]]
+    assignee: NotRequired[str]
+    retries: NotRequired[int]
 
 
 class Node(TypedDict):
@@ -154,150 +292,31 @@ class Node(TypedDict):
     task: NotRequired[str]
     deps: NotRequired[list[str]]
     assignee: NotRequired[str]
+    retries_left: NotRequired[int]
 
 
-class Observation(TypedDict):
+class WorkflowCreated(Result):
     id: str
-    run_at: str
-    agent_name: str
-    category: str | None
-    token: str | None
-    content: str
-    metadata: Json
-
-
-class Event(TypedDict):
-    n: int
-    type: str
-    at: str
-    by: str
-    data: Json
-    verified: NotRequired[bool]
-
-
-class Result(TypedDict):
-    workspace: str
-    warnings: NotRequired[list[str]]
-    more: NotRequired[bool]
-    stale: NotRequired[bool]
-
-
-class Created(Result):
-    id: str
-
-
-class Versioned(Created):
-    version: int
-    proposed: NotRequired[bool]
-
-
-class Remembered(Versioned):
-    created: bool
-    similar: list[Match]
-
-
-class Context(Result):
-    rules: list[Memory]
-    profile: list[Memory]
-    memories: list[Memory]
-    handoffs: list[Handoff]
-    cursor: str
-    pack: NotRequired[str]
-
-
-class Delta(Result):
-    changes: list[Change]
-    cursor: str
-
-
-class Inbox(Result):
-    items: list[Json]
-
-
-class Similar(Result):
-    results: list[Match]
-
-
-class Opened(Result):
-    memory: Memory
-    neighbors: list[Neighbor]
-
-
-class StaleMemories(Result):
-    memories: list[StaleMemory]
-
-
-class Recalled(Result):
-    results: list[Hit]
-    open_threads: NotRequired[list[OpenThread]]
-
-
-class Claimed(Result):
-    topic_name: str
-    holder: str
-    since: str
-    expires_at: str
-    fencing_token: int
-
-
-class Released(Result):
-    released: bool
-
-
-class Tally(Result):
-    memory_id: str
-    status: Literal["open", "approved", "rejected", "void"]
-    approve: int
-    reject: int
-    abstain: int
-    needed: int
-    waiting_for: list[str]
-
-
-class Posted(Result):
-    id: str | None
-
-
-class Board(Result):
-    posts: list[Json]
-    agents: list[Json]
-    claims: list[Json]
-    ballots: list[Json]
-
-
-class TaskCreated(Created):
-    task: Task
-
-
-class TaskUpdated(Result):
-    task: Task
-    unblocked: list[str]
-    fencing_token: NotRequired[int]
-
-
-class TaskClaimed(Result):
-    task: Task | None
-    fencing_token: int | None
-
-
-class Tasks(Result):
-    tasks: list[Task]
-    history: NotRequired[list[TaskChange]]
-
-
-class WorkflowCreated(Created):
     run: int
     nodes: list[Node]
 
 
 class Workflow(Result):
+    id: NotRequired[str]
     name: NotRequired[str]
     run: NotRequired[int]
     status: NotRequired[str]
     counts: NotRequired[dict[str, int]]
+    started_by: NotRequired[str]
+    started_at: NotRequired[str]
     nodes: NotRequired[list[Node]]
     mermaid: NotRequired[str]
     workflows: NotRequired[list[Json]]
+
+
+class Step(TypedDict):
+    text: str
+    command: NotRequired[str]
 
 
 class SkillSaved(Result):
@@ -312,8 +331,41 @@ class Skill(Result):
     skills: NotRequired[list[Json]]
 
 
+class Observation(TypedDict):
+    id: str
+    run_at: str
+    agent_name: str
+    category: str | None
+    token: str | None
+    content: str
+    metadata: Json
+
+
 class Observations(Result):
     observations: list[Observation]
+
+
+class Wording(TypedDict):
+    before: str
+    subject: str
+    after: str
+    deed_to_it: str
+    subject_kind: NotRequired[str]
+    set_to: NotRequired[list[str]]
+    rewritten: NotRequired[list[str]]
+    remark: NotRequired[str]
+    excerpt: NotRequired[str]
+
+
+class Event(TypedDict):
+    n: int
+    type: str
+    at: str
+    by: str
+    data: Json
+    verified: NotRequired[bool]
+    truncated: NotRequired[bool]
+    wording: NotRequired[Wording]
 
 
 class History(Result):
@@ -322,4 +374,5 @@ class History(Result):
 
 class Rows(Result):
     columns: list[str]
+    types: NotRequired[list[str]]
     rows: list[list[Any]]

@@ -1,0 +1,1 @@
+"""Writes the Python client's methods and types from the operation table. Start with `files`."""
