@@ -14,6 +14,7 @@ class DeltaRead(Event, frozen=True):
 
     through: int
     through_global: int
+    token_id: str | None = None  # Of a token that only borrows the agent's name, and keeps its own position.
 
 
 class SessionNamed(Event, frozen=True):

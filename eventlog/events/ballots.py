@@ -32,8 +32,13 @@ class BallotOpened(BallotEvent, frozen=True):
     guarded: bool = False  # Only agents that a token vouches for may vote.
 
     @property
+    def special_phrase(self) -> str | None:
+        return "opened a ballot on a change to {subject}" if self.changes else None
+
+    @property
     def changes(self) -> dict[str, Any]:
-        return self.proposal.changes if self.proposal else {}
+        is_adoption = self.proposal == MemoryUpdated(self.memory_id, status="current")
+        return self.proposal.changes if self.proposal and not is_adoption else {}
 
 
 class VotersNamed(BallotEvent, frozen=True):

@@ -20,7 +20,7 @@ class Posted(Event, frozen=True):
 
     @property
     def special_phrase(self) -> str | None:
-        return "started editing" if self.kind == "editing" else None
+        return "started editing {files}" if self.kind == "editing" else None
 
 
 class PostClosed(Event, frozen=True):

@@ -35,3 +35,4 @@ class InboxRead(Event, frozen=True):
     bookkeeping = True
 
     through: int
+    token_id: str | None = None  # Of a token that only borrows the agent's name, and keeps its own position.

@@ -8,6 +8,7 @@ from msgspec import UNSET, UnsetType
 from eventlog.events.event import Event, Metadata
 
 TaskStatus = Literal["pending", "in_progress", "blocked", "completed", "failed", "cancelled"]
+ENDED = ("completed", "failed", "cancelled")
 
 _TEXTS = ("title", "description", "tags", "metadata")
 

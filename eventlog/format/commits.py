@@ -40,6 +40,7 @@ class Envelope(Stored, frozen=True, gc=False):
     request: Request | None = None
     private_to: str | None = None
     erased: str | None = None  # The digest that the event had before it was blanked.
+    ballot_n: int | None = None  # The ballot that put this change into effect. `by` is who proposed it.
 
 
 class Stamp(Struct, frozen=True, gc=False):
@@ -49,6 +50,7 @@ class Stamp(Struct, frozen=True, gc=False):
     at: datetime
     by: str
     verified: bool = False
+    ballot_n: int | None = None
 
 
 class Vector(Stored, frozen=True, gc=False):
@@ -87,7 +89,8 @@ class Entry(Struct, frozen=True, gc=False):
 
     @property
     def stamp(self) -> Stamp:
-        return Stamp(self.envelope.n, self.envelope.at, self.envelope.by, self.envelope.verified)
+        stored = self.envelope
+        return Stamp(stored.n, stored.at, stored.by, stored.verified, stored.ballot_n)
 
     @property
     def digest(self) -> bytes:
@@ -105,7 +108,16 @@ _events = {tag: msgspec.json.Decoder(kind) for tag, kind in EVENT_TYPES.items()}
 def encode_event(event: Event, stamp: Stamp, request: Request | None = None) -> Raw:
     salt, data = os.urandom(12).hex(), Raw(encode(event))
     envelope = Envelope(
-        stamp.n, event.tag, stamp.at, stamp.by, stamp.verified, salt, data, request, event.private_to
+        stamp.n,
+        event.tag,
+        stamp.at,
+        stamp.by,
+        stamp.verified,
+        salt,
+        data,
+        request,
+        event.private_to,
+        ballot_n=stamp.ballot_n,
     )
     return Raw(encode(envelope))
 

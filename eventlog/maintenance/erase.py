@@ -20,7 +20,7 @@ from eventlog.events.memories import MemoryStored, MemoryUpdated
 from eventlog.events.messages import MessageSent
 from eventlog.events.records import Erased
 from eventlog.format.chain import Chain
-from eventlog.format.commits import Commit, Entry, decode_commit, decode_event, encode
+from eventlog.format.commits import Commit, Entry, Request, decode_commit, decode_event, encode
 from eventlog.jetstream.reading import read_all
 from eventlog.jetstream.stream import Stream
 from eventlog.maintenance.store import Store
@@ -141,7 +141,9 @@ async def _require_end_at(stream: Stream, sequence: int) -> None:
 
 
 def _stored_anew(entry: Entry, blank: Event) -> Raw:
+    # The request's id stays, so that a late retry cannot store the text again. Its hash and reply go.
+    request = entry.envelope.request and Request(entry.envelope.request.id, hash="")
     envelope = replace(
-        entry.envelope, salt="", data=Raw(encode(blank)), request=None, erased=entry.digest.hex()
+        entry.envelope, salt="", data=Raw(encode(blank)), request=request, erased=entry.digest.hex()
     )
     return Raw(encode(envelope))

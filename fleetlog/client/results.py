@@ -42,6 +42,7 @@ class Memory(TypedDict):
     code_terms: NotRequired[list[str]]
     stale_reason: NotRequired[str]
     superseded_by: NotRequired[str]
+    ballot_n: NotRequired[int]
     score: NotRequired[float]
     age_days: NotRequired[int]
     linked_from: NotRequired[str]
@@ -364,8 +365,10 @@ class Event(TypedDict):
     by: str
     data: Json
     verified: NotRequired[bool]
+    ballot_n: NotRequired[int]
     truncated: NotRequired[bool]
     wording: NotRequired[Wording]
+    title: NotRequired[str]
 
 
 class History(Result):

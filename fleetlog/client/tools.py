@@ -105,6 +105,7 @@ class Tools(ABC):
         links: Sequence[str | results.LinkInput | results.Link] | None = None,
         unlink: list[str] | None = None,
         status: str | None = None,
+        restore: bool | None = None,
         reason: str | None = None,
         expected_version: int | None = None,
         propose: bool | None = None,
@@ -131,6 +132,7 @@ class Tools(ABC):
             links=links,
             unlink=unlink,
             status=status,
+            restore=restore,
             reason=reason,
             expected_version=expected_version,
             propose=propose,
@@ -144,8 +146,8 @@ class Tools(ABC):
         )
 
     def forget(self, id: str, *, reason: str | None = None, **where: Unpack[Where]) -> results.Versioned:
-        """Hide a memory, handoff, observation or skill from all but history.
-        update_memory(status=\"current\") undoes it."""
+        """Hide a memory, handoff, observation or skill from all but history. update_memory(restore=true)
+        undoes it."""
         return self.call("forget", id=id, reason=reason, **where)
 
     def brain_recall(

@@ -2,6 +2,7 @@
 
   fleetlog replay --at 2h
   fleetlog replay --at 2026-03-02T09:00:00+01:00
+  fleetlog replay --event 41
 
 A time without a zone is in UTC, and a date alone is the end of that day. Nothing is changed.
 """
@@ -17,14 +18,16 @@ from fleetlog.terminal.output import add_gateway_options, columns, connect, inde
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--at", required=True, metavar="TIME", help="a time, a date, or an age such as 2h")
+    moment = parser.add_mutually_exclusive_group(required=True)
+    moment.add_argument("--at", metavar="TIME", help="a time, a date, or an age such as 2h")
+    moment.add_argument("--event", type=int, metavar="N", help="just after this event, as `log` numbers it")
     parser.add_argument("--limit", type=int, help="of each kind, the last changed first (default 50)")
     add_gateway_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     with connect(args) as gateway:
-        show(args, gateway.call("get_state_at", at=args.at, limit=args.limit), _lines)
+        show(args, gateway.call("get_state_at", at=args.at, n=args.event, limit=args.limit), _lines)
 
 
 def _lines(state: Json) -> Iterator[str]:
@@ -50,7 +53,8 @@ def _lines(state: Json) -> Iterator[str]:
 
 def _rule(rule: Json) -> Iterator[str]:
     place = ", global" if rule["workspace"] == "global" else ""
-    yield f"  [{rule['id']}] version {rule['version']}, by {rule['updated_by']}{place}"
+    approval = f", approved by ballot {rule['ballot_n']}" if "ballot_n" in rule else ""
+    yield f"  [{rule['id']}] version {rule['version']}, by {rule['updated_by']}{approval}{place}"
     yield from indented(rule["content"], " " * 6)
 
 

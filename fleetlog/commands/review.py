@@ -3,11 +3,11 @@
 On a terminal it asks about each in turn. Otherwise it lists them, and the flags act on one:
 
   fleetlog review --list
-  fleetlog review --keep ID [--twin ID]
+  fleetlog review --keep ID [--twin ID] [--renew]
   fleetlog review --merge ID --into ID [--content TEXT]
   fleetlog review --forget ID
 
-Nothing is lost: update_memory with status "current" brings a forgotten memory back.
+Nothing is lost: update_memory with restore=true brings a forgotten memory back.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from fleetlog.terminal.output import (
     printable,
     show,
     tell,
+    tell_warnings,
 )
 
 REASONS = {"stale": "Stale", "twin": "Near twins", "never_read": "Never read"}
@@ -38,6 +39,7 @@ TWIN_CHOICES = {
     "s": "[s]kip",
     "q": "[q]uit",
 }
+NEEDS = {"merge": "into", "into": "merge", "content": "merge", "twin": "keep", "renew": "keep"}
 FORGET_REASON = "Forgotten in a review"
 
 
@@ -46,22 +48,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--limit", "-n", type=int, help="how many to go through")
     actions = parser.add_mutually_exclusive_group()
     actions.add_argument("--list", action="store_true", help="list them without asking")
-    actions.add_argument("--keep", metavar="ID", help="mark a memory as current and in use")
+    actions.add_argument("--keep", metavar="ID", help="say that a memory still holds")
     actions.add_argument("--merge", metavar="ID", help="merge a memory --into another")
     actions.add_argument("--forget", metavar="ID", help="forget a memory")
     parser.add_argument("--twin", metavar="ID", help="with --keep: do not list this pair again")
+    parser.add_argument("--renew", action="store_true", help="with --keep: drop an expiry that has passed")
     parser.add_argument("--into", metavar="ID", help="with --merge: the memory that stays")
     parser.add_argument("--content", metavar="TEXT", help="with --merge: its new text")
     add_gateway_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    for option, needed in ("merge", "into"), ("into", "merge"), ("content", "merge"), ("twin", "keep"):
+    for option, needed in NEEDS.items():
         if getattr(args, option) and not getattr(args, needed):
             raise FleetlogError(f"--{option} needs --{needed} ID.")
     with connect(args) as gateway:
         if args.keep:
-            result = gateway.call("keep_memory", id=args.keep, twin=args.twin)
+            result = gateway.call("keep_memory", id=args.keep, twin=args.twin, renew=args.renew or None)
             show(args, result, lambda _: [f"Kept [{args.keep}]."])
         elif args.merge:
             result = gateway.call("merge_memories", id=args.merge, into=args.into, content=args.content)
@@ -128,15 +131,15 @@ def _carry_out(gateway: Connection, choice: str, ids: list[str], item: Json) -> 
     """Returns the ids of the memories that went or were rewritten."""
     match choice, ids:
         case "k", [only]:
-            gateway.call("keep_memory", id=only)
+            tell_warnings(gateway.call("keep_memory", id=only))
         case "k", [first, second]:
             gateway.call("keep_memory", id=first, twin=second)
         case "m", [first, second]:
             both = f"{item['content']}\n\n{item['twin']['content']}"
-            gateway.call("merge_memories", id=second, into=first, content=both)
+            tell_warnings(gateway.call("merge_memories", id=second, into=first, content=both))
             return ids
         case ("1", [stays, goes]) | ("2", [goes, stays]):
-            gateway.call("merge_memories", id=goes, into=stays)
+            tell_warnings(gateway.call("merge_memories", id=goes, into=stays))
             return [goes]
         case "f", _:
             for each in ids:

@@ -51,6 +51,9 @@ class Endpoint:
     def headers(self) -> dict[str, str]:
         """The headers that say who is calling, and where."""
         named = {"Fleetlog-Workspace": self.workspace, "Fleetlog-Agent": self.agent}
+        named["Fleetlog-Person"] = os.environ.get(
+            "FLEETLOG_PERSON"
+        )  # The name is a person's, not an agent's.
         headers = {name: quote(value, errors="replace") for name, value in named.items() if value}
         if self.token:
             headers["Authorization"] = f"Bearer {quote(self.token, errors='replace')}"

@@ -53,6 +53,8 @@ def refresh_once(gateway: Connection, root: Path, now: datetime) -> bool:
 
     from filelock import FileLock
 
+    if not gateway.call("get_settings")["settings"]["agents_write_memory"]:
+        return False
     # To the gateway, one agent's bridge and hook are the same holder, so they take turns here first.
     key = ("refresh", gateway.url, gateway.workspace)
     with FileLock(note_path(*key, suffix=".lock")):

@@ -31,6 +31,7 @@ from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
 from projections.checkpoint.schema import EventRow
+from projections.folds.agents import FLEETLOG
 from projections.folds.state import State
 from projections.history import queries
 
@@ -66,8 +67,10 @@ class EventView(Result, frozen=True):
     by: str
     data: dict[str, Any]
     verified: bool = False
+    ballot_n: int | None = None  # The ballot that put it into effect.
     truncated: bool = False
     wording: Wording | None = None
+    title: str | None = None
 
 
 class History(Result, frozen=True):
@@ -96,8 +99,20 @@ async def get_history(call: Call, command: GetHistory) -> History:
 
 
 def _view(row: EventRow, *, worded: bool) -> EventView:
-    view = EventView(row.n, row.type, row.at, row.by, msgspec.json.decode(row.data), row.verified)
-    return replace(view, wording=wording(row.event)) if worded else view
+    view = EventView(
+        row.n, row.type, row.at, row.by, msgspec.json.decode(row.data), row.verified, row.ballot_n
+    )
+    return replace(view, wording=wording(row.event, _ballots_part(row))) if worded else view
+
+
+def _ballots_part(row: EventRow) -> str:
+    if not row.ballot_n:
+        return ""
+    return (
+        f", as ballot {row.ballot_n} decided"
+        if row.by == FLEETLOG
+        else f", approved by ballot {row.ballot_n}"
+    )
 
 
 async def _matching(call: Call, command: GetHistory, limit: int) -> list[EventRow]:

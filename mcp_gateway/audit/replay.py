@@ -6,12 +6,14 @@ from msgspec.structs import replace
 
 from eventlog.format.names import GLOBAL
 from mcp_gateway.coordination.board import BallotView, ClaimView, ballot_view, claim_view
-from mcp_gateway.core.arguments import Arguments, Limit, Until
+from mcp_gateway.core.arguments import Arguments, Count, Limit, Until
+from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget, Result
 from mcp_gateway.core.views import MemoryView, view
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.work.tasks import TaskView, task_view
+from projections.folds.state import BEGINNING
 from projections.history.moments import Moment
 
 RECORDS_MAX = 10_000
@@ -20,10 +22,11 @@ LIMITED = ("memories", "claims", "tasks", "ballots")
 
 
 class GetStateAt(Arguments, frozen=True, kw_only=True):
-    """The workspace as it stood at a time: every rule in force, `global`'s too, and up to `limit` each of its
-    live memories, held claims, tasks and open ballots, the last changed first."""
+    """The workspace as it stood `at` a time, or after the event `n`: every rule in force, `global`'s too, and
+    up to `limit` each of its live memories, held claims, tasks and open ballots, the last changed first."""
 
-    at: Until
+    at: Until | None = None
+    n: Count | None = None
     limit: Limit = 50
 
 
@@ -49,10 +52,8 @@ class StateAt(Result, frozen=True):
 
 
 async def get_state_at(call: Call, command: GetStateAt) -> StateAt:
-    # A gateway's clock may be a little behind the one that stamped the last event.
-    at = min(command.at, max(call.now, call.state.at, call.shared.at))
-    limit = min(command.limit, RECORDS_MAX)
-    moment = await Moment.find(call.checkpoint, call.workspace_name, at)
+    moment, limit = await _moment(call, command), min(command.limit, RECORDS_MAX)
+    at = moment.at
     rules = [view(call.state, rule) for rule in await moment.rules()]
     if call.workspace_name != GLOBAL:
         shared = await Moment.find(call.checkpoint, GLOBAL, at)
@@ -78,6 +79,21 @@ async def get_state_at(call: Call, command: GetStateAt) -> StateAt:
     )
     more = any(len(getattr(state, kind)) < getattr(state.counts, kind) for kind in LIMITED)
     return replace(state, more=more)
+
+
+async def _moment(call: Call, command: GetStateAt) -> Moment:
+    state = call.state
+    if (command.at is None) == (command.n is None):
+        raise Refusal("invalid", "Give either `at`, a time, or `n`, an event's number.")
+    if command.n:
+        if command.n > state.n:
+            raise Refusal(
+                "not_found", f"There is no event {command.n} in {state.name!r}. Its last is {state.n}."
+            )
+        return await Moment.after_event(call.checkpoint, state.name, command.n)
+    # A gateway's clock may be a little behind the one that stamped the last event.
+    at = min(command.at or BEGINNING, max(call.now, state.at, call.shared.at))
+    return await Moment.find(call.checkpoint, state.name, at)
 
 
 OPERATIONS = [Operation("get_state_at", GetStateAt, StateAt, get_state_at, scope="read")]

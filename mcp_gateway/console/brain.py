@@ -127,6 +127,7 @@ async def _fleetlog(
         "FLEETLOG_URL": call.gateway.url,
         "FLEETLOG_WORKSPACE": call.workspace_name,
         "FLEETLOG_AGENT": "" if call.agent == ANONYMOUS else call.agent,
+        "FLEETLOG_PERSON": "true" if call.is_person else "",
         "FLEETLOG_TOKEN": call.origin.token or "",
     }
     try:

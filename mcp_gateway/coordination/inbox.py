@@ -18,7 +18,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from eventlog.errors import LogError
-from eventlog.events.messages import EVERYONE, MessageKind
+from eventlog.events.messages import EVERYONE, InboxRead, MessageKind
 from eventlog.format.names import GLOBAL
 from mcp_gateway.coordination.rules import ballots
 from mcp_gateway.coordination.rules.messages import mark_seen
@@ -81,7 +81,7 @@ async def get_inbox(call: Call, command: GetInbox) -> Inbox:
         )
     await call.notes_settled()
     await _join(call)
-    marks = {space.name: space.state.inbox_marks.seen_through(agent) for space in call.in_view}
+    marks = {space.name: await _mark(call, space.state) for space in call.in_view}
 
     def has_news() -> bool:
         return any(any(_new(call, space.state, marks[space.name])) for space in call.in_view)
@@ -93,7 +93,8 @@ async def get_inbox(call: Call, command: GetInbox) -> Inbox:
         new = budget.take(_new(call, state, marks[state.name]), at_least_one=not items)
         items += new
         if new and is_heard:
-            call.note(partial(mark_seen, new[-1].n), state.name)
+            read = InboxRead(new[-1].n, call.borrowing_token)
+            call.note(partial(mark_seen, marks[state.name], read), state.name, for_retry=True)
     for state in states:
         seen = _seen(call, state, marks[state.name], since=None if command.all else call.now - SEEN_SHOWN_FOR)
         items += budget.take((replace(item, seen=True) for item in seen), at_least_one=not items)
@@ -101,6 +102,14 @@ async def get_inbox(call: Call, command: GetInbox) -> Inbox:
         budget, "call again for new messages, use `get_tasks` for your tasks, or raise `max_tokens`"
     )
     return Inbox(sorted(items, key=lambda item: (item.at, item.n)), budget.more)
+
+
+async def _mark(call: Call, state: State) -> int:
+    """The number after which items are new."""
+    first_time = await call.first_note(int, state.name)
+    return (
+        state.inbox_marks.seen_through(call.agent, call.borrowing_token) if first_time is None else first_time
+    )
 
 
 async def _join(call: Call) -> None:
@@ -120,7 +129,9 @@ def _new(call: Call, state: State, mark: int) -> Iterator[Item]:
 
 def _seen(call: Call, state: State, mark: int, *, since: datetime | None) -> Iterator[Item]:
     """Messages first, from the newest back: other tools list votes and tasks too."""
-    hidden_through = state.inbox_marks.seen_through(call.agent, before=since) if since else 0
+    hidden_through = (
+        state.inbox_marks.seen_through(call.agent, call.borrowing_token, before=since) if since else 0
+    )
     lists = [state.messages.to.falling(recipient, below=mark + 1) for recipient in (call.agent, EVERYONE)]
     newest = heapq.merge(*lists, key=by_number, reverse=True)
     yield from _as_items(call, takewhile(lambda message: message.n > hidden_through, newest))

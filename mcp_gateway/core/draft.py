@@ -8,13 +8,25 @@ from datetime import datetime
 from hashlib import sha256
 
 from eventlog.events.event import Event
+from eventlog.events.handoffs import HandoffLeft
+from eventlog.events.memories import MemoryForgotten, MemoryKept, MemoryStored, MemoryUpdated
 from eventlog.events.messages import MessageKind, MessageSent
+from eventlog.events.records import RecordForgotten, RecordRestored
+from eventlog.events.settings import BrainRefreshed
+from eventlog.events.sources import SourceStored
 from eventlog.format.commits import Stamp
 from mcp_gateway.core.refusals import Refusal
 from projections.folds.agents import ANONYMOUS
+from projections.folds.ballots import Ballot
+from projections.folds.credit import author_of
 from projections.folds.state import State
 from projections.folds.table import Record
 
+# What the setting `agents_write_memory` guards. Agents can always save skills and log observations.
+MEMORY_EVENTS = (
+    *(MemoryStored, MemoryUpdated, MemoryForgotten, MemoryKept, RecordForgotten, RecordRestored),
+    *(HandoffLeft, SourceStored, BrainRefreshed),
+)
 ID_WORDS = 3
 _FILLER = frozenset(
     {"a", "an", "the", "of", "to", "in", "on", "is", "are", "and", "for", "we", "le", "la", "les", "de"}
@@ -31,14 +43,42 @@ class Draft:
     verified: bool
     now: datetime
     seed: str  # Random for each command, and the same each time that it is decided again.
+    is_person: bool = True
     events: list[tuple[Event, Stamp]] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def emit(self, event: Event) -> None:
-        stamp = Stamp(self.state.n + 1, self.now, self.agent, self.verified)
+        if isinstance(event, MEMORY_EVENTS):
+            self.require_right_to_write_memory()
+        self._record(event, Stamp(self.state.n + 1, self.now, self.agent, self.verified))
+
+    def emit_for_ballot(self, event: Event, ballot: Ballot, *, approved: bool) -> None:
+        """The change is not the caller's, whose vote only happened to be the last."""
+        by, verified = author_of(ballot, approved=approved)
+        self._record(event, Stamp(self.state.n + 1, self.now, by, verified, ballot.n))
+
+    def _record(self, event: Event, stamp: Stamp) -> None:
         self.records += [record for record, _ in self.state.apply(event, stamp)]
         self.events.append((event, stamp))
+
+    def require_right_to_write_memory(self) -> None:
+        if not (self.is_person or self.state.settings.is_on("agents_write_memory")):
+            raise Refusal(
+                "forbidden",
+                "In this workspace only people write the memory, and this call comes as an agent's. "
+                "Its owner can change that: `fleetlog config`.",
+            )
+
+    def holds(self, holder: str | None, fencing_token: int | None, given_token: int | None) -> bool:
+        """Whether the caller has this lease. A fencing token outranks a name, unless a token vouches for it.
+
+        So an earlier holder of the same name is kept out, and so is an agent that read the number in history.
+        """
+        is_holders_name = holder == self.agent != ANONYMOUS
+        if given_token is None:
+            return is_holders_name
+        return given_token == fencing_token and (is_holders_name or not self.verified)
 
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)

@@ -24,9 +24,7 @@ def require_record(state: State, record_id: str, *, even_forgotten: bool = False
         )
         raise Refusal("not_found", f"There is no memory {record_id!r} in {state.name!r}. {hint}")
     if record.forgotten and not even_forgotten:
-        raise Refusal(
-            "not_found", f'[{record_id}] is forgotten. update_memory(status="current") brings it back.'
-        )
+        raise Refusal("not_found", f"[{record_id}] is forgotten. update_memory(restore=true) brings it back.")
     return record
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from eventlog.events.event import Metadata
 from eventlog.events.memories import Link, Provenance
@@ -44,11 +44,15 @@ class MemoryView(Result, frozen=True):
     code_terms: tuple[str, ...] = ()
     stale_reason: str | None = None
     superseded_by: str | None = None
+    ballot_n: int | None = None  # The ballot that approved this version.
     # The fields that are set only in lists.
     score: float | None = None
     age_days: int | None = None
     linked_from: str | None = None
     truncated: bool = False
+
+
+_SHOWN_FIELDS = [name for name in Memory.__struct_fields__ if name in MemoryView.__struct_fields__]
 
 
 def title_from(content: str) -> str:
@@ -61,8 +65,7 @@ def title_from(content: str) -> str:
 
 def view(state: State, record: Openable) -> MemoryView:
     if isinstance(record, Memory):
-        fields: dict[str, Any] = asdict(record)
-        del fields["imported"], fields["pruned"]
+        fields: dict[str, Any] = {name: getattr(record, name) for name in _SHOWN_FIELDS}
         return MemoryView(workspace=state.name, critical=record.type == "rule", **fields)
     fields = {"tags": (), "version": 1, "links": (), **_as_memory(record)}
     by, at = fields.pop("by"), fields.pop("at")

@@ -12,7 +12,7 @@ from mcp_gateway.core.arguments import (
 )
 from mcp_gateway.core.refusals import Refusal, did_you_mean, listed
 from mcp_gateway.core.results import Budget, Result, clipped, snippet
-from mcp_gateway.core.views import view
+from mcp_gateway.core.views import title_from, view
 from mcp_gateway.knowledge.rules.skills import SavedSkill, SaveSkill, Slug, save_skill
 from mcp_gateway.memory.lookup import earlier_form
 from mcp_gateway.memory.rules import links
@@ -129,7 +129,8 @@ def _linked(call: Call, state: State, skill: Skill, budget: Budget) -> str:
         memory = view(home, record)
         standing = f"superseded by [{memory.superseded_by}]" if memory.superseded_by else memory.status
         mark = "" if standing == "current" else f" ({standing})"
-        whole = f"- [{memory.id}]{mark} {clipped(memory.content, LINKED_LENGTH)}"
+        title = f"{memory.title}: " if memory.title != title_from(memory.content) else ""
+        whole = f"- [{memory.id}]{mark} {title}{clipped(memory.content, LINKED_LENGTH)}"
         lines.append(whole if budget.admits(whole) else f"- [{memory.id}]{mark} {memory.title}")
         call.note_used([(home.name, memory.id)])
     return "\n".join(["\n## Linked memories", *lines, ""]) if lines else ""

@@ -12,6 +12,7 @@ from typing import Literal
 from eventlog.events.memories import MemoryStatus, MemoryType
 from mcp_gateway.core.arguments import Arguments, Count, Limit, Name, Tag, Title
 from mcp_gateway.core.results import Result, snippet
+from mcp_gateway.memory.finding import find_hits
 from mcp_gateway.memory.handoffs import HandoffView, latest
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
@@ -80,12 +81,12 @@ async def browse_memories(call: Call, command: BrowseMemories) -> MemoryPage:
 
 
 async def _ranked(call: Call, command: BrowseMemories) -> list[Memory]:
-    semantics, memories = call.gateway.semantics, call.state.memories
-    hits = await semantics.search(
+    memories = call.state.memories
+    hits = await find_hits(
+        call,
         [call.workspace],
         command.query or "",
         limit=RANKED_MAX,
-        now=call.now,
         accept=lambda document: (
             document.is_memory
             and document.status in command.statuses
@@ -93,7 +94,6 @@ async def _ranked(call: Call, command: BrowseMemories) -> list[Memory]:
             and _has_tag(document.tags, command.tag)
         ),
     )
-    call.warn(semantics.shortfall([call.workspace]))
     return [memories[hit.document.id] for hit in hits if hit.score >= RELEVANT]
 
 

@@ -15,6 +15,7 @@ from mcp_gateway.core.times import age_days
 from mcp_gateway.core.views import MemoryView, as_of_now
 from mcp_gateway.memory import deltas, handoffs
 from mcp_gateway.memory.brain import project_summary
+from mcp_gateway.memory.finding import find_hits
 from mcp_gateway.memory.handoffs import HandoffView
 from mcp_gateway.memory.rules import links
 from mcp_gateway.pipeline.call import Call
@@ -117,14 +118,7 @@ async def _best_for(call: Call, query: str, limit: int, min_score: float) -> lis
         return (is_ordinary and document.status in IN_FORCE) or document.kind == "skill"
 
     spaces, now = call.in_view, call.now
-    hits = await call.gateway.semantics.search(
-        spaces,
-        query,
-        limit=limit,
-        now=now,
-        accept=is_wanted,
-    )
-    call.warn(call.gateway.semantics.shortfall(spaces))
+    hits = await find_hits(call, spaces, query, limit=limit, accept=is_wanted)
     found = [(spaces[hit.index].state, hit) for hit in hits if hit.score >= min_score]
     entries = [(state, state.find(hit.document.id), hit.score) for state, hit in found]
     return [

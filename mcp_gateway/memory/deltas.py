@@ -15,9 +15,10 @@ from eventlog.format.names import GLOBAL
 from mcp_gateway.core.arguments import Arguments, Limit, Note
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget, Result, snippet
-from mcp_gateway.memory.rules.deltas import moves_on, note_position
+from mcp_gateway.memory.rules.deltas import Span, moves_on, note_position, position_of
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
+from projections.folds.agents import DeltaPosition
 from projections.folds.memories import Memory, MemoryChange
 from projections.folds.state import State
 
@@ -76,12 +77,20 @@ def cursor_at_head(call: Call) -> str:
 async def get_delta(call: Call, command: GetDelta) -> Delta:
     await call.notes_settled()
     states = {workspace.name: workspace.state for workspace in call.in_view}
-    bookmarks, budget = _start(call, command, states), Budget(command.max_tokens)
+    first_time = await call.first_note(Span, call.workspace_name)
+    bookmarks = _bookmarks_at(call, first_time.began, states) if first_time else _start(call, command, states)
+    ends = _numbers(call, first_time.ended) if first_time else {name: states[name].n for name in states}
+    budget = Budget(command.max_tokens)
     began = _as_read(call, bookmarks)
     trails: dict[tuple[str, str], list[MemoryChange]] = {}
     for name, change in heapq.merge(
         *(_after(states[name], bookmarks[name]) for name in states), key=lambda found: found[1].at
     ):
+        if (
+            change.n > ends[name]
+        ):  # A repeat gives what the lost reply gave, and leaves the rest for the next.
+            more = True
+            break
         key = name, change.memory_id
         if key not in trails:
             fits = budget.admits([_net(states[name], [change]), SUMMARY_MARGIN]) or not trails
@@ -92,8 +101,9 @@ async def get_delta(call: Call, command: GetDelta) -> Delta:
         bookmarks[name] = _bookmark_at(change)
     else:
         more = False
-    if moves_on(call.state, call.agent, began, read := _as_read(call, bookmarks)):
-        call.note(partial(note_position, began, read))
+    span = Span(began, _as_read(call, bookmarks))
+    if moves_on(call.state, call.agent, span) and not await call.origin.hung_up():
+        call.note(partial(note_position, span), for_retry=True)
     if more:
         call.warn("There is more: call again with this `cursor`.")
     changes = [net for (name, _), trail in trails.items() if (net := _net(states[name], trail))]
@@ -107,12 +117,8 @@ def _bookmark_at(change: MemoryChange | None) -> Bookmark:
 def _start(call: Call, command: GetDelta, states: dict[str, State]) -> Bookmarks:
     if command.cursor:
         return _decoded(command.cursor, states)
-    if not command.since and (position := call.state.delta_positions.get(call.agent)):
-        numbers = {GLOBAL: position.through_global, call.workspace_name: position.through}
-        return {
-            name: Bookmark(n, getattr(states[name].memory_changes.get(n), "at", None))
-            for name, n in numbers.items()
-        }
+    if not command.since and (position := position_of(call.state, call.agent, call.borrowing_token)):
+        return _bookmarks_at(call, position, states)
     since = command.since or call.now - FIRST_LOOK_BACK
 
     def just_before(state: State) -> Bookmark:
@@ -122,6 +128,17 @@ def _start(call: Call, command: GetDelta, states: dict[str, State]) -> Bookmarks
         )
 
     return {name: just_before(state) for name, state in states.items()}
+
+
+def _numbers(call: Call, position: DeltaPosition | DeltaRead) -> dict[str, int]:
+    return {GLOBAL: position.through_global, call.workspace_name: position.through}
+
+
+def _bookmarks_at(call: Call, position: DeltaPosition | DeltaRead, states: dict[str, State]) -> Bookmarks:
+    return {
+        name: Bookmark(n, getattr(states[name].memory_changes.get(n), "at", None))
+        for name, n in _numbers(call, position).items()
+    }
 
 
 def _after(state: State, bookmark: Bookmark) -> Iterator[tuple[str, MemoryChange]]:
@@ -163,7 +180,7 @@ def _what_changed(memory: Memory, trail: list[MemoryChange], opening: str) -> st
 
 
 def _as_read(call: Call, bookmarks: Bookmarks) -> DeltaRead:
-    return DeltaRead(bookmarks[call.workspace_name].n, bookmarks[GLOBAL].n)
+    return DeltaRead(bookmarks[call.workspace_name].n, bookmarks[GLOBAL].n, call.borrowing_token)
 
 
 def _encoded(bookmarks: Bookmarks) -> str:

@@ -35,6 +35,5 @@ OPERATIONS = [
         write(leave_handoff, embed=True),
         scope="write",
         group="memory",
-        writes_memory=True,
     ),
 ]

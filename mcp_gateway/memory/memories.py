@@ -64,7 +64,7 @@ async def brain_remember(call: Call, command: BrainRemember) -> Remembered:
     return await remember_and_compare(call, Remember(content=command.text, type=command.kind))
 
 
-_WRITES: dict[str, Any] = {"scope": "write", "group": "memory", "writes_memory": True}
+_WRITES: dict[str, Any] = {"scope": "write", "group": "memory"}
 OPERATIONS = [
     Operation("remember", Remember, Remembered, remember_and_compare, **_WRITES),
     Operation("brain_remember", BrainRemember, Remembered, brain_remember, **_WRITES),

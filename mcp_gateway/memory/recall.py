@@ -11,6 +11,7 @@ from mcp_gateway.core.results import Budget, Result, snippet
 from mcp_gateway.core.views import as_of_now
 from mcp_gateway.memory import handoffs
 from mcp_gateway.memory.context import kept_memories
+from mcp_gateway.memory.finding import find_hits
 from mcp_gateway.memory.memories import similar_to
 from mcp_gateway.memory.rules.memories import Similar
 from mcp_gateway.pipeline.call import Call
@@ -86,10 +87,7 @@ async def brain_recall(call: Call, command: BrainRecall) -> Recalled:
     if not (command.query and command.query.strip()):
         return _without_query(call, command, accept, limit, budget)
     spaces = call.in_view
-    hits = await call.gateway.semantics.search(
-        spaces, command.query, limit=limit, now=call.now, accept=accept
-    )
-    call.warn(call.gateway.semantics.shortfall(spaces))
+    hits = await find_hits(call, spaces, command.query, limit=limit, accept=accept)
     results = budget.take(
         _found(call, state, record, hit.snippet, round(hit.score, 3))
         for hit in hits

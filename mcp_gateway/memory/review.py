@@ -75,6 +75,7 @@ class ReviewItem(Result, frozen=True):
     reason: Literal["stale", "twin", "never_read"]
     detail: str
     twin: Twin | None = None
+    expires: datetime | None = None
 
 
 class Review(Result, frozen=True):
@@ -95,7 +96,7 @@ def stale(state: State, now: datetime, days: float) -> Iterator[tuple[Memory, st
     cutoff = now - timedelta(days=days)
     for memory in _older_than(state, cutoff):
         used = _last_used_at(state, memory)
-        touched = max(memory.dated if memory.version == 1 else memory.updated_at, used or memory.dated)
+        touched = max(memory.updated_at, used or memory.updated_at)
         if touched <= cutoff and not (memory.expires and memory.expires <= now):
             yield memory, f"unused for {(now - touched).days} days"
 
@@ -124,16 +125,14 @@ async def get_review(call: Call, command: GetReview) -> Review:
     await _uses_written(call)
     twins = await _twins(call, command.limit + 1)
     state, now = call.state, call.now
-    items = [
-        _item(memory, "stale", why)
-        for memory, why in islice(stale(state, now, command.days), command.limit + 1)
-    ]
+    doubtful = (found for found in stale(state, now, command.days) if not _was_kept_expired(state, found[0]))
+    items = [_item(memory, "stale", why) for memory, why in islice(doubtful, command.limit + 1)]
     listed = {item.id for item in (*items, *twins)}
     cutoff = now - min(NEVER_READ_AFTER, timedelta(days=command.days))
     unread = (
         _item(memory, "never_read", f"never read since {memory.created_at:%Y-%m-%d}")
         for memory in _older_than(state, cutoff)
-        if memory.id not in state.memory_uses and memory.id not in listed
+        if memory.created_at <= cutoff and memory.id not in state.memory_uses and memory.id not in listed
     )
     budget = Budget(command.max_tokens or REVIEW_TOKENS)
     return Review(
@@ -149,6 +148,11 @@ def _older_than(state: State, cutoff: datetime) -> Iterator[Memory]:
             return
         if memory.status == "current":
             yield memory
+
+
+def _was_kept_expired(state: State, memory: Memory) -> bool:
+    kept_at = use.kept_at if (use := state.memory_uses.get(memory.id)) else None
+    return bool(memory.status == "current" and memory.expires and kept_at and kept_at >= memory.expires)
 
 
 def _last_used_at(state: State, memory: Memory) -> datetime | None:
@@ -192,7 +196,15 @@ def _item(
     memory: Memory, reason: Literal["stale", "twin", "never_read"], detail: str, twin: Twin | None = None
 ) -> ReviewItem:
     return ReviewItem(
-        memory.id, memory.type, memory.title, memory.content, memory.version, reason, detail, twin
+        memory.id,
+        memory.type,
+        memory.title,
+        memory.content,
+        memory.version,
+        reason,
+        detail,
+        twin,
+        memory.expires,
     )
 
 

@@ -43,6 +43,7 @@ class Call:
     agent: str
     workspace_name: str
     request: Request
+    is_person: bool
     stale: bool = False  # The log could not be reached, so the answer comes from what is known.
     peek: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -78,6 +79,14 @@ class Call:
         """The agent whose private messages this caller may see."""
         return self.agent if self.agent != ANONYMOUS and self.grant.vouches_for_names else None
 
+    @property
+    def borrowing_token(self) -> str | None:
+        """The caller's token, if it is bound to no agent and so only borrows the name.
+
+        Its reads keep a position of their own, so that they never move that agent's.
+        """
+        return None if self.grant.agent else self.grant.token_id
+
     def warn(self, warning: str | None) -> None:
         if warning and warning not in self.warnings:
             self.warnings.append(warning)
@@ -87,7 +96,7 @@ class Call:
             self.warn(f"There is more: {advice}.")
 
     def job(self, rule: Callable[[Draft], Any], request: Request | None = None) -> Job:
-        return Job(rule, self.agent, self.grant.agent is not None, request)
+        return Job(rule, self.agent, self.grant.agent is not None, request, self.is_person)
 
     async def write(self, rule: Callable[[Draft, A], T], command: A, *, embed: bool = False) -> T:
         """Carry out a rule, once. Its result is stored for retries, so it must quote no one's text."""
@@ -99,6 +108,11 @@ class Call:
             raise outcome.error
         if outcome.repeats:
             first = await queries.request_at(self.checkpoint, self.workspace_name, outcome.repeats.n)
+            if not first.hash:
+                raise Refusal(
+                    "conflict",
+                    f"The request {first.id!r} was carried out, and its text has since been erased for good.",
+                )
             if first.hash != self.request.hash:
                 raise Refusal(
                     "conflict", f"The request_id {first.id!r} was used with other arguments. Use a new one."
@@ -132,10 +146,28 @@ class Call:
             job = written[vector.id][0]
             job.vectors = job.vectors or [vector]  # Two long texts' vectors might not fit in one commit.
 
-    def note(self, rule: Callable[[Draft], None], workspace: str | None = None) -> None:
-        """Write bookkeeping without waiting for it."""
+    def note(
+        self, rule: Callable[[Draft], object], workspace: str | None = None, *, for_retry: bool = False
+    ) -> None:
+        """Write bookkeeping without waiting for it. `for_retry` stores the rule's result for `first_note`."""
         if self.agent != ANONYMOUS and not (self.stale or self.peek):
-            self.gateway.bookkeeper.note(workspace or self.workspace_name, self.job(rule))
+            request = self._read_request if for_retry else None
+            self.gateway.bookkeeper.note(workspace or self.workspace_name, self.job(rule, request))
+
+    async def first_note(self, kind: type[T], workspace: str) -> T | None:
+        """If this read repeats an earlier one, as after a lost reply, the result of what that one noted."""
+        request, receipts = self._read_request, self.gateway.replica.workspace(workspace).state.receipts
+        if not (receipt := request and receipts.find(self.agent, request.id, self.now)):
+            return None
+        first = await queries.request_at(self.checkpoint, workspace, receipt.n)
+        return msgspec.json.decode(first.reply, type=kind)
+
+    @property
+    def _read_request(self) -> Request | None:
+        """Apart from the ids of writes, so that a read never uses one up."""
+        if not self.request.hash:
+            return None
+        return Request(f"{self.request.id}\n{self.request.hash}\n{self.borrowing_token}", self.request.hash)
 
     async def notes_settled(self) -> None:
         for workspace in (self.workspace_name, GLOBAL):

@@ -24,6 +24,7 @@ from mcp_gateway.core.secrets import refuse_secrets
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import (
     Origin,
+    is_person,
     resolve_agent,
     resolve_workspace,
     session_key,
@@ -125,17 +126,21 @@ async def _admit(
         for name, value in given.items():
             refuse_secrets(value, f"`{name}`")
 
+    may_be_repeated = not is_read or command.request_id
     request = Request(
-        command.request_id or request_id, "" if is_read else _fingerprint(operation, given, agent)
+        command.request_id or request_id, _fingerprint(operation, given, agent) if may_be_repeated else ""
     )
     call = Call(
-        gateway, origin, grant, agent, workspace, request, stale=is_read and not is_current, peek=command.peek
+        gateway,
+        origin,
+        grant,
+        agent,
+        workspace,
+        request,
+        is_person(grant, command.caller, origin),
+        stale=is_read and not is_current,
+        peek=command.peek,
     )
-    if operation.writes_memory and origin.is_mcp and not call.state.settings.is_on("agents_write_memory"):
-        raise Refusal(
-            "forbidden",
-            "In this workspace only people write the memory. Its owner can change that: `fleetlog config`.",
-        )
     if command.caller and is_current and not (grant.agent or command.peek):
         await _remember_session(call)
     if is_read and not operation.whole_gateway:

@@ -30,6 +30,7 @@ class Origin:
     agent: str | None = None
     session: str | None = None
     is_mcp: bool = False
+    names_a_person: bool = False  # The console says so of its user's name.
     hung_up: Callable[[], Awaitable[bool]] = still_there
 
 
@@ -64,6 +65,13 @@ def resolve_agent(grant: Grant, given: str | None, origin: Origin, system: State
     agent = given or (session and session.agent) or origin.agent or ANONYMOUS
     refuse_reserved(agent)
     return agent
+
+
+def is_person(grant: Grant, given: str | None, origin: Origin) -> bool:
+    """An agent is whoever comes over MCP, gives an agent's name, or has a token that is bound to one."""
+    if origin.is_mcp or (grant.agent and not grant.includes("admin")):
+        return False
+    return origin.names_a_person or not (given or origin.agent)
 
 
 def visible_states(replica: Replica, grant: Grant) -> list[State]:

@@ -29,7 +29,6 @@ class Operation:
     group: Group | None = None  # With no group, the operation is served on /api alone.
     home: Home | None = None
     destructive: bool = False
-    writes_memory: bool = False  # Closed to agents while `agents_write_memory` is off.
     masks_secrets: bool = False
     # Not tied to a workspace. With scope admin, the caller must be an admin of every workspace.
     whole_gateway: bool = False

@@ -72,6 +72,7 @@ class Job:
     agent: str = FLEETLOG
     verified: bool = False
     request: Request | None = None
+    is_person: bool = True
     vectors: list[Vector] = field(default_factory=list)
     seed: str = field(default_factory=lambda: os.urandom(12).hex())
 
@@ -217,7 +218,7 @@ class Writer:
 
     def _run(self, state: State, job: Job, now: datetime) -> Outcome:
         shared = state if state.name == GLOBAL else self._replica.workspace(GLOBAL).state
-        outcome = Outcome(Draft(state, shared, job.agent, job.verified, now, job.seed))
+        outcome = Outcome(Draft(state, shared, job.agent, job.verified, now, job.seed, job.is_person))
         if job.request:
             outcome.repeats = state.receipts.find(job.agent, job.request.id, now)
         if job.rule and not outcome.repeats:

@@ -24,7 +24,14 @@ def origin_of(request: Request) -> Origin:
 
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     bearer = token.strip() if scheme.lower() == "bearer" else ""
-    return Origin(bearer or None, named("workspace"), named("agent"), hung_up=request.is_disconnected)
+    is_person = "fleetlog-person" in request.headers
+    return Origin(
+        bearer or None,
+        named("workspace"),
+        named("agent"),
+        names_a_person=is_person,
+        hung_up=request.is_disconnected,
+    )
 
 
 async def read_body(request: Request) -> bytes:

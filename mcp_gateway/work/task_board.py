@@ -5,13 +5,12 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from eventlog.events.tasks import TaskStatus
+from eventlog.events.tasks import ENDED, TaskStatus
 from mcp_gateway.core.arguments import Arguments, Limit, Name
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.work.tasks import TaskView, task_view
-from projections.folds.tasks import ENDED
 
 TASKS_MAX = 1000
 

@@ -6,7 +6,7 @@ from itertools import islice
 from msgspec.structs import asdict, replace
 
 from eventlog.events.event import Metadata
-from eventlog.events.tasks import TaskStatus
+from eventlog.events.tasks import ENDED, TaskStatus
 from mcp_gateway.core.results import Budget, Result, clipped
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
@@ -21,7 +21,7 @@ from mcp_gateway.work.rules.tasks import (
     update_task,
 )
 from projections.folds.state import State
-from projections.folds.tasks import ENDED, Task, TaskHistory
+from projections.folds.tasks import Task, TaskHistory
 from projections.history import queries
 
 LISTED_DESCRIPTION_LENGTH = 300
@@ -77,7 +77,7 @@ class TaskList(Result, frozen=True):
 
 
 def task_view(state: State, task: Task) -> TaskView:
-    waiting_on = () if task.status in ENDED else tuple(state.tasks.unfinished_deps(task))
+    waiting_on = () if task.status in ENDED else tuple(state.tasks.waits_for(task))
     fields = {name: getattr(task, name) for name in TaskView.__struct_fields__ if hasattr(task, name)}
     fields["assignee"] = task.responsible
     return TaskView(**fields, ready=task.status == "pending" and not waiting_on, waiting_on=waiting_on)

@@ -15,6 +15,7 @@ from eventlog.jetstream.follower import Position
 from eventlog.jetstream.stream import Stream
 from projections.checkpoint.file import SETTINGS, Checkpoint, CheckpointError, Database, scan
 from projections.checkpoint.schema import TABLES, EventRow, HeadRow, VectorRow
+from projections.folds.credit import credited
 from projections.folds.receipts import Receipt
 from projections.folds.state import HELD, State
 from projections.folds.table import Record
@@ -86,7 +87,8 @@ class Replay:
     def apply(self, sequence: int, link: CheckedCommit) -> None:
         name = link.commit.workspace
         state = self._states[name] = self._states.get(name) or State(name)
-        for entry in link.entries:
+        for stored in link.entries:
+            entry = credited(state, stored)
             try:
                 changes = state.apply(entry.event, entry.stamp)
             except (KeyError, AssertionError):

@@ -27,6 +27,7 @@ class EventRow(Record, frozen=True):
     bookkeeping: bool
     private_to: str | None
     request: Raw
+    ballot_n: int | None
 
     @property
     def event(self) -> Event:
@@ -38,7 +39,7 @@ class EventRow(Record, frozen=True):
         request: Any = stored.request  # Encoded along with the row.
         return cls(
             *(stored.n, stored.type, stored.at, stored.by, stored.verified, event.subject),
-            *(stored.data, event.bookkeeping, stored.private_to, request),
+            *(stored.data, event.bookkeeping, stored.private_to, request, stored.ballot_n),
         )
 
 

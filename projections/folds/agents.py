@@ -29,7 +29,7 @@ class Agent(Record, frozen=True):
 class DeltaPosition(Record, frozen=True):
     table = "delta_positions"
 
-    agent: str
+    reader: str
     through: int
     through_global: int
 
@@ -39,6 +39,11 @@ class Session(Record, frozen=True):
 
     id: str
     agent: str | None  # None once the session has given two different names.
+
+
+def reader_key(agent: str, token_id: str | None) -> str:
+    """Whose position in the deltas or the inbox this is."""
+    return f"{agent}\n{token_id}" if token_id else agent
 
 
 @folds(SessionNamed)
@@ -62,4 +67,4 @@ def seen(state: State, stamp: Stamp) -> list[Record]:
 
 @folds(DeltaRead)
 def fold_position(state: State, event: DeltaRead, stamp: Stamp) -> list[Record]:
-    return [DeltaPosition(stamp.by, event.through, event.through_global)]
+    return [DeltaPosition(reader_key(stamp.by, event.token_id), event.through, event.through_global)]

@@ -18,6 +18,7 @@ from eventlog.events.ballots import (
 )
 from eventlog.events.memories import MemoryUpdated
 from eventlog.format.commits import Stamp
+from projections.folds.credit import proposer
 from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
@@ -42,7 +43,10 @@ class Ballot(Record, frozen=True):
     guarded: bool
     proposal: MemoryUpdated | None
     verdicts: dict[str, Verdict]
+    proposed_by: str
+    proposer_verified: bool
     closed_at: datetime | None = None
+    last_vote: tuple[str, datetime] | None = None
 
     def count(self, verdict: Verdict) -> int:
         return sum(given == verdict for given in self.verdicts.values())
@@ -79,7 +83,10 @@ class Ballots(Table[Ballot]):
 @folds(BallotOpened)
 def fold_opening(state: State, event: BallotOpened, stamp: Stamp) -> list[Record]:
     version = state.memories[event.memory_id].version
+    proposed_by = proposer(state, event, stamp)
     ballot = Ballot(
+        proposed_by=proposed_by,
+        proposer_verified=stamp.verified and proposed_by == stamp.by,
         n=stamp.n,
         status="open",
         verdicts={},
@@ -101,7 +108,12 @@ def fold_vote(state: State, event: VoteCast, stamp: Stamp) -> list[Record]:
     ballot, voter = _latest(state, event), stamp.by
     voters = ballot.voters if voter in ballot.voters else (*ballot.voters, voter)
     return [
-        replace(ballot, voters=voters, verdicts=ballot.verdicts | {voter: event.verdict}),
+        replace(
+            ballot,
+            voters=voters,
+            verdicts=ballot.verdicts | {voter: event.verdict},
+            last_vote=(voter, stamp.at),
+        ),
         Vote(
             stamp.n, ballot.n, event.memory_id, voter, event.verdict, event.comment, stamp.verified, stamp.at
         ),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 from msgspec.structs import asdict, replace
 
 from eventlog.events.event import Metadata
@@ -34,6 +34,14 @@ LIVE = (*IN_FORCE, "proposed")
 ALWAYS_IN_CONTEXT = ("rule", "profile")
 
 
+class EarlierStatus(Struct, frozen=True, gc=False):
+    """A status with what explains it, kept so that forgetting and superseding can be undone."""
+
+    status: MemoryStatus
+    stale_reason: str | None = None
+    superseded_by: str | None = None
+
+
 class Memory(Record, frozen=True):
     table = "memories"
 
@@ -58,6 +66,9 @@ class Memory(Record, frozen=True):
     superseded_by: str | None = None
     imported: Imported | None = None
     pruned: bool = False
+    ballot_n: int | None = None  # The ballot that made this version, if one did.
+    before_forgotten: EarlierStatus | None = None
+    before_superseded: EarlierStatus | None = None
 
     @property
     def dated(self) -> datetime:
@@ -71,6 +82,8 @@ class Memory(Record, frozen=True):
 
 class MemoryVersion(Memory, frozen=True):
     table = "memory_versions"
+
+    n: int = 0
 
 
 class MemoryChange(Record, frozen=True):
@@ -95,6 +108,7 @@ class MemoryUse(Record, frozen=True):
     last_used_at: datetime
     days_used: int
     distinct_from: tuple[str, ...] = ()
+    kept_at: datetime | None = None  # By a review.
 
 
 def import_origin(record: Memory | Source) -> tuple[str, ...]:
@@ -150,7 +164,7 @@ def fold(state: State, event: MemoryStored | MemoryUpdated | MemoryForgotten, st
     change = MemoryChange(
         stamp.n, memory.id, memory.version, status_before, memory.status, fields, stamp.by, stamp.at
     )
-    return [memory, MemoryVersion(**asdict(memory)), change]
+    return [memory, MemoryVersion(**asdict(memory), n=stamp.n), change]
 
 
 def after(
@@ -173,7 +187,11 @@ def after(
         if event.status is not UNSET:
             stale_reason = event.reason if event.status == "stale" else None
             changes = {"stale_reason": stale_reason, "superseded_by": None, "pruned": False} | changes
-    return replace(before, **changes, version=before.version + 1, updated_by=stamp.by, updated_at=stamp.at)
+    status = changes.get("status")
+    if status in ("forgotten", "superseded") and before.status not in (status, "forgotten"):
+        changes[f"before_{status}"] = EarlierStatus(before.status, before.stale_reason, before.superseded_by)
+    signed = {"updated_by": stamp.by, "updated_at": stamp.at, "ballot_n": stamp.ballot_n}
+    return replace(before, **changes, **signed, version=before.version + 1)
 
 
 def changed_fields(event: MemoryUpdated) -> dict[str, Any]:
@@ -189,7 +207,9 @@ def fold_uses(state: State, event: MemoriesUsed, stamp: Stamp) -> list[Record]:
 @folds(MemoryKept)
 def fold_keeping(state: State, event: MemoryKept, stamp: Stamp) -> list[Record]:
     use = _used_now(state, event.id, stamp)
-    return [replace(use, distinct_from=(*use.distinct_from, event.twin)) if event.twin else use]
+    if event.twin:
+        return [replace(use, distinct_from=(*use.distinct_from, event.twin))]
+    return [replace(use, kept_at=stamp.at)]
 
 
 def _used_now(state: State, memory_id: str, stamp: Stamp) -> MemoryUse:

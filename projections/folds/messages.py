@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from eventlog.events.messages import InboxRead, MessageKind, MessageSent
 from eventlog.format.commits import Stamp
+from projections.folds.agents import reader_key
 from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
@@ -31,7 +32,7 @@ class InboxMark(Record, frozen=True):
     table = "inbox_marks"
 
     n: int
-    agent: str
+    reader: str
     through: int
     at: datetime
 
@@ -45,16 +46,18 @@ class Messages(Table[Message]):
 class InboxMarks(Table[InboxMark]):
     def __init__(self) -> None:
         super().__init__()
-        self._by_agent = self.ordered(lambda mark: ((mark.agent, (mark.at, mark.n)),))
+        self._by_reader = self.ordered(lambda mark: ((mark.reader, (mark.at, mark.n)),))
 
-    def seen_through(self, agent: str, *, before: datetime | None = None) -> int:
-        mark = next(self._by_agent.falling(agent, below=(before,) if before else None), None)
-        return mark.through if mark else 0
+    def seen_through(self, agent: str, token_id: str | None = None, *, before: datetime | None = None) -> int:
+        """What the agent itself has seen also counts as seen for a token that borrows its name."""
+        readers, below = {agent, reader_key(agent, token_id)}, (before,) if before else None
+        marks = (next(self._by_reader.falling(reader, below=below), None) for reader in readers)
+        return max((mark.through for mark in marks if mark), default=0)
 
 
 @folds(InboxRead)
 def fold_mark(state: State, event: InboxRead, stamp: Stamp) -> list[Record]:
-    return [InboxMark(stamp.n, stamp.by, event.through, stamp.at)]
+    return [InboxMark(stamp.n, reader_key(stamp.by, event.token_id), event.through, stamp.at)]
 
 
 @folds(MessageSent)

@@ -96,7 +96,8 @@ class State:
         self.n, self.at = stamp.n, stamp.at
         if not event.bookkeeping:
             self.exists = True
-            changed += agents.seen(self, stamp)
+            if not stamp.ballot_n:  # A proposer need not be there when the ballot ends.
+                changed += agents.seen(self, stamp)
         return [self.put(record) for record in changed]
 
     def apply_entry(self, entry: Entry) -> list[Replacement]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from msgspec.structs import asdict, replace
 
 from eventlog.events.event import Metadata
 from eventlog.events.tasks import (
+    ENDED,
     CommentImported,
     LeaseLapsed,
     TaskCreated,
@@ -23,11 +25,10 @@ from eventlog.events.tasks import (
 from eventlog.format.commits import Stamp
 from projections.folds.registry import folds
 from projections.folds.table import Record, Table
+from projections.folds.work_order import WorkOrder
 
 if TYPE_CHECKING:
     from projections.folds.state import State
-
-ENDED = ("completed", "failed", "cancelled")
 
 
 class Task(Record, frozen=True):
@@ -59,6 +60,7 @@ class Task(Record, frozen=True):
     lease_seconds: int | None = None
     lease_expires_at: datetime | None = None
     started_at: datetime | None = None
+    started_by: str | None = None  # Who last set it in progress.
     ended_at: datetime | None = None
     ended_by: str | None = None
     closing_comment: str | None = None
@@ -92,15 +94,32 @@ class Tasks(Table[Task]):
     def __init__(self) -> None:
         super().__init__()
         self.waiting_on = self.lookup(lambda task: task.deps)
+        self.children_of = self.lookup(lambda task: (task.parent,) if task.parent else ())
         self.open_for = self.lookup(lambda t: (t.assignee,) if t.assignee and t.status not in ENDED else ())
         self.by_urgency = self.ordered(lambda task: ((task.status, (task.priority, task.n)),))
         self.by_lease = self.ordered(lambda t: ((None, t.lease_expires_at),) if t.lease_expires_at else ())
+        self._order: WorkOrder | None = None
+
+    def set(self, key: Hashable, record: Task | None) -> Task | None:
+        self._order = None
+        return super().set(key, record)
+
+    @property
+    def order(self) -> WorkOrder:
+        """Good until any task changes."""
+        self._order = self._order or WorkOrder(self)
+        return self._order
 
     def unfinished_deps(self, task: Task) -> list[str]:
-        return [dep for dep in task.deps if self[dep].status != "completed"]
+        return [dep for dep in task.deps if dep in self and self[dep].status != "completed"]
+
+    def waits_for(self, task: Task) -> list[str]:
+        """Its own unfinished deps, and those that it takes from its parent."""
+        own = self.unfinished_deps(task)
+        return list(dict.fromkeys([*own, *self.order.inherited(task)])) if task.parent else own
 
     def is_ready(self, task: Task) -> bool:
-        return task.status == "pending" and not self.unfinished_deps(task)
+        return task.status == "pending" and not self.waits_for(task)
 
 
 @folds(TaskCreated)
@@ -159,7 +178,9 @@ def fold_takeover(state: State, event: TaskTakenOver, stamp: Stamp) -> list[Reco
     # When older logs were written, an assigned task always went to whoever took it over.
     assignee = (task.assignee and stamp.by) if event.assignee is UNSET else event.assignee
     return changed(
-        replace(task, holder=stamp.by, fencing_token=stamp.n, assignee=assignee), stamp, "taken over"
+        replace(task, holder=stamp.by, fencing_token=stamp.n, assignee=assignee, started_by=stamp.by),
+        stamp,
+        "taken over",
     )
 
 
@@ -196,6 +217,7 @@ def changed(
         task = replace(
             task,
             started_at=task.started_at or (stamp.at if fields["status"] == "in_progress" else None),
+            started_by=stamp.by if fields["status"] == "in_progress" else task.started_by,
             ended_at=stamp.at if ended else None,
             ended_by=stamp.by if ended else None,
             closing_comment=comment if ended else None,

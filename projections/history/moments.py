@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from eventlog.events.catalog import tags_about
+from eventlog.events.tasks import ENDED
 from eventlog.format.commits import Stamp
 from projections.checkpoint.file import Checkpoint
 from projections.checkpoint.schema import EventRow
@@ -20,7 +21,7 @@ from projections.folds.ballots import Ballot
 from projections.folds.claims import Claim
 from projections.folds.memories import IN_FORCE, LIVE, MemoryVersion
 from projections.folds.state import State
-from projections.folds.tasks import ENDED, Task
+from projections.folds.tasks import Task
 from projections.history import queries
 
 IN_LIST = """IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
@@ -46,13 +47,19 @@ class Moment:
         [(n,)] = await checkpoint.read(lambda database: database.execute(sql, parameters).fetchall())
         return cls(checkpoint, workspace, at, n)
 
+    @classmethod
+    async def after_event(cls, checkpoint: Checkpoint, workspace: str, n: int) -> "Moment":
+        """Finer than a time, since all the events of a commit have the same."""
+        [event] = await checkpoint.select(EventRow, workspace, "n = ?", n)
+        return cls(checkpoint, workspace, event.at, n)
+
     async def rules(self) -> list[MemoryVersion]:
         """The rules in force, oldest first."""
         ever_a_rule = "id IN (SELECT id FROM memory_versions WHERE workspace = $1 AND type = 'rule')"
         picked = await self._rows(
             f"""SELECT id, max(version) FROM memory_versions
-            WHERE workspace = $1 AND updated_at <= $2 AND {ever_a_rule} GROUP BY id""",
-            queries.sql_time(self.at),
+            WHERE workspace = $1 AND n <= $2 AND {ever_a_rule} GROUP BY id""",
+            self.n,
         )
         rules = [m for m in await self._versions(picked) if m.type == "rule" and m.status in IN_FORCE]
         return sorted(rules, key=lambda rule: (rule.created_at, rule.id))
@@ -61,10 +68,10 @@ class Moment:
         """The live memories, less the rules in force, the last changed first; and how many there were."""
         picked = await self._rows(
             f"""SELECT id, max(version), count(*) OVER () FROM memory_versions
-            WHERE workspace = $1 AND updated_at <= $2 GROUP BY id
+            WHERE workspace = $1 AND n <= $2 GROUP BY id
             HAVING arg_max(status IN {LIVE} AND NOT (type = 'rule' AND status IN {IN_FORCE}), version)
             ORDER BY max(updated_at) DESC, id LIMIT {limit:d}""",
-            queries.sql_time(self.at),
+            self.n,
         )
         found = {memory.id: memory for memory in await self._versions(picked)}
         return [found[row[0]] for row in picked], picked[0][2] if picked else 0
@@ -86,7 +93,7 @@ class Moment:
         """The open ballots, the newest first, in a state that holds their memories."""
         voted_on = await self._rows(
             """SELECT memory_id, 0 FROM ballots
-            WHERE workspace = $1 AND opened_at <= $2 AND least(closed_at, closes_at) > $2""",
+            WHERE workspace = $1 AND opened_at <= $2 AND closes_at > $2 AND coalesce(closed_at, $2) >= $2""",
             queries.sql_time(self.at),
         )
         state = await self._fold(RECORD_TAGS, dict(voted_on))
@@ -104,10 +111,21 @@ class Moment:
         )
         ids = [row[0] for row in picked]
         state = await self._fold_tasks(ids)
-        if deps := {dep for task_id in ids for dep in state.tasks[task_id].deps if dep not in state.tasks}:
-            state = await self._fold_tasks({*ids, *deps})
+        others = {dep for task_id in ids for dep in state.tasks[task_id].deps}
+        if any(state.tasks[task_id].parent for task_id in ids):  # A child may wait for any unfinished task.
+            others |= await self._unfinished_tasks()
+        if any(other not in state.tasks for other in others):
+            state = await self._fold_tasks({*ids, *others})
         total, still_open = picked[0][1:] if picked else (0, 0)
         return state, [state.tasks[task_id] for task_id in ids], total, still_open
+
+    async def _unfinished_tasks(self) -> set[str]:
+        rows = await self._rows(
+            """SELECT task_id FROM task_history WHERE workspace = $1 AND n <= $2
+            GROUP BY task_id HAVING arg_max(status, n) <> 'completed'""",
+            self.n,
+        )
+        return {task_id for (task_id,) in rows}
 
     async def _fold_tasks(self, ids: Collection[str]) -> State:
         """One node's failure blocks others, so a run is folded whole."""
@@ -157,4 +175,4 @@ def _as_json(names: Collection[str]) -> str:
 
 def _apply(state: State, rows: list[EventRow]) -> None:
     for row in rows:
-        state.apply(row.event, Stamp(row.n, row.at, row.by, row.verified))
+        state.apply(row.event, Stamp(row.n, row.at, row.by, row.verified, row.ballot_n))

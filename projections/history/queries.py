@@ -87,3 +87,21 @@ async def vectors_of(checkpoint: Checkpoint, workspace: str, ids: Collection[str
     return await checkpoint.select(
         VectorRow, workspace, "id IN (SELECT unnest(?::VARCHAR[])) ORDER BY id", list(ids)
     )
+
+
+async def titles(
+    checkpoint: Checkpoint, workspace: str, subjects: Collection[str]
+) -> list[tuple[str, str, int, str]]:
+    """(type, id, n, title) for each event that gave a title to one of these, or to a node of one."""
+    sql = """
+        WITH ours AS (FROM events WHERE workspace = $1 AND subject IN (SELECT unnest($2::VARCHAR[])))
+        SELECT type, subject, n, data ->> 'title' AS title FROM ours WHERE title IS NOT NULL
+        UNION ALL
+        SELECT type, subject || '.' || node.id, n, node.title
+        FROM ours,
+            unnest(from_json(data -> 'nodes', '[{"id": "VARCHAR", "title": "VARCHAR"}]')) AS nodes(node)
+        WHERE type = 'workflow_started' AND node.title IS NOT NULL
+        ORDER BY n"""
+    return await checkpoint.read(
+        lambda database: database.execute(sql, [workspace, list(subjects)]).fetchall()
+    )

@@ -16,6 +16,7 @@ from eventlog.jetstream.follower import Follower, Position
 from eventlog.jetstream.stream import Stream, StreamMessage
 from projections.checkpoint.file import Checkpoint, CheckpointError, Database, scan, scan_together
 from projections.checkpoint.schema import EventRow, HeadRow, VectorRow
+from projections.folds.credit import credited
 from projections.folds.receipts import KEPT_FOR, Receipt
 from projections.folds.state import HELD
 from projections.replica.heap import release_free_memory
@@ -90,7 +91,8 @@ class Replica:
         entries, head = read_after(workspace.head, commit)
         self.workspaces[name] = workspace
         state, checkpoint = workspace.state, self.checkpoint
-        for entry in entries:
+        for stored in entries:
+            entry = credited(state, stored)
             try:
                 changes = state.apply_entry(entry)
             except (KeyError, AssertionError) as error:

@@ -25,6 +25,7 @@ BASE_AT = "getvariable('base_at')"
 READY_IDS = """SELECT unnest(from_json(getvariable('ready_ids'), '["VARCHAR"]'))"""
 
 _EVENT_SUBJECT = f"id IN (SELECT subject FROM events WHERE {OURS} AND n > {BASE_N})"
+_MEMORY_INTERNALS = ("pruned", "before_forgotten", "before_superseded")
 _LINK_SHAPE = '[{"to": "VARCHAR", "kind": "VARCHAR", "workspace": "VARCHAR"}]'
 _LINKS = f"""(
     SELECT workspace, from_id, link.to AS to_id, link.kind,
@@ -68,7 +69,7 @@ TABLES = (
     SqlTable(
         "events",
         "Every change, numbered by `n`. `subject` is the id, slug or topic that it is about, and `verified` "
-        "says that a token vouched for `by`.",
+        "says that a token vouched for `by`. With `ballot_n`, `by` proposed it and that ballot approved it.",
         _columns(schema.EventRow, without=("bookkeeping", "private_to", "request")),
         public="private_to IS NULL AND NOT bookkeeping",
         recent=f"n > {BASE_N}",
@@ -76,21 +77,21 @@ TABLES = (
     SqlTable(
         "memories",
         "Each memory as it is now, in every `status`, `forgotten` too.",
-        _columns(Memory, without=("pruned",)),
+        _columns(Memory, without=_MEMORY_INTERNALS),
         recent=f"updated_at >= {BASE_AT}",
         key=("id",),
     ),
     SqlTable(
         "memory_versions",
-        "Each memory as it was after each change.",
-        _columns(MemoryVersion, without=("pruned",)),
+        "Each memory as it was after each change, which was the event `n`.",
+        _columns(MemoryVersion, without=_MEMORY_INTERNALS),
         recent=f"updated_at >= {BASE_AT}",
         key=("id", "version"),
     ),
     SqlTable(
         "memory_uses",
         "When a memory was last read or kept in a review, and on how many days it was read.",
-        _columns(MemoryUse, without=("distinct_from",)),
+        _columns(MemoryUse, without=("distinct_from", "kept_at")),
         recent=f"last_used_at >= {BASE_AT}",
         key=("memory_id",),
     ),
@@ -105,7 +106,11 @@ TABLES = (
         "Each topic's latest claim: `held`, `released` or `lapsed`. Earlier ones are in `events`.",
         _columns(Claim),
     ),
-    SqlTable("ballots", "Ballots on memories. `verdicts` has each voter's last word.", _columns(Ballot)),
+    SqlTable(
+        "ballots",
+        "Ballots on memories. `verdicts` has each voter's last word.",
+        _columns(Ballot, without=("proposer_verified", "last_vote")),
+    ),
     SqlTable("votes", "Every vote, changed ones too. `ballot_n` is its ballot's `n`.", _columns(Vote)),
     SqlTable(
         "tasks",

@@ -100,9 +100,9 @@ def vote(draft: Draft, command: CastVote) -> Tally:
     ballot = ballots[ballot.n]
     if result := result_of(ballot):
         if result == "approved" and ballot.proposal:
-            revisions.apply(draft, ballot.proposal, by_ballot=True)
+            revisions.apply(draft, ballot.proposal, ballot=ballot)
         elif result == "rejected" and memory.status == "proposed":
-            revisions.apply(draft, MemoryUpdated(memory.id, status="rejected"), by_ballot=True)
+            draft.emit_for_ballot(MemoryUpdated(memory.id, status="rejected"), ballot, approved=False)
         revisions.close_ballot(draft, ballot, result)
     return tally(ballots[ballot.n])
 

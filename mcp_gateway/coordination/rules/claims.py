@@ -64,15 +64,15 @@ def release_topic(draft: Draft, command: ReleaseTopic) -> Released:
             if other.holder == draft.agent and len(draft.warnings) < HINTS_MAX:
                 draft.warn(f"No one holds {command.topic_name!r} itself, but you hold {other.topic_name!r}.")
         return Released(False)
-    # A fencing token outranks the name: an earlier holder of the same name must not free this claim.
-    by_holder = (
-        claim.holder == draft.agent
-        if command.fencing_token is None
-        else command.fencing_token == claim.fencing_token
-    )
+    by_holder = draft.holds(claim.holder, claim.fencing_token, command.fencing_token)
     if not (by_holder or command.force):
-        why = "Only the holder releases it" if command.fencing_token is None else "Your token is out of date"
-        raise held(claim, advice=f"{why}: give its `agent_id` or `fencing_token`, or pass `force`.")
+        if command.fencing_token not in (None, claim.fencing_token):
+            advice = "Your token is out of date: give its `agent_id` or `fencing_token`, or pass `force`."
+        elif draft.verified:
+            advice = "Only the holder releases it, unless you pass `force`."
+        else:
+            advice = "Only the holder releases it: give its `agent_id` or `fencing_token`, or pass `force`."
+        raise held(claim, advice=advice)
     draft.emit(TopicReleased(claim.topic_name, claim.holder, forced=not by_holder))
     if not by_holder:
         message = (

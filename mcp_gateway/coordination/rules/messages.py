@@ -36,6 +36,8 @@ def notify(draft: Draft, command: Notify) -> MessageId:
     return MessageId(draft.send_message(recipient, "notify", command.message))
 
 
-def mark_seen(through: int, draft: Draft) -> None:
-    if through > draft.state.inbox_marks.seen_through(draft.agent):
-        draft.emit(InboxRead(through))
+def mark_seen(began: int, read: InboxRead, draft: Draft) -> int:
+    """Returns where the read began, which is where a repeat of it begins too."""
+    if read.through > draft.state.inbox_marks.seen_through(draft.agent, read.token_id):
+        draft.emit(read)
+    return began

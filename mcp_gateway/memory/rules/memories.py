@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from eventlog.events.memories import (
     Link,
@@ -44,8 +44,8 @@ from mcp_gateway.core.times import NEVER
 from mcp_gateway.core.views import as_of_now, title_from
 from mcp_gateway.memory.rules import links
 from mcp_gateway.memory.rules.links import Links
-from mcp_gateway.memory.rules.revisions import revise
-from projections.folds.memories import Memory
+from mcp_gateway.memory.rules.revisions import is_guarded, open_ballot, return_to, revise, successor_of
+from projections.folds.memories import IN_FORCE, EarlierStatus, Memory
 from projections.folds.state import Openable, State
 
 
@@ -96,6 +96,7 @@ class UpdateMemory(Command, frozen=True, kw_only=True):
     links: Links = ()
     unlink: Ids = ()
     status: MemoryStatus | None = None
+    restore: bool = False
     reason: Note | None = None
     expected_version: Count | None = None
     propose: bool = False
@@ -108,7 +109,7 @@ class UpdateMemory(Command, frozen=True, kw_only=True):
 
 
 class Forget(Command, frozen=True, kw_only=True):
-    """Hide a memory, handoff, observation or skill from all but history. update_memory(status="current")
+    """Hide a memory, handoff, observation or skill from all but history. update_memory(restore=true)
     undoes it."""
 
     id: Id
@@ -165,9 +166,9 @@ def remember(draft: Draft, command: Remember) -> Remembered:
 def update_memory(draft: Draft, command: UpdateMemory) -> Revised:
     memory = require_record(draft.state, command.id, even_forgotten=True)
     if not isinstance(memory, Memory):
-        return _restore(draft, memory, command)
-    if memory.forgotten and command.status in (None, "forgotten"):
-        raise Refusal("not_found", f'[{memory.id}] is forgotten. Bring it back with status="current".')
+        return _restore_record(draft, memory, command)
+    if memory.forgotten and command.status in (None, "forgotten") and not command.restore:
+        raise Refusal("not_found", f"[{memory.id}] is forgotten. Bring it back with restore=true.")
     if command.expected_version not in (None, memory.version):
         raise Refusal(
             "conflict",
@@ -198,6 +199,12 @@ def update_memory(draft: Draft, command: UpdateMemory) -> Revised:
     changes = differences(memory, wanted)
     if command.status == "stale" and command.reason not in (None, memory.stale_reason):
         changes["status"] = "stale"
+    if memory.forgotten and not command.status:
+        return _restore_memory(draft, memory, command, changes)
+    if memory.forgotten and (earlier := memory.before_forgotten) and earlier.status != command.status:
+        draft.warn(
+            f"[{memory.id}] was {earlier.status} before it was forgotten. restore=true would keep that."
+        )
     if not changes:
         draft.warn("Nothing changed: the memory already reads that way.")
         return Revised(memory.id, memory.version)
@@ -304,11 +311,40 @@ def _relinked(draft: Draft, memory: Memory, content: str, command: UpdateMemory)
     return links.combined(memory.id, [*kept, *links.resolve_all(draft, command.links)], mentions)
 
 
-def _restore(draft: Draft, record: Openable, command: UpdateMemory) -> Revised:
-    if command.status != "current" or command.content or command.append or command.find:
+def _restore_memory(draft: Draft, memory: Memory, command: UpdateMemory, edits: dict[str, Any]) -> Revised:
+    """Give a forgotten memory back the status that it had."""
+    earlier = memory.before_forgotten
+    if earlier and (successor := draft.state.memories.get(earlier.superseded_by)):
+        was_unlinked = Link(memory.id, "supersedes") not in successor.links
+        if was_unlinked and memory.before_superseded:
+            other = successor_of(draft.state, memory)
+            earlier = (
+                EarlierStatus("superseded", superseded_by=other.id) if other else memory.before_superseded
+            )
+    revision = replace(return_to(memory, earlier, reason=command.reason or None), **edits)
+    if revision.status in IN_FORCE or edits or command.propose:
+        applied = revise(draft, revision, propose=command.propose, voters=command.voters)
+    else:  # No agent is given it, so there is nothing for a ballot to guard.
+        draft.emit(revision)
+        applied = True
+    if applied and revision.status == "proposed":
+        adoption = MemoryUpdated(memory.id, status="current")
+        open_ballot(draft, memory.id, adoption, command.voters, guarded=is_guarded(draft, adoption))
+    if applied and revision.status != "current":
+        draft.warn(f"[{memory.id}] is back, and is {revision.status} as it was before.")
+    return Revised(memory.id, draft.state.memories[memory.id].version, proposed=not applied)
+
+
+def _restore_record(draft: Draft, record: Openable, command: UpdateMemory) -> Revised:
+    if (
+        not (command.restore or command.status == "current")
+        or command.content
+        or command.append
+        or command.find
+    ):
         raise Refusal(
             "invalid",
-            f'[{record.key}] is one of the {record.table}: only `forget` and status="current" apply to it.',
+            f"[{record.key}] is one of the {record.table}: only `forget` and restore=true apply to it.",
         )
     if record.forgotten:
         draft.emit(RecordRestored(record.key))

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from eventlog.events.ballots import BallotClosed, BallotOpened, BallotResult
-from eventlog.events.memories import MemoryForgotten, MemoryStored, MemoryUpdated
+from eventlog.events.memories import Link, MemoryForgotten, MemoryStored, MemoryUpdated
 from eventlog.format.commits import Stamp
 from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.records import differences
 from mcp_gateway.core.refusals import Refusal
 from projections.folds import memories
 from projections.folds.ballots import Ballot
-from projections.folds.memories import IN_FORCE, LIVE, Memory
+from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, LIVE, EarlierStatus, Memory
 from projections.folds.state import State
 
 BALLOT_LIFETIME = timedelta(days=7)
@@ -35,6 +37,7 @@ def revise(
 
     `as_given` is for a copy of a whole workspace, whose `supersedes` links have had their effect already.
     """
+    draft.require_right_to_write_memory()
     guarded = is_guarded(draft, revision)
     if not (propose or guarded):
         if voters:
@@ -43,7 +46,7 @@ def revise(
         return True
     if guarded:
         draft.warn(
-            "In this workspace a change to a rule takes a ballot, so it was proposed. "
+            "In this workspace a change to a rule or the profile takes a ballot, so it was proposed. "
             "Other agents must `vote`."
         )
     if (ballot := draft.state.ballots.open_on(revision.id)) and ballot.proposal:
@@ -65,28 +68,54 @@ def revise(
     return False
 
 
-def apply(draft: Draft, revision: Revision, *, by_ballot: bool = False, supersede: bool = True) -> None:
+def apply(draft: Draft, revision: Revision, *, ballot: Ballot | None = None, supersede: bool = True) -> None:
+    """Make a change, and those that its `supersedes` links bring. `ballot` is the one that approved it."""
     state = draft.state
-    if not by_ballot and (ballot := state.ballots.open_on(revision.id)):
-        close_ballot(draft, ballot, "void")
+    if (pending := state.ballots.open_on(revision.id)) and not (ballot and ballot.n == pending.n):
+        close_ballot(draft, pending, "void")
     before = state.memories.get(revision.id)
-    draft.emit(revision)
-    for target in _newly_superseded(state, before, state.memories[revision.id]) if supersede else ():
-        if state.memories[target.id].status in LIVE:
-            apply(draft, MemoryUpdated(target.id, status="superseded", superseded_by=revision.id))
+    if ballot:
+        draft.emit_for_ballot(revision, ballot, approved=True)
+    else:
+        draft.emit(revision)
+    for consequence in _consequences(state, before, state.memories[revision.id]) if supersede else ():
+        target = state.memories[consequence.id]
+        if differences(target, consequence.changes):  # An earlier consequence may have reached it already.
+            apply(draft, consequence, ballot=ballot)
+            _tell_of(draft, target, state.memories[target.id])
+
+
+def return_to(memory: Memory, earlier: EarlierStatus | None, *, reason: str | None = None) -> MemoryUpdated:
+    """The change that gives a memory back a status that it had. One that was imported as it is had none."""
+    earlier = earlier or EarlierStatus("current")
+    if earlier.status == "stale":
+        return MemoryUpdated(memory.id, status="stale", reason=earlier.stale_reason)
+    return MemoryUpdated(
+        memory.id, status=earlier.status, superseded_by=earlier.superseded_by or UNSET, reason=reason
+    )
+
+
+def successor_of(state: State, memory: Memory, *, besides: str | None = None) -> Memory | None:
+    """A memory that has been in force, and still has a `supersedes` link to this one."""
+    successors = (
+        other
+        for other in state.memories.linking_to(memory.id)
+        if Link(memory.id, "supersedes") in other.links
+        and other.status not in ("proposed", "rejected")
+        and other.id != besides
+    )
+    return next(successors, None)
 
 
 def is_guarded(draft: Draft, revision: Revision) -> bool:
-    """Whether this changes a rule in a workspace where that takes a ballot."""
+    """Whether this changes what every agent is always given, in a workspace where that takes a ballot."""
     state = draft.state
     if not state.settings.is_on("rule_ballots"):
         return False
     before = state.memories.get(revision.id)
     after = memories.after(before, revision, Stamp(state.n, draft.now, draft.agent))
-    return any(
-        memory and memory.type == "rule"
-        for memory in (before, after, *_newly_superseded(state, before, after))
-    )
+    reached = (state.memories[consequence.id] for consequence in _consequences(state, before, after))
+    return any(memory and memory.type in ALWAYS_IN_CONTEXT for memory in (before, after, *reached))
 
 
 def open_ballot(
@@ -135,14 +164,42 @@ def _recent_agents(draft: Draft, *, verified: bool) -> tuple[str, ...]:
     return tuple(sorted(name for _, name in recent[:VOTERS_MAX]))
 
 
-def _newly_superseded(state: State, before: Memory | None, after: Memory) -> list[Memory]:
-    if after.status not in IN_FORCE:
-        return []
+def _consequences(state: State, before: Memory | None, after: Memory) -> list[MemoryUpdated]:
+    """Retire what `after` newly supersedes, and bring back what it no longer does."""
+    had, has = _targets_to_supersede(state, before), _targets_to_supersede(state, after)
     # A memory that is restored does not retire again what it once replaced.
-    acted_on = before.links if before and before.status not in ("proposed", "rejected") else ()
-    links = [
-        link
-        for link in after.links
-        if link.kind == "supersedes" and not link.workspace and link not in acted_on
+    acted_on = had if before and before.status not in ("proposed", "rejected") else []
+    consequences = [
+        MemoryUpdated(target.id, status="superseded", superseded_by=after.id)
+        for target in has
+        if after.status in IN_FORCE and target.status in LIVE and target not in acted_on
     ]
-    return [target for link in links if (target := state.memories.get(link.to)) and target.status in LIVE]
+    for target in had:
+        if target not in has and target.status == "superseded" and target.superseded_by == after.id:
+            other = successor_of(state, target, besides=after.id)
+            consequences.append(
+                MemoryUpdated(target.id, superseded_by=other.id)
+                if other
+                else return_to(target, target.before_superseded)
+            )
+    return consequences
+
+
+def _targets_to_supersede(state: State, memory: Memory | None) -> list[Memory]:
+    links = (
+        [link for link in memory.links if link.kind == "supersedes" and not link.workspace] if memory else []
+    )
+    return [target for link in links if (target := state.memories.get(link.to))]
+
+
+def _tell_of(draft: Draft, before: Memory, after: Memory) -> None:
+    """Warn of a consequence that the caller may not have foreseen."""
+    if after.status != "superseded":
+        draft.warn(f"[{after.id}] is no longer superseded, and is {after.status} again.")
+    elif before.type in ALWAYS_IN_CONTEXT and before.status in IN_FORCE:
+        successor = draft.state.memories[after.superseded_by]
+        if successor.type not in ALWAYS_IN_CONTEXT:
+            draft.warn(
+                f"The {before.type} [{before.id}] was in every context. "
+                f"The {successor.type} that supersedes it is not."
+            )

@@ -35,7 +35,7 @@ from mcp_gateway.memory.rules.memories import (
     require_free_id,
     unless_never,
 )
-from mcp_gateway.memory.rules.revisions import revise
+from mcp_gateway.memory.rules.revisions import is_guarded, return_to, revise
 from mcp_gateway.transfer.rules.items import ItemOutcome, ItemResult, Locator, digest_of, stable_id
 from projections.folds.memories import LIVE, Memory
 
@@ -107,6 +107,8 @@ def _changes(
         return _changes_by_id(before, item, wanted)
     old_digest, *old_marks = known.digest.split()
     digest, *marks = imported.digest.split()
+    if before.pruned and before.before_forgotten and _mark(wanted["status"]) in old_marks:
+        wanted = wanted | return_to(before, before.before_forgotten).changes
     if not before.pruned:
         if digest == old_digest and set(marks) <= set(old_marks):
             return {}
@@ -130,6 +132,8 @@ def _changes_by_id(before: Memory, item: MemoryItem, wanted: dict[str, Any]) -> 
 
 def _explain_status(draft: Draft, item: MemoryItem, memory: Memory) -> list[str]:
     """Give a copy its original's successor, or its reason for being stale. Returns the ids not found."""
+    if draft.state.ballots.open_on(memory.id) or is_guarded(draft, MemoryUpdated(memory.id)):
+        return []
     if memory.status == "stale" and item.stale_reason and not memory.stale_reason:
         draft.emit(MemoryUpdated(memory.id, status="stale", reason=item.stale_reason))
     if memory.status == "superseded" and item.superseded_by and not memory.superseded_by:

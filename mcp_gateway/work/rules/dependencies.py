@@ -64,7 +64,10 @@ def propagate(draft: Draft, before: Task) -> list[str]:
         _reconsider(draft, task, draft.state.workflows[task.workflow_id].task_ids)
     if task.status != "completed" or before.status == "completed":
         return []
-    return [waiting.id for waiting in tasks.waiting_on(task.id) if tasks.is_ready(waiting)]
+    waiters = (
+        each for waiter in tasks.waiting_on(task.id) for each in (waiter, *tasks.order.descendants(waiter))
+    )
+    return list(dict.fromkeys(waiter.id for waiter in waiters if tasks.is_ready(waiter)))
 
 
 def _reconsider(draft: Draft, cause: Task, task_ids: tuple[str, ...]) -> None:

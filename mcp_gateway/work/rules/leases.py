@@ -31,7 +31,8 @@ def available(state: State, command: ClaimTask, agent: str) -> Task | None:
         task = require_task(state, command.task_id)
         return task if can_make(state, task, "lease") and task.assignee in (None, agent) else None
     ready = matching(state, GetTasks(ready=True, tags=command.tags, workflow=command.workflow))
-    return next((task for task in ready if task.assignee in (None, agent)), None)
+    ours = (task for task in ready if task.assignee in (None, agent))
+    return next((task for task in ours if not state.tasks.order.waits_for_children(task)), None)
 
 
 def claim_task(draft: Draft, command: ClaimTask) -> Standing | None:

@@ -6,10 +6,10 @@ from typing import Annotated, get_args
 
 from msgspec import Meta
 
-from eventlog.events.tasks import TaskStatus
+from eventlog.events.tasks import ENDED, TaskStatus
 from mcp_gateway.core.arguments import HIDDEN, Arguments, Count, Id, Limit, Name, Tags, Title, described
 from projections.folds.state import State
-from projections.folds.tasks import ENDED, Task
+from projections.folds.tasks import Task
 
 
 class GetTasks(Arguments, frozen=True, kw_only=True):

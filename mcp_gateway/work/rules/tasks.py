@@ -29,7 +29,6 @@ from mcp_gateway.core.results import Result
 from mcp_gateway.work.rules import dependencies
 from mcp_gateway.work.rules.dependencies import require_task
 from mcp_gateway.work.rules.transitions import TRANSITIONS, can_make, status_after
-from projections.folds.agents import ANONYMOUS
 from projections.folds.state import State
 from projections.folds.tasks import Task
 
@@ -143,6 +142,7 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
     state = draft.state
     task = require_task(state, command.task_id)
     is_holder = _check_holder(draft, task, command)
+    _warn_of_rival(draft, task, command)
     wanted: dict[str, Any] = {
         name: value
         for name in ("status", "title", "description", "deps", "priority", "tags")
@@ -190,10 +190,7 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
 
 def _check_holder(draft: Draft, task: Task, command: UpdateTask) -> bool:
     """Whether the caller is the task's latest holder. Refuses what only that holder may do."""
-    if command.fencing_token is None:
-        is_holder = task.holder == draft.agent != ANONYMOUS
-    else:
-        is_holder = command.fencing_token == task.fencing_token
+    is_holder = draft.holds(task.holder, task.fencing_token, command.fencing_token)
     if (
         task.holder
         and not (is_holder or command.takeover)
@@ -201,7 +198,7 @@ def _check_holder(draft: Draft, task: Task, command: UpdateTask) -> bool:
     ):
         why = (
             "Your fencing_token is out of date"
-            if command.fencing_token is not None
+            if command.fencing_token not in (None, task.fencing_token)
             else "Only its holder sets its status"
         )
         raise Refusal(
@@ -212,3 +209,13 @@ def _check_holder(draft: Draft, task: Task, command: UpdateTask) -> bool:
             status=task.status,
         )
     return is_holder
+
+
+def _warn_of_rival(draft: Draft, task: Task, command: UpdateTask) -> None:
+    """A task that was started with no lease has no holder to guard it, so others are told who has it."""
+    if not command.status or task.lease_expires_at or command.takeover:
+        return
+    if task.status == "in_progress" and task.started_by not in (None, draft.agent):
+        draft.warn(f"{task.started_by} already has [{task.id}] in progress. Agree who goes on with it.")
+    elif command.status == "in_progress" and (command.assignee or task.assignee) not in (None, draft.agent):
+        draft.warn(f"[{task.id}] is assigned to {command.assignee or task.assignee}. Agree who does it.")

@@ -18,7 +18,7 @@ let clockOffset = 0;
 export const now = () => Date.now() + clockOffset;
 
 async function post(operation, body, signal) {
-  const headers = { "Content-Type": "application/json" };
+  const headers = { "Content-Type": "application/json", "Fleetlog-Person": "true" };
   if (token.value) headers.Authorization = `Bearer ${encodeURIComponent(token.value)}`;
   let response, reply;
   try {

@@ -17,10 +17,9 @@ function subjectOf({ data, wording: { subject, subject_kind } }, title) {
   return href ? html`<a href=${href}>${title || subject}</a>` : subject && html`<code>${subject}</code>`;
 }
 
-export function sentence(event, titles) {
-  const { before, subject, subject_kind, after, set_to, remark, excerpt } = event.wording;
-  const hasTitle = ["record", "task"].includes(subject_kind) && Object.hasOwn(titles, subject);
-  const title = event.data.title || event.data.ref || (hasTitle && titles[subject]);
+export function sentence(event) {
+  const { before, after, set_to, remark, excerpt } = event.wording;
+  const title = event.title || event.data.ref;
   // A record's title says enough of its text.
   const aside = remark || (!title && excerpt);
   return [

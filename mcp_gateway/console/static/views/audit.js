@@ -96,7 +96,7 @@ function Timeline() {
       <${ChoiceFilter} name="since" label="Period" choices=${PERIODS} resets=${resets} />
     </div>
     <${Loaded} read=${timeline}>
-      ${({ events, titles, more }) => html`
+      ${({ events, more }) => html`
         <div class="card timeline">
           ${events.length === 0 && html`<${Empty}>No event matches.<//>`}
           ${[...Map.groupBy(events, ({ at }) => day(at))].map(
@@ -104,7 +104,7 @@ function Timeline() {
               <section key=${date}>
                 <h2>${date}</h2>
                 <ol class="rows">
-                  ${some.map((event) => html`<${Event} key=${event.n} event=${event} titles=${titles} />`)}
+                  ${some.map((event) => html`<${Event} key=${event.n} event=${event} />`)}
                 </ol>
               </section>
             `,
@@ -119,7 +119,7 @@ function Timeline() {
   `;
 }
 
-function Event({ event, titles }) {
+function Event({ event }) {
   const [isOpen, setOpen] = useState(false);
   return html`
     <li class="event">
@@ -133,7 +133,7 @@ function Event({ event, titles }) {
           </span>
         `}
       </span>
-      <p class=${isOpen ? "" : "clip"}>${sentence(event, titles)}</p>
+      <p class=${isOpen ? "" : "clip"}>${sentence(event)}</p>
       <button class="plain" aria-expanded=${isOpen} data-row onClick=${() => setOpen(!isOpen)}>
         #${number(event.n)}
       </button>

@@ -1,5 +1,5 @@
 // What the fleet remembers: the list, the handoff notes, and the queue of what needs a look.
-import { act, useRead } from "../core/api.js";
+import { act, now, useRead } from "../core/api.js";
 import { html } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { NO_PANEL, hrefWith, recordHref, route } from "../core/route.js";
@@ -210,7 +210,7 @@ function Review() {
   `;
 }
 
-const Doubtful = ({ item: { id, title, reason, detail } }) => html`
+const Doubtful = ({ item: { id, title, reason, detail, expires } }) => html`
   <li class="line wrap review-item">
     <div class="grow stack tight">
       <div class="line">
@@ -222,6 +222,8 @@ const Doubtful = ({ item: { id, title, reason, detail } }) => html`
     <${IfWriter}>
       <div class="actions">
         <${Button} onClick=${() => act("keep_memory", { id }, "Kept.")}>Keep<//>
+        ${Date.parse(expires) <= now() &&
+        html`<${Button} onClick=${() => act("keep_memory", { id, renew: true }, "It no longer expires.")}>Renew<//>`}
         <${Button}
           class="danger"
           onClick=${() => act("forget", { id, reason: `In review: ${detail}` }, "Forgotten.")}

@@ -307,7 +307,7 @@ function Activity() {
       aside=${html`<a href=${hrefTo("audit")}>All events</a>`}
     >
       <${Loaded} read=${timeline}>
-        ${({ events, titles }) => html`
+        ${({ events }) => html`
           <ul class="activity">
             ${events.map(
               (event) => html`
@@ -315,7 +315,7 @@ function Activity() {
                   <${Avatar} name=${event.by} />
                   <p class="grow">
                     <bdi class="title">${event.by}</bdi>
-                    ${sentence(event, titles)}
+                    ${sentence(event)}
                   </p>
                   <span class="muted"><${Ago} at=${event.at} /></span>
                 </li>

@@ -76,7 +76,7 @@ function Actions({ memory: { id, workspace, status }, isMemory, setMode }) {
   const isForgotten = status === "forgotten";
   const toggle = () =>
     isForgotten
-      ? act("update_memory", { id, workspace, status: "current" }, "Restored.")
+      ? act("update_memory", { id, workspace, restore: true }, "Restored.")
       : act("forget", { id, workspace }, "Forgotten. It stays in the history, and you can restore it.");
   return html`
     <div class="actions">

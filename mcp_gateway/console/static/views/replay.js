@@ -21,7 +21,7 @@ export function Replay() {
   });
   const event = last.data?.events[0];
   const time = Number.isNaN(Date.parse(at)) ? event?.at : at;
-  const state = useRead(time && "get_state_at", { at: time, limit: 25 }, { live: false });
+  const state = useRead(time && "get_state_at", at ? { at: time, limit: 25 } : { n: event?.n, limit: 25 }, { live: false });
 
   function slide({ target: { value } }) {
     setDragged(value);
@@ -58,7 +58,7 @@ export function Replay() {
           ? html`
               After event ${number(event.n)} of ${number(events)}:
               <bdi>${event.by}</bdi>
-              ${sentence(event, last.data.titles)}
+              ${sentence(event)}
             `
           : "Before the first event"}
       </p>

@@ -1,0 +1,32 @@
+"""Searching by words and meaning, after any record that the query names by its id."""
+
+import re
+from collections.abc import Sequence
+
+from mcp_gateway.core.results import snippet
+from mcp_gateway.pipeline.call import Call
+from projections.replica.searchable import document_of
+from projections.replica.workspace import Workspace
+from projections.search import Hit
+from projections.search.documents import Accept
+from projections.search.snippets import SNIPPET_CHARACTERS
+
+# An id in brackets, or one that the gateway made. A chosen id such as `deploy` is also just a word.
+_CITED = re.compile(r"\[([^\[\]\s]{1,300})\]|\b([a-z]{2,12}_\w{6,120})")
+
+
+async def find_hits(
+    call: Call, spaces: Sequence[Workspace], query: str, *, limit: int, accept: Accept | None
+) -> list[Hit]:
+    semantics = call.gateway.semantics
+    ranked = await semantics.search(spaces, query, limit=limit, now=call.now, accept=accept)
+    call.warn(semantics.shortfall(spaces))
+    names = dict.fromkeys([query.strip(), *("".join(found) for found in _CITED.findall(query))])
+    named = {
+        (index, document.id): Hit(index, document, 1.0, snippet(document.text, SNIPPET_CHARACTERS))
+        for name in names
+        for index, space in enumerate(spaces)
+        if (record := space.state.find(name)) and (document := document_of(record))
+        if accept is None or accept(document)
+    }
+    return [*named.values(), *(hit for hit in ranked if (hit.index, hit.document.id) not in named)][:limit]

@@ -1,0 +1,76 @@
+"""What parents mean for the order of work.
+
+A child waits for what its parent waits for, and a parent is handed out after its children. Deps can point
+anywhere, so either wait could close a circle in which nothing is ever ready. Such a wait is dropped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from eventlog.events.tasks import ENDED
+
+if TYPE_CHECKING:
+    from projections.folds.tasks import Task, Tasks
+
+
+class WorkOrder:
+    """Answers for one state of the tasks. It keeps them, so that a long chain of parents is walked once."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._passed_down: dict[str, tuple[str, ...]] = {}
+        self._behind: dict[str, set[str]] = {}
+
+    def inherited(self, task: Task) -> list[str]:
+        """The unfinished deps of its ancestors, except those that wait for this very task."""
+        return [dep for dep in self._from_above(task) if task.id not in self._waited_for_by(dep)]
+
+    def waits_for_children(self, task: Task) -> bool:
+        children = self._open_children(task)
+        if not self._tasks.waiting_on(task.id):  # Then no child can be waiting for it.
+            return any(children)
+        return any(task.id not in self._waited_for_by(child) for child in children)
+
+    def descendants(self, task: Task) -> Iterator[Task]:
+        unvisited = self._tasks.children_of(task.id)
+        while unvisited:
+            yield (child := unvisited.pop())
+            unvisited += self._tasks.children_of(child.id)
+
+    def _open_children(self, task: Task) -> Iterator[str]:
+        return (child.id for child in self._tasks.children_of(task.id) if child.status not in ENDED)
+
+    def _open_parent(self, task: Task) -> Task | None:
+        parent = self._tasks.get(task.parent)
+        return parent if parent and parent.status not in ENDED else None
+
+    def _from_above(self, task: Task) -> tuple[str, ...]:
+        unknown, ancestor = [], self._open_parent(task)
+        while ancestor and ancestor.id not in self._passed_down:
+            unknown.append(ancestor)
+            ancestor = self._open_parent(ancestor)
+        deps = self._passed_down[ancestor.id] if ancestor else ()
+        for parent in reversed(unknown):
+            if own := self._tasks.unfinished_deps(parent):
+                below = {descendant.id for descendant in self.descendants(parent)}
+                deps = tuple(dict.fromkeys((*deps, *(dep for dep in own if dep not in below))))
+            self._passed_down[parent.id] = deps
+        return deps
+
+    def _waited_for_by(self, task_id: str) -> set[str]:
+        """The task itself, and all that it would wait for in any way, however indirectly."""
+        if task_id not in self._behind:
+            found, unvisited = {task_id}, [task_id]
+            while unvisited:
+                task = self._tasks[unvisited.pop()]
+                before = {
+                    *self._tasks.unfinished_deps(task),
+                    *self._from_above(task),
+                    *self._open_children(task),
+                }
+                unvisited += before - found
+                found |= before
+            self._behind[task_id] = found
+        return self._behind[task_id]
