@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["AsyncClient", "Client", "FleetlogError", "Refused", "Unreachable"]
 
 
-def __getattr__(name: str) -> object:
+def _import_client(name: str) -> object:
     """The clients are imported on first use, so that commands and hooks do not pay for them."""
     if name == "Client":
         from fleetlog.client import Client
@@ -27,3 +27,7 @@ def __getattr__(name: str) -> object:
 
         return AsyncClient
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any name.
+    __getattr__ = _import_client

@@ -15,6 +15,10 @@ class Refused(FleetlogError):
         self.code: str = error["code"]
         self.details = error
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that a worker process can send it to its parent."""
+        return type(self), (self.details,), vars(self)
+
 
 class Unreachable(FleetlogError):
     """No gateway answered."""

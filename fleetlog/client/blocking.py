@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from fleetlog.client.ledger import Ledger
 from fleetlog.client.results import Claimed
 from fleetlog.client.tools import Tools
 from fleetlog.client.workspace import workspace_here
-from fleetlog.connection import Connection
+from fleetlog.connection import Connection, Json
 from fleetlog.errors import Refused
 
 
@@ -18,6 +19,9 @@ class Client(Connection, Tools):
     and the workspace then from the current repository. A call that meets an outage keeps trying for
     `patience_seconds`, and writes nothing twice.
     """
+
+    _NOT_COPIED = ("_pool", "_ledger")
+    _RESUMES_WAITS = True
 
     def __init__(
         self,
@@ -32,20 +36,34 @@ class Client(Connection, Tools):
         super().__init__(url, workspace=workspace, agent=agent, token=token, timeout_seconds=timeout_seconds)
         self.patience_seconds = patience_seconds
         self.workspace = self.workspace or workspace_here()
+
+    def _start(self) -> None:
         self._ledger = Ledger()
+        super()._start()
+
+    def call(self, operation: str, /, **arguments: Any) -> Json:
+        """Run one operation and return its result. Raises `Refused` or `Unreachable`."""
+        reply = super().call(operation, **arguments)
+        if operation == "claim_topic":
+            self._ledger.note_lease(reply, arguments)
+        return reply
 
     @contextmanager
     def holding(
         self, topic_name: str, *, ttl_seconds: int | None = None, wait_seconds: float | None = None
     ) -> Iterator[Claimed]:
         """Hold a topic for a block, and release it however the block ends. The lease is not renewed."""
-        release = None
+        arguments: Json = {"topic_name": topic_name, "ttl_seconds": ttl_seconds, "wait_seconds": wait_seconds}
+        arguments, release = self._ledger.with_longest_lease(arguments), None
         while True:
-            claim = self.claim_topic(topic_name, ttl_seconds=ttl_seconds, wait_seconds=wait_seconds)
+            claim = self.claim_topic(**arguments)
             if not (release := self._ledger.accept(claim, for_block=True, waited_for=release)):
                 break
             release.wait()  # Another thread is releasing the claim that this one has just renewed.
+        self._ledger.note_lease(claim, arguments)
         try:
+            while renewal := self._ledger.renewal_due(claim):
+                claim["expires_at"] = super().call("claim_topic", **renewal)["expires_at"]
             yield claim
         except BaseException:
             with suppress(Refused):  # The block's own error says more than a lease that ran out.

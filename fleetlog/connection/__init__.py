@@ -4,18 +4,11 @@ import http.client
 import ipaddress
 import time
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
-from fleetlog.connection.endpoint import (
-    DEFAULT_URL,
-    PASSING_CODES,
-    RETRY_PAUSE_SECONDS,
-    Endpoint,
-    Json,
-    encode_call,
-    is_passing,
-)
+from fleetlog.connection.call import PASSING_CODES, RETRY_PAUSE_SECONDS, Call, Json
+from fleetlog.connection.endpoint import DEFAULT_URL, Endpoint
 from fleetlog.connection.pool import Pool
 from fleetlog.errors import Refused, Unreachable
 
@@ -37,6 +30,9 @@ class Connection(Endpoint):
     that meets an outage keeps trying for `patience_seconds`.
     """
 
+    _NOT_COPIED: ClassVar[tuple[str, ...]] = ("_pool",)
+    _RESUMES_WAITS = False  # Whether to go on with a wait that a stopping gateway ended early.
+
     def __init__(
         self,
         url: str | None = None,
@@ -48,10 +44,19 @@ class Connection(Endpoint):
         patience_seconds: float = 0,
     ) -> None:
         super().__init__(url, workspace=workspace, agent=agent, token=token)
-        kind = http.client.HTTPSConnection if self._uses_tls else http.client.HTTPConnection
-        self._pool = Pool(partial(kind, self._host, self._port, timeout=timeout_seconds))
         self.patience_seconds = patience_seconds
+        self._timeout_seconds = timeout_seconds
         self._hung_up = False
+        self._start()
+
+    def _start(self) -> None:
+        kind = http.client.HTTPSConnection if self._uses_tls else http.client.HTTPConnection
+        self._pool = Pool(partial(kind, self._host, self._port, timeout=self._timeout_seconds))
+        super()._start()
+
+    def _start_in_child(self) -> None:
+        self._pool.disown()
+        super()._start_in_child()
 
     def __enter__(self) -> Self:
         return self
@@ -70,13 +75,16 @@ class Connection(Endpoint):
 
     def call(self, operation: str, /, **arguments: Any) -> Json:
         """Run one operation and return its result. Raises `Refused` or `Unreachable`."""
-        path, body = encode_call(operation, arguments)
-        deadline = time.monotonic() + self.patience_seconds
+        call = Call(
+            operation, arguments, patience_seconds=self.patience_seconds, resumes_wait=self._RESUMES_WAITS
+        )
         while True:
             try:
-                return self._post(path, body)
+                reply = self._post(call)
+                if not call.goes_on_after(reply):
+                    return reply
             except (Refused, Unreachable) as error:
-                if not is_passing(error) or self._hung_up or time.monotonic() >= deadline:
+                if self._hung_up or not call.goes_on_after(error):
                     raise
             time.sleep(RETRY_PAUSE_SECONDS)
 
@@ -84,12 +92,14 @@ class Connection(Endpoint):
         self, method: str, path: str, body: bytes | None = None, headers: dict[str, str] | None = None
     ) -> http.client.HTTPResponse:
         """Send one request to any route. Its socket is used again once the response has been read whole."""
-        connection, response = self._send(method, path, body, headers or {})
+        connection, response = self._send(method, path, body, headers or {}, self._timeout_seconds)
         self._pool.put_back_once_read(connection, response)
         return response
 
-    def _post(self, path: str, body: bytes) -> Json:
-        connection, response = self._send("POST", path, body, {})
+    def _post(self, call: Call) -> Json:
+        connection, response = self._send(
+            "POST", call.path, call.body, *call.begin_try(self._timeout_seconds)
+        )
         reply = None
         try:
             with response:
@@ -101,7 +111,14 @@ class Connection(Endpoint):
         return self._result(response.status, reply)
 
     def _send(
-        self, method: str, path: str, body: bytes | None, headers: dict[str, str], *, fresh: bool = False
+        self,
+        method: str,
+        path: str,
+        body: bytes | None,
+        headers: dict[str, str],
+        timeout_seconds: float,
+        *,
+        fresh: bool = False,
     ) -> tuple[http.client.HTTPConnection, http.client.HTTPResponse]:
         headers = {"Content-Type": "application/json", **self.headers(), **headers}
         connection = self._pool.take(fresh=fresh)
@@ -111,6 +128,7 @@ class Connection(Endpoint):
                 connection.connect()
             if self._hung_up:
                 raise ConnectionAbortedError("the caller hung up")
+            connection.sock.settimeout(timeout_seconds)
             connection.request(method, self._prefix + path, body, headers)
             return connection, connection.getresponse()
         except BaseException as error:  # Ctrl-C too: the gateway stops waiting only when the socket closes.
@@ -119,7 +137,8 @@ class Connection(Endpoint):
                 raise
             if not was_open or isinstance(error, TimeoutError) or self._hung_up:
                 raise self._unreachable(error) from error
-        return self._send(method, path, body, headers, fresh=True)  # The gateway had closed an idle socket.
+        # The gateway had closed an idle socket.
+        return self._send(method, path, body, headers, timeout_seconds, fresh=True)
 
 
 def as_object(value: object) -> Json:

@@ -1,21 +1,18 @@
-"""Where a gateway is, who is calling it, and what its calls and replies look like. Nothing here does I/O."""
+"""Where a gateway is, who is calling it, and what its replies mean. Nothing here does I/O."""
 
 import http.client
 import json
 import os
-from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
+from fleetlog.connection.call import Json
+from fleetlog.connection.portable import Portable
 from fleetlog.errors import FleetlogError, Refused, Unreachable
 
 DEFAULT_URL = "http://127.0.0.1:8083"
-RETRY_PAUSE_SECONDS = 0.25
-PASSING_CODES = ("unavailable", "outcome_unknown")  # Refusals that are worth another try.
-
-Json = dict[str, Any]
 
 
-class Endpoint:
+class Endpoint(Portable):
     """What is not given comes from `FLEETLOG_URL`, `FLEETLOG_TOKEN` and so on."""
 
     def __init__(
@@ -70,31 +67,12 @@ class Endpoint:
         return reply
 
     def _unreachable(self, cause: object) -> Unreachable:
+        if isinstance(cause, TimeoutError):
+            return Unreachable(
+                f"The request to {self.url} timed out. The gateway may be busy or out of reach. "
+                "Try again, or give a Python client a longer `timeout_seconds`."
+            )
         return Unreachable(
             f"No gateway answers at {self.url} ({cause}). Start one with `fleetlog serve`, "
             "or give its address with --url or FLEETLOG_URL."
         )
-
-
-def with_request_id(arguments: Json) -> Json:
-    """The arguments that have a value, and a request id, so that sending them again writes nothing twice."""
-    given = {name: value for name, value in arguments.items() if value is not None}
-    return {"request_id": os.urandom(12).hex(), **given}
-
-
-def encode_call(operation: str, arguments: Json) -> tuple[str, bytes]:
-    """The path and the body to post."""
-    body = json.dumps(with_request_id(arguments), default=_as_json).encode()
-    return f"/api/{quote(operation, safe='')}", body
-
-
-def is_passing(error: FleetlogError) -> bool:
-    return not isinstance(error, Refused) or error.code in PASSING_CODES
-
-
-def _as_json(value: object) -> str:
-    from datetime import date
-
-    if isinstance(value, date):
-        return value.isoformat()
-    raise TypeError(f"A {type(value).__name__} cannot be sent to the gateway as JSON.")

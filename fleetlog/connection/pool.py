@@ -1,6 +1,7 @@
 """HTTP connections that threads share. Each request has one to itself, so none waits for another."""
 
 import contextlib
+import os
 import socket
 import threading
 from collections.abc import Callable
@@ -53,6 +54,15 @@ class Pool:
                 if sock := connection.sock:
                     with contextlib.suppress(OSError):
                         sock.shutdown(socket.SHUT_RDWR)
+
+    def disown(self) -> None:
+        """In a forked child: close its copies of the sockets, or the gateway would miss the parent's hang-up.
+
+        The lock is not taken, since a thread that exists only in the parent may hold it.
+        """
+        for connection in (*self._idle, *self._busy):
+            if connection.sock and connection.sock.fileno() >= 0:
+                os.close(connection.sock.detach())
 
     def _collect(self) -> None:
         """Take back the connections whose responses have been read, or whose readers have moved on."""

@@ -181,6 +181,7 @@ class Call:
 
     async def wait(self, is_time: Callable[[], object], deadline: float) -> bool:
         """Wait until `is_time()`. False if the monotonic `deadline` comes first, or the caller has gone."""
+        deadline = min(deadline, self.origin.wait_ends)
         while time.monotonic() < deadline and not self.gateway.is_draining:
             if self.origin.token:  # It may have been revoked meanwhile.
                 authenticate(self.gateway.system, self.origin.token, is_exposed=True)

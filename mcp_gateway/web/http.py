@@ -1,5 +1,7 @@
 """What every route shares: reading a request within the limits, and replying in JSON."""
 
+import time
+from contextlib import suppress
 from urllib.parse import unquote
 
 import msgspec
@@ -31,7 +33,15 @@ def origin_of(request: Request) -> Origin:
         named("agent"),
         names_a_person=is_person,
         hung_up=request.is_disconnected,
+        wait_ends=time.monotonic() + _wait_left(request),
     )
+
+
+def _wait_left(request: Request) -> float:
+    with suppress(ValueError):
+        if (seconds := float(request.headers.get("fleetlog-wait-left", "inf"))) >= 0:
+            return seconds
+    raise Refusal("invalid", "The header Fleetlog-Wait-Left must be a number of seconds, 0 or more.")
 
 
 async def read_body(request: Request) -> bytes:

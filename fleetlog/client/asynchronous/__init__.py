@@ -21,6 +21,8 @@ class AsyncClient(AsyncConnection, AsyncTools):
     A cancelled `claim_topic`, `claim_task` or `holding` leaves no claim, if the gateway can be reached.
     """
 
+    _NOT_COPIED = ("_http", "_cleanups", "_claims", "_inboxes")
+
     def __init__(
         self,
         url: str | None = None,
@@ -40,9 +42,12 @@ class AsyncClient(AsyncConnection, AsyncTools):
             patience_seconds=patience_seconds,
         )
         self.workspace = self.workspace or workspace_here()
-        self._cleanups = Cleanups(seconds_max=patience_seconds)
+
+    def _start(self) -> None:
+        self._cleanups = Cleanups(seconds_max=self.patience_seconds)
         self._claims = Claims(self._send, self._cleanups)
-        self._inboxes = Inboxes(self._send, self._cleanups)
+        self._inboxes = Inboxes(self._send)
+        super()._start()
 
     async def __aenter__(self) -> Self:
         return self
@@ -74,6 +79,7 @@ class AsyncClient(AsyncConnection, AsyncTools):
         arguments = {"topic_name": topic_name, "ttl_seconds": ttl_seconds, "wait_seconds": wait_seconds}
         claim = await self._claims.take("claim_topic", arguments, for_block=True)
         try:
+            await self._claims.keep_longest_lease(claim)
             yield cast(Claimed, claim)
         except Exception:
             with suppress(Refused):  # The block's own error says more than a lease that ran out.

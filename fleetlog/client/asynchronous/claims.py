@@ -3,8 +3,8 @@
 Cancelling a call closes its socket, and the gateway then stops waiting. But the gateway may have granted the
 claim just before, with the reply still on its way, so a cancelled call is followed up:
 
-1. The same request id is sent again, without the wait. If the first request was carried out, the gateway has
-   its reply. If it was not, this one is refused, or uses up the id so that the first can no longer land.
+1. The same request id is sent again, with no wait left. If the first request was carried out, the gateway
+   has its reply. If it was not, this one is refused, or uses up the id so that the first can no longer land.
 2. The history says how many calls took or renewed the claim. If any of them was not a cancelled call of this
    client, someone relies on the claim, and it stays.
 3. Otherwise it is released by its fencing token. A task whose renewal crosses that release learns so from the
@@ -14,9 +14,9 @@ claim just before, with the reply still on its way, so a cancelled call is follo
 import asyncio
 
 from fleetlog.client.asynchronous.cleanups import Cleanups
-from fleetlog.client.asynchronous.connection import Send
+from fleetlog.client.asynchronous.connection import NO_WAIT, Send
 from fleetlog.client.ledger import Ledger
-from fleetlog.connection.endpoint import Json, is_passing, with_request_id
+from fleetlog.connection.call import Json, is_passing, with_request_id
 from fleetlog.errors import Refused
 
 CLAIMING_OPERATIONS = ("claim_topic", "claim_task")
@@ -31,6 +31,8 @@ class Claims:
 
     async def take(self, operation: str, arguments: Json, *, for_block: bool = False) -> Json:
         release = None
+        if for_block:
+            arguments = self._ledger.with_longest_lease(arguments)
         while True:
             arguments, sent = with_request_id(arguments), asyncio.Event()
             try:
@@ -42,10 +44,15 @@ class Claims:
             if reply["fencing_token"] is None:
                 return reply
             if not (release := self._ledger.accept(reply, for_block=for_block, waited_for=release)):
+                self._ledger.note_lease(reply, arguments)
                 return reply
             while not release.is_set():  # Polled, because the release may run on another thread's loop.
                 await asyncio.sleep(RELEASE_POLL_SECONDS)
             del arguments["request_id"]  # The gateway would answer the old id with the released claim.
+
+    async def keep_longest_lease(self, claim: Json) -> None:
+        while renewal := self._ledger.renewal_due(claim):
+            claim["expires_at"] = (await self._send("claim_topic", renewal))["expires_at"]
 
     async def leave_block(self, claim: Json) -> None:
         if release := self._ledger.leave_block(claim):
@@ -75,16 +82,12 @@ class Claims:
                 release.set()
 
     async def _lost_reply(self, operation: str, arguments: Json) -> Json | None:
-        for attempt in ({**arguments, "wait_seconds": None}, arguments):
-            try:
-                return await self._send(operation, attempt)
-            except Refused as refusal:
-                if is_passing(refusal):
-                    raise
-                # `conflict` says that the id was used with other arguments: those with the wait.
-                if refusal.code != "conflict":
-                    break
-        return None
+        try:
+            return await self._send(operation, arguments, wait_ends=NO_WAIT)
+        except Refused as refusal:
+            if is_passing(refusal):
+                raise
+            return None
 
     async def _renewals(self, reply: Json) -> int:
         is_task = "task" in reply

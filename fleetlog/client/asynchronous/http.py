@@ -1,6 +1,7 @@
 """HTTP/1.1 POSTs on asyncio's streams. Each request has a socket to itself, so none waits for another."""
 
 import asyncio
+import socket
 import ssl
 from collections.abc import AsyncGenerator
 from contextlib import suppress
@@ -99,8 +100,16 @@ async def _exchange(stream: Stream, request: bytes, idle: IdleStreams) -> tuple[
         if is_reusable and not idle.is_closed and len(idle.streams) < IDLE_CONNECTIONS_MAX:
             idle.streams.append(stream)
         else:
-            writer.transport.abort()
+            _hang_up(writer)
     return status, body
+
+
+def _hang_up(writer: asyncio.StreamWriter) -> None:
+    """Closing alone would not tell the gateway while a forked child has a copy of the socket."""
+    if not writer.is_closing():
+        with suppress(OSError):
+            writer.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+    writer.transport.abort()
 
 
 async def _read_response(reader: asyncio.StreamReader) -> tuple[int, bytes, bool]:

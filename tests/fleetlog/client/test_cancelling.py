@@ -263,9 +263,9 @@ def news(inbox):
 
 
 async def test_a_message_that_ends_a_cancelled_wait_stays_new_for_any_client(ana, proxy, call):
-    reply = proxy.hold_reply("wait_seconds")
+    reply = proxy.hold_reply("peek")
     waiting = asyncio.create_task(ana.get_inbox(wait_seconds=50))
-    await until(lambda: proxy.count("wait_seconds"))
+    await until(lambda: proxy.count("peek"))
     call("notify", agent_id="ana", message="Hello", sender="bo")
     await until(reply.reached.is_set)
     await cancel(waiting)
@@ -285,6 +285,6 @@ async def test_a_message_that_a_cancelled_call_marked_as_seen_goes_to_the_next_c
 
 async def test_a_wait_that_is_not_cancelled_gets_its_message_once(ana, proxy, call):
     waiting = asyncio.create_task(ana.get_inbox(wait_seconds=50))
-    await until(lambda: proxy.count("wait_seconds"))
+    await until(lambda: proxy.count("peek"))
     call("notify", agent_id="ana", message="Hello", sender="bo")
     assert (news(await waiting), news(await ana.get_inbox())) == (["Hello"], [])

@@ -33,6 +33,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from fleetlog import AsyncClient, Client
+from fleetlog import Clientt  # type: ignore[attr-defined]  # Strict mode fails if this is no error.
 from fleetlog.client.results import Created, Hit, Link, NewNode, Rows, Step
 
 def use(fleet: Client, status: str, key: str, sources: list[dict[str, Any]], names: list[str]) -> Created:
