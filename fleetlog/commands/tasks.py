@@ -87,8 +87,11 @@ def run(args: argparse.Namespace) -> None:
             )
         case _:
             tool, lines, names = "get_tasks", _listing, ["status", "assignee", "tags", "ready", "limit"]
+    arguments = given(args, *names)
+    if "priority" in arguments:  # Beside an option that was left empty, a bare 0 would pass for a blank.
+        arguments["priority"] = f"P{args.priority}"
     with connect(args) as gateway:
-        show(args, gateway.call(tool, max_tokens=TOKENS_FOR_PEOPLE, **given(args, *names)), lines)
+        show(args, gateway.call(tool, max_tokens=TOKENS_FOR_PEOPLE, **arguments), lines)
 
 
 def _row(task: Json) -> list[str]:

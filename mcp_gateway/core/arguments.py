@@ -21,6 +21,7 @@ WAIT_SECONDS_MAX = 50
 TTL_SECONDS_MAX = 7 * 24 * 3600
 BODY_BYTES_MAX = 4 * KIB * KIB
 JSON_DEPTH_MAX = 32
+UNSET = "unset"  # The choice that says "absent", for a model that must fill in every argument.
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -91,6 +92,7 @@ Until = Annotated[datetime, Meta(extra={"day_end": True})]
 Deadline = Annotated[datetime, Meta(extra={"ahead": True, "day_end": True})]
 Limit = Annotated[int, Meta(ge=1, le=2**53)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
+Serial = Annotated[int, Meta(ge=1, le=2**53)]  # A version or a fencing token. They start at 1.
 Score = Annotated[float, Meta(ge=0, le=1)]
 WaitSeconds = Annotated[float, Meta(ge=0, le=WAIT_SECONDS_MAX)]
 TtlSeconds = Annotated[int, Meta(ge=1, le=TTL_SECONDS_MAX)]

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
@@ -10,7 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
-from mcp_gateway.core.arguments import JSON_DEPTH_MAX
+from eventlog.format.normal_forms import normal_form
+from mcp_gateway.core.arguments import JSON_DEPTH_MAX, NAME_LENGTH_MAX, NODES_MAX
 from mcp_gateway.core.refusals import Refusal, did_you_mean
 from mcp_gateway.core.times import NEVER, parse_time
 
@@ -45,6 +45,9 @@ SYNONYMS = {
 # An escaped backslash or a whole pair is matched first, so that only a lone half is left for the group.
 _SURROGATE_ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Limits hold for text in NFC, which is never shorter than a quarter of what was sent.
+_SHRINKAGE_MAX = 4
+_WORD_LENGTH_MAX = 400  # Of a number, a choice or a time.
 
 
 class Shape(NamedTuple):
@@ -73,6 +76,18 @@ def fields_of(kind: type[Struct]) -> dict[str, tuple[Shape, bool]]:
     return {field.name: (shape_of(field.type), field.required) for field in info.fields}
 
 
+def object_kind(shape: Shape) -> type[Struct] | None:
+    """The class of the items, if this is a list of objects."""
+    if not isinstance(shape.type, inspect.VarTupleType):
+        return None
+    item = shape_of(shape.type.item_type).type
+    return item.cls if isinstance(item, inspect.StructType) else None
+
+
+def is_json_object(shape: Shape) -> bool:
+    return isinstance(shape.type, inspect.DictType)
+
+
 def without_lone_surrogates(body: bytes) -> bytes:
     """JSON can spell half of a character, which no decoder here accepts. It becomes U+FFFD."""
     if b"\\ud" not in body and b"\\uD" not in body:
@@ -84,7 +99,7 @@ def decode_json(body: bytes) -> Any:
     try:
         return msgspec.json.decode(without_lone_surrogates(body.removeprefix(b"\xef\xbb\xbf")))
     except RecursionError:
-        raise _too_deep() from None
+        raise too_deep() from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise Refusal("invalid", f"The request is not JSON in UTF-8 ({error}).") from None
 
@@ -92,9 +107,9 @@ def decode_json(body: bytes) -> Any:
 def normalised(value: Any, depth: int = 1) -> Any:
     """Any JSON value with its texts in NFC, if it is not nested too deeply."""
     if isinstance(value, str):
-        return value if value.isascii() else unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", value))
+        return value if value.isascii() else normal_form("NFC", _SURROGATE.sub("\ufffd", value))
     if isinstance(value, dict | list | tuple) and depth > JSON_DEPTH_MAX:
-        raise _too_deep()
+        raise too_deep()
     if isinstance(value, dict):
         return {normalised(key): normalised(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -103,7 +118,7 @@ def normalised(value: Any, depth: int = 1) -> Any:
 
 
 def parse(kind: type[S], given: Any, now: datetime, *, inside: str = "") -> S:
-    """`given` has been through `normalised`."""
+    """Texts come out in NFC. One that is far past its limit is refused before that work is done."""
     fields = fields_of(kind)
     if not isinstance(given, dict):
         raise Refusal("invalid", f"{inside or 'The arguments'} must be a JSON object.")
@@ -111,14 +126,10 @@ def parse(kind: type[S], given: Any, now: datetime, *, inside: str = "") -> S:
     values = {}
     for name, value in given.items():
         if name not in fields:
-            hint = did_you_mean(name[:64], fields)
-            raise Refusal(
-                "invalid",
-                f"Unknown argument {prefix + name[:64]!r}.{hint} The arguments are: {', '.join(fields)}.",
-            )
+            raise unknown_argument(kind, name[:NAME_LENGTH_MAX], prefix)
         shape, required = fields[name]
         is_blank = isinstance(value, str) and not value.strip()
-        if value is None or (is_blank and (required or not _may_be_blank(shape))):
+        if value is None or (is_blank and (required or not may_be_blank(shape))):
             continue
         values[name] = _convert(shape, value, prefix + name, now)
     for name, (_, required) in fields.items():
@@ -127,7 +138,16 @@ def parse(kind: type[S], given: Any, now: datetime, *, inside: str = "") -> S:
     return kind(**values)
 
 
-def _may_be_blank(shape: Shape) -> bool:
+def unknown_argument(kind: type[Struct], name: str, prefix: str) -> Refusal:
+    fields = fields_of(kind)
+    return Refusal(
+        "invalid",
+        f"Unknown argument {prefix + name!r}.{did_you_mean(name, fields)} "
+        f"The arguments are: {', '.join(fields)}.",
+    )
+
+
+def may_be_blank(shape: Shape) -> bool:
     """An empty text is a value of its own. For a name, a number or a time it means none."""
     is_free_text = "max_bytes" in shape.extra or "may_be_blank" in shape.extra
     return isinstance(shape.type, inspect.StrType) and is_free_text
@@ -146,27 +166,36 @@ def _convert(shape: Shape, value: Any, name: str, now: datetime) -> Any:
             case inspect.LiteralType():
                 return _choice(value, _spellings(info.values), f"one of {', '.join(map(str, info.values))}")
             case inspect.DateTimeType():
-                if "ahead" in extra and str(value).strip().lower() == "never":
+                if "ahead" in extra and _word(value) == "never":
                     return NEVER
-                return parse_time(value, now, ahead="ahead" in extra, day_end="day_end" in extra)
+                return parse_time(_word(value), now, ahead="ahead" in extra, day_end="day_end" in extra)
             case inspect.VarTupleType():
-                return _items(info, extra, value, name, now)
+                return _items(shape, shape_of(info.item_type), value, name, now)
             case inspect.DictType():
                 return _object(extra, value, name)
             case inspect.StructType():
                 return parse(info.cls, _spelled_out(info, value), now, inside=name)
     except ValueError as error:
         raise Refusal("invalid", f"`{name}` {error}.") from None
-    return value
+    except RecursionError:
+        raise too_deep() from None
+    return normalised(value, depth=3)
+
+
+def _word(value: Any) -> str:
+    """A number, a choice or a time as text. What cannot be one of those is not looked into."""
+    word = "" if isinstance(value, dict | list) else str(value).strip()
+    return word.lower() if len(word) <= _WORD_LENGTH_MAX else ""
 
 
 def _text(info: inspect.StrType, extra: dict[str, Any], value: Any, name: str) -> str:
     if isinstance(value, dict | list):
         raise ValueError("must be text")
     text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-    if info.max_length and len(text) > info.max_length:
-        raise _too_large(name, len(text), info.max_length, "characters")
-    _check_bytes(text.encode(), extra, name)
+    if not text.isascii():
+        _check_size(text, info, extra, name, slack=_SHRINKAGE_MAX)
+        text = normalised(text)
+    _check_size(text, info, extra, name)
     if info.min_length and not text.strip():
         raise ValueError("cannot be empty")
     return str(extra["clean"](text)) if "clean" in extra else text
@@ -175,7 +204,7 @@ def _text(info: inspect.StrType, extra: dict[str, Any], value: Any, name: str) -
 def _number(info: inspect.IntType | inspect.FloatType, extra: dict[str, Any], value: Any) -> float:
     is_whole = isinstance(info, inspect.IntType)
     try:
-        number = float(extra.get("named", {}).get(str(value).strip().lower(), value))
+        number = float(extra.get("named", {}).get(word := _word(value), word))
     except (ValueError, TypeError, OverflowError):
         number = math.nan
     low, high = info.ge, info.le
@@ -195,23 +224,18 @@ def _spellings(options: tuple[str, ...]) -> dict[str, str]:
 
 
 def _choice(value: Any, spellings: dict[str, Any], expected: str) -> Any:
-    word = re.sub(r"[ -]", "_", str(value).strip().lower())
+    word = re.sub(r"[ -]", "_", _word(value))
     if word not in spellings:
         raise ValueError(f"must be {expected}")
     return spellings[word]
 
 
-def _items(
-    info: inspect.VarTupleType, extra: dict[str, Any], value: Any, name: str, now: datetime
-) -> tuple[Any, ...]:
-    if isinstance(value, str):
-        value = _from_json_text(value)
+def _items(whole: Shape, shape: Shape, value: Any, name: str, now: datetime) -> tuple[Any, ...]:
+    value = from_json_text(value)
     if isinstance(value, str):
         value = _split(value.strip())
     given = value if isinstance(value, list) else [value]
-    if info.max_length and len(given) > info.max_length:
-        raise _too_large(name, len(given), info.max_length, "items")
-    shape = shape_of(info.item_type)
+    check_count(whole, given, name)
     blanks = (None,) if "may_be_blank" in shape.extra else (None, "")
     items = [
         _convert(shape, item, f"{name}[{place}]", now)
@@ -219,7 +243,7 @@ def _items(
         if item not in blanks
     ]
     items = [item for item in items if item not in blanks]
-    return tuple(dict.fromkeys(items) if "distinct" in extra else items)
+    return tuple(dict.fromkeys(items) if "distinct" in whole.extra else items)
 
 
 def _split(text: str) -> list[str]:
@@ -229,31 +253,48 @@ def _split(text: str) -> list[str]:
 
 
 def _object(extra: dict[str, Any], value: Any, name: str) -> dict[str, Any]:
-    value = _from_json_text(value) if isinstance(value, str) else value
+    value = from_json_text(value)
     if not isinstance(value, dict):
         raise ValueError("must be a JSON object")
-    _check_bytes(msgspec.json.encode(value), extra, name)
-    return value
+    _check_bytes(msgspec.json.encode(value), extra, name, slack=_SHRINKAGE_MAX)
+    in_nfc: dict[str, Any] = normalised(value, depth=2)
+    _check_bytes(msgspec.json.encode(in_nfc), extra, name)
+    return in_nfc
 
 
 def _spelled_out(info: inspect.StructType, value: Any) -> Any:
     """A bare text stands for an object's first field: a link's target, a step's text."""
-    value = _from_json_text(value) if isinstance(value, str) else value
+    value = from_json_text(value)
     return value if isinstance(value, dict) else {info.fields[0].name: value}
 
 
-def _from_json_text(text: str) -> Any:
-    if text.lstrip().startswith(("[", "{")):
+def from_json_text(value: Any) -> Any:
+    """The list or object that a text spells, or else the value as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         try:
-            return normalised(decode_json(text.encode()), depth=2)
+            return decode_json(_SURROGATE.sub("\ufffd", value).encode())
         except Refusal as refusal:
             if refusal.code != "invalid":
                 raise
-    return text
+    return value
 
 
-def _check_bytes(encoded: bytes, extra: dict[str, Any], name: str) -> None:
-    if len(encoded) > extra.get("max_bytes", math.inf):
+def check_count(shape: Shape, items: list[Any], name: str) -> None:
+    limit = getattr(shape.type, "max_length", None) or NODES_MAX
+    if len(items) > limit:
+        raise _too_large(name, len(items), limit, "items")
+
+
+def _check_size(
+    text: str, info: inspect.StrType, extra: dict[str, Any], name: str, *, slack: int = 1
+) -> None:
+    if info.max_length and len(text) > info.max_length * slack:
+        raise _too_large(name, len(text), info.max_length, "characters")
+    _check_bytes(text.encode(errors="surrogatepass"), extra, name, slack=slack)
+
+
+def _check_bytes(encoded: bytes, extra: dict[str, Any], name: str, *, slack: int = 1) -> None:
+    if len(encoded) > extra.get("max_bytes", math.inf) * slack:
         raise _too_large(name, len(encoded), extra["max_bytes"], "bytes")
 
 
@@ -265,7 +306,7 @@ def _too_large(name: str, size: int, limit: int, unit: str) -> Refusal:
     )
 
 
-def _too_deep() -> Refusal:
+def too_deep() -> Refusal:
     return Refusal(
         "too_large", f"The JSON is nested more than {JSON_DEPTH_MAX} deep. Flatten it.", limit=JSON_DEPTH_MAX
     )

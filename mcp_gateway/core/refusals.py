@@ -1,7 +1,9 @@
 """Saying no. A refusal names what happened and what to do next."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher
+from heapq import nlargest
+from itertools import pairwise
 from typing import Any, Literal
 
 import msgspec
@@ -32,6 +34,10 @@ HTTP_STATUS: dict[Code, int] = {
     "outcome_unknown": 503,
 }
 
+# difflib's time can grow with the cube of a name's length, so it sees only the start of the likeliest few.
+_COMPARED_NAMES_MAX = 20
+_COMPARED_LENGTH_MAX = 64
+
 
 class Refusal(Exception):
     def __init__(
@@ -49,7 +55,20 @@ class Refusal(Exception):
 
 def nearest(name: str, known: Iterable[str], *, most: int = 3) -> list[str]:
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
-    return [by_folded[match] for match in get_close_matches(name.casefold(), by_folded, most, cutoff=0.5)]
+    wanted = name.casefold()
+    pairs = set(pairwise(f" {wanted} "))
+    likeliest = nlargest(
+        _COMPARED_NAMES_MAX,
+        by_folded,
+        key=lambda other: len(pairs.intersection(pairwise(f" {other} "))) / (len(wanted) + len(other) + 1),
+    )
+    likeness = {
+        other: SequenceMatcher(None, other[:_COMPARED_LENGTH_MAX], wanted[:_COMPARED_LENGTH_MAX]).ratio()
+        for other in likeliest
+    }
+    return [
+        by_folded[other] for other in nlargest(most, likeness, likeness.__getitem__) if likeness[other] >= 0.5
+    ]
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -18,7 +18,7 @@ from mcp_gateway.core import bookkeeping
 from mcp_gateway.core.access import Grant, authenticate
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.bookkeeping import is_news_of_session, note_session
-from mcp_gateway.core.parsing import normalised, parse
+from mcp_gateway.core.parsing import parse
 from mcp_gateway.core.refusals import Refusal, listed, nearest
 from mcp_gateway.core.secrets import refuse_secrets
 from mcp_gateway.pipeline.call import Call
@@ -31,6 +31,7 @@ from mcp_gateway.pipeline.identity import (
     visible_states,
 )
 from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.pipeline.reading import read_soon
 from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.gateway import Gateway
 from projections.checkpoint.file import CheckpointError
@@ -108,9 +109,9 @@ async def _admit(
     grant = _grant(gateway, origin.token)
     grant.require(operation.scope)
 
-    given, now = normalised(arguments), gateway.clock.now()
-    command = parse(operation.input, given, now)
-    connection = parse(Arguments, normalised({"workspace": origin.workspace, "agent_id": origin.agent}), now)
+    now = gateway.clock.now()
+    command, meant, warnings = await read_soon(operation, arguments, now)
+    connection = parse(Arguments, {"workspace": origin.workspace, "agent_id": origin.agent}, now)
     origin = replace(origin, workspace=connection.workspace, agent=connection.agent_id)
     agent = resolve_agent(grant, command.caller, origin, gateway.system)
     gateway.rate_limit.admit(grant.token_id or agent)
@@ -122,13 +123,10 @@ async def _admit(
         workspace = resolve_workspace(gateway.replica, grant, origin, agent, command, operation.home)
         grant.require_workspace(workspace, operation.scope)
     refuse_secrets([agent, workspace, command.request_id], "A name")
-    if not (is_read or operation.masks_secrets):
-        for name, value in given.items():
-            refuse_secrets(value, f"`{name}`")
 
     may_be_repeated = not is_read or command.request_id
     request = Request(
-        command.request_id or request_id, _fingerprint(operation, given, agent) if may_be_repeated else ""
+        command.request_id or request_id, _fingerprint(operation, meant, agent) if may_be_repeated else ""
     )
     call = Call(
         gateway,
@@ -141,6 +139,8 @@ async def _admit(
         stale=is_read and not is_current,
         peek=command.peek,
     )
+    for warning in warnings:
+        call.warn(warning)
     if command.caller and is_current and not (grant.agent or command.peek):
         await _remember_session(call)
     if is_read and not operation.whole_gateway:

@@ -79,11 +79,11 @@ async def ingest(call: Call, command: Ingest) -> Ingested:
             "too_large",
             f"That is {len(given)} records, and the limit is {RECORDS_MAX} a request. Send them in parts.",
         )
-    masker, jobs = Masker(), []
-    for count, (name, place, item) in enumerate(given, 1):
-        jobs.append(call.job(_rule(name, place, masker.mask(item), call.now)))
-        if count % RECORDS_PER_STEP == 0:
-            await asyncio.sleep(0)
+    masker, now = Masker(), call.now
+    rules = await asyncio.to_thread(
+        lambda: [_rule(name, place, masker.mask(item), now) for name, place, item in given]
+    )
+    jobs = [call.job(rule) for rule in rules]
 
     outcomes: list[Outcome] = []
     if command.dry_run:
@@ -121,7 +121,7 @@ def _rule(name: str, place: int, item: Any, now: datetime) -> Callable[[Draft], 
 
 async def mask_secrets(_: Call, command: MaskSecrets) -> Masked:
     masker = Masker()
-    return Masked(masker.mask(command.texts), masker.masked)
+    return Masked(await asyncio.to_thread(masker.mask, command.texts), masker.masked)
 
 
 OPERATIONS = [

@@ -5,12 +5,12 @@ so it does not matter that a few words are too few to tell their language.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 import tantivy
 
+from eventlog.format.normal_forms import normal_form
 from projections.search.dates import day_terms, named_date_terms
 from projections.search.documents import Document, own_title
 
@@ -84,7 +84,7 @@ def _french_stem(word: str) -> str:
 def _pieces(token: str) -> Iterator[tuple[str, bool]]:
     """Each folded word, or run of a script without spaces, and which of the two it is."""
     if not token.isascii():
-        token = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", token)))
+        token = normal_form("NFC", _ACCENT.sub("", normal_form("NFKD", token)))
     for unspaced, word in _RUN.findall(token):
         if unspaced:
             yield unspaced, True

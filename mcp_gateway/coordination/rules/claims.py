@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Annotated
 
 from eventlog.events.claims import ClaimLapsed, ClaimRenewed, TopicClaimed, TopicReleased
-from mcp_gateway.core.arguments import Command, Count, Note, Topic, TtlSeconds, WaitSeconds, described
+from mcp_gateway.core.arguments import Command, Note, Serial, Topic, TtlSeconds, WaitSeconds, described
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result
@@ -29,7 +29,7 @@ class ReleaseTopic(Command, frozen=True, kw_only=True):
     """Free a topic that you hold. `force` frees another's, and tells them."""
 
     topic_name: Topic
-    fencing_token: Count | None = None
+    fencing_token: Serial | None = None
     force: bool = False
 
 

@@ -22,7 +22,6 @@ from mcp_gateway.core.arguments import (
     LINKS_MAX,
     TEXT_BYTES_MAX,
     Command,
-    Count,
     Deadline,
     Extras,
     Id,
@@ -30,6 +29,7 @@ from mcp_gateway.core.arguments import (
     Names,
     NewId,
     Note,
+    Serial,
     Tags,
     Text,
     Title,
@@ -89,7 +89,7 @@ class UpdateMemory(Command, frozen=True, kw_only=True):
     content: Annotated[Text, FILLED] | None = None
     append: Text | None = None
     find: Annotated[Text, FILLED] | None = None
-    replace: Text | None = None
+    replace: Annotated[Text, Meta(extra={"goes_with": "find"})] | None = None
     type: MemoryType | None = None
     title: Title | None = None
     tags: Tags | None = None
@@ -98,7 +98,7 @@ class UpdateMemory(Command, frozen=True, kw_only=True):
     status: MemoryStatus | None = None
     restore: bool = False
     reason: Note | None = None
-    expected_version: Count | None = None
+    expected_version: Serial | None = None
     propose: bool = False
     occurred_at: datetime | None = None
     expires: Annotated[Deadline, described("or never")] | None = None

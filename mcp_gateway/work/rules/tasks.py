@@ -11,13 +11,13 @@ from eventlog.events.tasks import TaskCreated, TaskRetried, TaskStatus, TaskTake
 from mcp_gateway.core.arguments import (
     HIDDEN,
     Command,
-    Count,
     Extras,
     Id,
     Ids,
     Name,
     NewId,
     Note,
+    Serial,
     Tags,
     Text,
     Title,
@@ -41,7 +41,10 @@ Priority = Annotated[
         ge=0,
         le=4,
         description="0 (most urgent) to 4",
-        extra={"named": _NAMED | {f"p{n}": n for n in range(5)}},
+        extra={
+            "named": _NAMED | {f"p{n}": n for n in range(5)},
+            "offered_as": ("P0", "P1", "P2", "P3", "P4"),
+        },
     ),
 ]
 CLEARABLE = Meta(extra={"may_be_blank": True})  # An empty text takes the value away.
@@ -75,7 +78,7 @@ class UpdateTask(Command, frozen=True, kw_only=True):
     priority: Priority | None = None
     tags: Tags | None = None
     parent: Annotated[Id, CLEARABLE] | None = None
-    fencing_token: Count | None = None
+    fencing_token: Serial | None = None
     takeover: bool = False
     metadata: Annotated[Extras, HIDDEN] | None = None
 

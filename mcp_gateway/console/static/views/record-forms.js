@@ -76,6 +76,8 @@ export function EditForm({ memory, onDone }) {
     const changes = Object.fromEntries(
       Object.entries(fields).filter(([name, value]) => value !== before[name]),
     );
+    // Beside an empty title, the gateway would take emptied tags for a blank too, and keep them.
+    if (!changes.title?.trim()) delete changes.title;
     if ("tags" in changes) changes.tags = commaList(changes.tags);
     const where = { id: memory.id, workspace: memory.workspace, expected_version: seen.version };
     await write(
