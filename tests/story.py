@@ -19,16 +19,18 @@ class Story:
     def __init__(self):
         self.state, self.shared, self.now = State("shop"), State("global"), NOON
         self.events, self.warnings = [], []  # Of the last command.
+        self.log = []  # Every event, with its stamp.
         self._seeds = itertools.count()
 
     def do(self, rule, by="planner", *, verified=False, **arguments):
-        assert expiry.expire(self._draft("fleetlog"))
+        self.later()
         draft = self._draft(by, verified)
         command = parse(get_type_hints(rule)["command"], normalised(arguments), self.now)
         with self.state.trial():  # As the writer does, so that a refusal leaves nothing behind.
             result = rule(draft, command)
         for event, stamp in draft.events:
             self.state.apply(event, stamp)
+        self.log += draft.events
         self.events, self.warnings = [event for event, _ in draft.events], draft.warnings
         return result
 
@@ -39,7 +41,9 @@ class Story:
 
     def later(self, **span):
         self.now += timedelta(**span)
-        assert expiry.expire(self._draft("fleetlog"))
+        draft = self._draft("fleetlog")
+        assert expiry.expire(draft)
+        self.log += draft.events
 
     def messages_to(self, agent):
         return list(self.state.messages.to.rising(agent))

@@ -27,6 +27,19 @@ def as_far_as(expected, found):
     return found
 
 
+def corrected(answer):
+    """The release that wrote format 1 credited ana's proposal to bo, whose vote happened to approve it."""
+    if isinstance(answer, list):
+        return list(map(corrected, answer))
+    if not isinstance(answer, dict):
+        return answer
+    if (answer.get("id"), answer.get("version")) == ("tuesday", 3):
+        return answer | {"updated_by": "ana", "ballot_n": 20}
+    if (answer.get("type"), answer.get("n")) == ("memory_updated", 24):
+        return {name: answer[name] for name in ("n", "type", "at", "data")} | {"by": "ana", "ballot_n": 20}
+    return {name: corrected(value) for name, value in answer.items()}
+
+
 @pytest.mark.parametrize("backup", BACKUPS, ids=lambda path: path.stem)
 def test_an_old_log_gives_the_answers_that_it_gave(backup, start_gateway, tmp_path):
     lines = backup.with_suffix(".answers.jsonl").read_text(encoding="utf-8").splitlines()
@@ -36,8 +49,9 @@ def test_an_old_log_gives_the_answers_that_it_gave(backup, start_gateway, tmp_pa
     gateway = start_gateway(data=tmp_path / "data")
 
     for question in questions:
+        expected = corrected(question["answer"]) if backup.stem.startswith("1") else question["answer"]
         found = gateway.call(question["operation"], workspace="shop", peek=True, **question["arguments"])
-        assert as_far_as(question["answer"], found) == question["answer"], question["operation"]
+        assert as_far_as(expected, found) == expected, question["operation"]
 
     verdict = gateway.call("verify_log", head=kept["head"])
     assert (verdict["problems"], verdict["head"]) == ([], kept["head"])

@@ -172,6 +172,19 @@ def test_reading_changes_nothing(fleet):
         assert reader.call("get_history") == before
 
 
+def test_reading_under_anothers_name_leaves_all_that_she_is_given_as_it_was(fleet):
+    hers = {"workspace": FOREIGN, "agent_id": "ana", "peek": True}
+    fleet.owner("remember", workspace=FOREIGN, type="rule", content="Not yet in her delta.")
+    with fleet.gateway.connect(token=fleet.token(FOREIGN, agent="ana")) as ana:
+        before = [ana.call(name, **hers) for name in ("get_delta", "get_inbox")]
+        for scope in ("read", "admin"):
+            with fleet.gateway.connect(token=fleet.token(FOREIGN, scope=scope), agent="ana") as reader:
+                for name in set(OPERATIONS) - set(WRITES):
+                    reply_to(reader, name, plain_case(name))
+        assert [ana.call(name, **hers) for name in ("get_delta", "get_inbox")] == before
+    assert before[0]["changes"] and before[1]["items"]
+
+
 def test_operations_on_the_whole_gateway_need_an_admin_of_it_or_show_only_ones_own(fleet, ours):
     assert set(WHOLE_GATEWAY) == set(OPERATIONS) - set(IN_A_WORKSPACE), "Give it a case in WHOLE_GATEWAY."
     token = fleet.token(ours, scope="admin", write_global=True)

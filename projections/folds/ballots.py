@@ -43,9 +43,9 @@ class Ballot(Record, frozen=True):
     guarded: bool
     proposal: MemoryUpdated | None
     verdicts: dict[str, Verdict]
-    proposed_by: str
-    proposer_verified: bool
     closed_at: datetime | None = None
+    proposed_by: str = ""
+    proposer_verified: bool = False
     last_vote: tuple[str, datetime] | None = None
 
     def count(self, verdict: Verdict) -> int:

@@ -114,8 +114,9 @@ TABLES = (
     SqlTable("votes", "Every vote, changed ones too. `ballot_n` is its ballot's `n`.", _columns(Vote)),
     SqlTable(
         "tasks",
-        "Each task as it is now. `ready` is pending with every dep completed. `holder` had the latest lease.",
-        _columns(Task, without=("offered_n", "import_digest", "comment_digests")) | {"ready": "BOOLEAN"},
+        "Each task as it is now. `ready` is pending with nothing to wait for. `holder` had the latest lease.",
+        _columns(Task, without=("offered_n", "import_digest", "comment_digests", "started_by"))
+        | {"ready": "BOOLEAN", "started_by": "VARCHAR"},
         source=f"(SELECT *, id IN ({READY_IDS}) AS ready FROM tasks)",
         recent=f"updated_at >= {BASE_AT} OR status = 'pending'",
         key=("id",),

@@ -82,3 +82,11 @@ def test_observations_filter_by_subject_category_agent_and_time(call):
         "1",
     ]
     assert call("get_observations", limit=1)["observations"][0]["metadata"] == {"n": 2}
+
+
+def test_a_linked_memory_is_shown_with_a_title_of_its_own(call):
+    call("remember", id="seal", title="Never on Fridays", content="The van is away.")
+    call("remember", id="plain", content="Wear gloves.")
+    call("save_skill", slug="deliver", content="Load the van.", links=["seal", "plain"])
+    linked = "- [seal] Never on Fridays: The van is away.\n- [plain] Wear gloves.\n"
+    assert call("render_skill", slug="deliver")["markdown"].endswith(linked)

@@ -1,5 +1,9 @@
+from datetime import timedelta
+
 import pytest
 
+from mcp_gateway.memory.review import stale
+from mcp_gateway.memory.rules.memories import remember
 from tests.harness import refusal
 
 DEPLOYMENT = [
@@ -153,8 +157,11 @@ def test_stale_means_unused_expired_or_marked_but_never_an_unread_rule(call):
     call("update_memory", id="marked", status="stale", reason="jwt is no longer in the code")
     call("get_memory", id="read")
     reasons = {memory["id"]: memory["reason"] for memory in call("get_stale_memories")["memories"]}
-    assert reasons.keys() == {"unused", "expired", "marked"}
-    assert (reasons["unused"], reasons["marked"]) == ("unused for 90 days", "jwt is no longer in the code")
+    assert reasons == {
+        "expired": "expired at 2001-03-01T23:59:59.999999Z",
+        "marked": "jwt is no longer in the code",
+    }
+    assert call("get_stale_memories", days=0)["memories"][2]["reason"] == "unused for 0 days"
     assert {m["id"] for m in call("get_context")["memories"] if m["status"] == "stale"} == {
         "expired",
         "marked",
@@ -179,3 +186,30 @@ def test_one_long_handoff_does_not_hide_the_others(call):
     call("leave_handoff", agent_id="a", summary="Short")
     call("leave_handoff", agent_id="b", summary="Long", open_threads=["word " * 3000] * 3)
     assert [note["agent"] for note in call("get_context")["handoffs"]] == ["b", "a"]
+
+
+def test_disuse_counts_from_when_a_memory_was_stored(story, call):
+    story.do(remember, id="old", type="decision", content="Use JWT", occurred_at="2019-01-01")
+    story.do(remember, type="rule", content="Test first")
+    assert list(stale(story.state, story.now + timedelta(days=29), 30)) == []
+    assert [(m.id, why) for m, why in stale(story.state, story.now + timedelta(days=31), 30)] == [
+        ("old", "unused for 31 days")
+    ]
+    call("remember", type="decision", content="Use JWT", occurred_at="2019-01-01")
+    assert call("get_review")["items"] == []
+
+
+def test_a_search_for_an_id_puts_that_record_first(call):
+    ids = [call("remember", content=f"The oven's seal is checked on day {n}")["id"] for n in range(12)]
+    ids += [
+        call("remember", id="oven", content="Unrelated words")["id"],
+        call("leave_handoff", summary="Oven seal")["id"],
+    ]
+    for record_id in ids:
+        for query in (record_id, f"what did [{record_id}] say about the oven's seal?"):
+            found = [hit["id"] for hit in call("brain_recall", query=query)["results"]]
+            assert (found[0], found.count(record_id)) == (record_id, 1)
+    assert call("get_context", query=ids[7])["memories"][0]["id"] == ids[7]
+    assert call("browse_memories", query=ids[7])["memories"][0]["id"] == ids[7]
+    assert call("brain_recall", query="is the oven's seal checked?")["results"][0]["id"] != "oven"
+    assert call("brain_recall", query=ids[0], kinds=["skill"])["results"] == []
