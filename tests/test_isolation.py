@@ -173,12 +173,13 @@ def test_reading_changes_nothing(fleet):
 
 
 def test_reading_under_anothers_name_leaves_all_that_she_is_given_as_it_was(fleet):
-    hers = {"workspace": FOREIGN, "agent_id": "ana", "peek": True}
-    fleet.owner("remember", workspace=FOREIGN, type="rule", content="Not yet in her delta.")
-    with fleet.gateway.connect(token=fleet.token(FOREIGN, agent="ana")) as ana:
+    workspace, _ = fleet.new_workspace()
+    fleet.owner("notify", workspace=workspace, agent_id="ana", message="Stop")
+    hers = {"agent_id": "ana", "peek": True}
+    with fleet.gateway.connect(token=fleet.token(workspace, agent="ana")) as ana:
         before = [ana.call(name, **hers) for name in ("get_delta", "get_inbox")]
         for scope in ("read", "admin"):
-            with fleet.gateway.connect(token=fleet.token(FOREIGN, scope=scope), agent="ana") as reader:
+            with fleet.gateway.connect(token=fleet.token(workspace, scope=scope), agent="ana") as reader:
                 for name in set(OPERATIONS) - set(WRITES):
                     reply_to(reader, name, plain_case(name))
         assert [ana.call(name, **hers) for name in ("get_delta", "get_inbox")] == before

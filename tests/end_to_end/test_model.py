@@ -1,14 +1,17 @@
-"""Every tool at random, against a simple model. Then a restart and a replay must each equal the live
-state."""
+"""Every tool at random, against a simple model, with tokens of each scope and replies that get lost. Then a
+restart, a replay and a restored backup must each equal the live state."""
 
 import asyncio
+import io
+import itertools
+import shutil
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -21,8 +24,11 @@ from hypothesis.stateful import (
 from eventlog.embedded import EmbeddedServer
 from eventlog.jetstream.clock import Clock
 from eventlog.jetstream.connection import NatsAddress
+from eventlog.maintenance.backup import Backup, write_backup
+from eventlog.maintenance.restore import restore
+from eventlog.maintenance.store import Store
 from mcp_gateway import expiry
-from mcp_gateway.catalog import TOOLS
+from mcp_gateway.catalog import OPERATIONS, TOOLS
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.dispatch import dispatch
 from mcp_gateway.pipeline.identity import Origin
@@ -30,11 +36,14 @@ from mcp_gateway.runtime.gateway import Gateway, GatewayOptions
 
 AGENTS = ["ann", "bob", "cy"]
 LEASE = timedelta(minutes=10)
+# By whom it is used. The owner's comes first, as it makes the others.
+GRANTS = {None: {"scope": "admin"}, "reader": {"scope": "read"}, **{name: {"agent": name} for name in AGENTS}}
 ENDED = ("completed", "failed", "cancelled")
 
 agents = st.sampled_from(AGENTS)
 texts = st.sampled_from(["alpha", "beta", "gamma", "delta", "épsilon \0"])
 topics = st.sampled_from(["a/", "a/x", "b"])
+large_texts = st.sampled_from(["gamma " * 9_000, "é\0" * 15_000])
 picks = st.integers(0, 99)
 
 
@@ -59,18 +68,28 @@ class Fleet(RuleBasedStateMachine):
         self.cleanup = ExitStack()
         self.run = self.cleanup.enter_context(asyncio.Runner()).run
         self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
-        self.nats = EmbeddedServer(self.folder / "nats", progress=print)
-        self.run(self.nats.__aenter__())
+        self.numbers = itertools.count()
+        self.start_nats()
         self.cleanup.callback(lambda: self.run(self.nats.__aexit__(None, None, None)))
         self.gateway = self.open("live")
         self.cleanup.callback(lambda: self.run(self.gateway.__aexit__()))
 
-        self.memories, self.forgotten = {}, {}
+        self.tokens, self.loses_replies = {None: None}, False
+        for name, grant in GRANTS.items():
+            made = self.send(OPERATIONS["create_token"], {"name": name or "owner", **grant}, None)
+            self.tokens[name] = made["token"]
+
+        self.memories, self.forgotten, self.stale = {}, {}, set()
+        self.unread = {agent: set() for agent in AGENTS}  # The memories that are new to each agent's delta.
         self.claims, self.highest_token = {}, 0
         self.tasks, self.runs = {}, 0
         self.messages = {agent: [] for agent in AGENTS}
         self.threads, self.skills, self.observations, self.posts = {}, {}, [], 0
         self.mirror, self.cursor = set(), self.call("get_context")["cursor"]
+
+    def start_nats(self, name="nats"):
+        self.nats = EmbeddedServer(self.folder / name, progress=print)
+        self.run(self.nats.__aenter__())
 
     def open(self, name):
         options = GatewayOptions(projections=self.folder / name, model="none")
@@ -82,15 +101,20 @@ class Fleet(RuleBasedStateMachine):
     def fail_on_rebuild(message):
         assert "Rebuilding" not in message
 
-    def call(self, tool, by=None, **arguments):
+    def send(self, operation, arguments, by):
         """The result, or a refusal's code."""
-        self.tools_called.add(tool)
         try:
-            return self.run(
-                dispatch(self.gateway, TOOLS[tool], arguments, Origin(workspace="shop", agent=by))
-            )
+            return self.run(dispatch(self.gateway, operation, arguments, Origin(self.tokens[by], "shop")))
         except Refusal as refusal:
             return refusal.code
+
+    def call(self, tool, by=None, **arguments):
+        self.tools_called.add(tool)
+        arguments["request_id"] = f"request-{next(self.numbers)}"
+        reply = self.send(TOOLS[tool], arguments, by)
+        if self.loses_replies and (TOOLS[tool].scope != "read" or tool in ("get_delta", "get_inbox")):
+            assert self.send(TOOLS[tool], arguments, by) == reply
+        return reply
 
     @staticmethod
     def pick(among, number):
@@ -106,6 +130,66 @@ class Fleet(RuleBasedStateMachine):
         )
         assert result["created"] == (text not in self.memories.values())
         assert self.memories.setdefault(result["id"], text) == text
+        for unread in self.unread.values() if result["created"] else ():
+            unread.add(result["id"])
+
+    @rule()
+    def start_or_stop_losing_replies(self):
+        self.loses_replies = not self.loses_replies
+
+    @rule(by=agents, text=large_texts, edits=st.integers(0, 20))
+    def keep_changing_a_large_memory(self, by, text, edits):
+        memory_id = self.call("remember", by, content=text)["id"]
+        self.memories[memory_id] = text
+        for _ in range(edits):
+            self.call("update_memory", by, id=memory_id, tags=[f"tag-{next(self.numbers)}"])
+        assert self.call("get_memory", id=memory_id, version=1)["memory"]["content"].startswith(text[:100])
+
+    @precondition(lambda self: self.memories)
+    @rule(which=picks)
+    def mark_stale(self, which):
+        self.stale.add(memory_id := self.pick(self.memories, which))
+        self.call("update_memory", id=memory_id, status="stale")
+
+    @rule(by=agents)
+    def read_own_delta_after_others_read_it(self, by):
+        for other in ("reader", None):
+            self.call("get_delta", other, agent_id=by)
+        given = {change["id"] for change in self.call("get_delta", by, max_tokens=10**6)["changes"]}
+        assert given >= self.unread[by] & self.memories.keys()
+        assert self.call("get_delta", by)["changes"] == []
+        self.unread[by].clear()
+
+    @rule(by=agents, topic=topics)
+    def overstep_a_token(self, by, topic):
+        assert self.call("claim_topic", "reader", topic_name=topic, agent_id=by) == "forbidden"
+        assert self.call("get_inbox", "reader", agent_id=by) == "forbidden"
+        assert self.call("remember", by, content="Signed by another", agent_id="other") == "forbidden"
+
+    @precondition(lambda self: len(self.memories) > 1 and not (self.folder / "nats-restored").exists())
+    @rule()
+    def move_to_a_restored_backup(self):
+        async def backup():
+            return b"".join([piece async for piece in write_backup(self.gateway.replica.stream, Time.now)])
+
+        async def put_back(file):
+            async def commits():
+                for commit in file:
+                    yield commit
+
+            async with Store.at(NatsAddress(self.nats.url)) as store:
+                await restore(store, file.heading.log_id, commits(), replicas=1)
+
+        self.run(self.gateway.__aexit__())  # Stopping writes the last of the bookkeeping.
+        self.gateway = self.open("live")
+        before, file = snapshot(self.gateway), Backup(io.BytesIO(self.run(backup())))
+        self.run(self.gateway.__aexit__())
+        self.run(self.nats.__aexit__(None, None, None))
+        shutil.rmtree(self.folder / "live")
+        self.start_nats("nats-restored")
+        self.run(put_back(file))
+        self.gateway = self.open("live")
+        assert snapshot(self.gateway) == before
 
     @precondition(lambda self: self.memories)
     @rule(by=agents, which=picks, text=texts)
@@ -127,7 +211,9 @@ class Fleet(RuleBasedStateMachine):
     @rule(which=picks)
     def restore(self, which):
         memory_id = self.pick(self.forgotten, which)
-        self.call("update_memory", id=memory_id, status="current")
+        self.call("update_memory", id=memory_id, restore=True)
+        status = self.call("get_memory", id=memory_id)["memory"]["status"]
+        assert status == ("stale" if memory_id in self.stale else "current")
         self.memories[memory_id] = self.forgotten.pop(memory_id)
 
     @precondition(lambda self: self.memories)
@@ -181,6 +267,8 @@ class Fleet(RuleBasedStateMachine):
         result = self.call("release_topic", by, topic_name=topic)
         if topic in self.claims and self.claims[topic][0] != by:
             assert result == "held"
+            overheard = self.gateway.replica.workspace("shop").state.claims[topic].fencing_token
+            assert self.call("release_topic", by, topic_name=topic, fencing_token=overheard) == "held"
         else:
             assert result["released"] == bool(self.claims.pop(topic, None))
 
@@ -283,15 +371,17 @@ class Fleet(RuleBasedStateMachine):
     @precondition(lambda self: self.observations and self.memories)
     @rule()
     def count_in_sql(self):
-        sql = "SELECT (SELECT count(*) FROM observations), count(*) FROM memories WHERE status = 'current'"
+        sql = "SELECT (SELECT count(*) FROM observations), count(*) FROM memories WHERE status <> 'forgotten'"
         assert [list(row) for row in self.call("query_sql", sql=sql)["rows"]] == [
             [len(self.observations), len(self.memories)]
         ]
 
     @invariant()
     def reads_agree_with_the_model(self):
-        context = self.call("get_context", limit=100, max_tokens=10**5)
-        assert {memory["id"]: memory["content"] for memory in context["memories"]} == self.memories
+        context = self.call("get_context", "reader", limit=100, max_tokens=10**6)["memories"]
+        assert {memory["id"]: memory["content"][:3000] for memory in context} == {
+            memory_id: text[:3000] for memory_id, text in self.memories.items()
+        }
         board = self.call("get_board")
         assert {claim["topic_name"]: claim["holder"] for claim in board["claims"]} == {
             t: c[0] for t, c in self.claims.items()
@@ -322,5 +412,8 @@ def snapshot(gateway):
 
 def test_every_tool_agrees_with_the_model_and_replay_and_restart_equal_the_live_state(monkeypatch):
     monkeypatch.setattr(Clock, "now", lambda _: Time.now)
-    run_state_machine_as_test(Fleet, settings=settings(max_examples=16, stateful_step_count=80))
+    # No shrinking: each attempt starts a server, so a failure would take many minutes to show.
+    run_state_machine_as_test(
+        Fleet, settings=settings(max_examples=16, stateful_step_count=80, phases=[Phase.generate])
+    )
     assert Fleet.tools_called == TOOLS.keys()
