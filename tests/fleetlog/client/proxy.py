@@ -1,6 +1,7 @@
 """A TCP proxy before a gateway, which holds chosen requests or replies back so that a race goes one way."""
 
 import contextlib
+import re
 import socket
 import socketserver
 import threading
@@ -20,6 +21,18 @@ class Hold:
     def wait(self):
         self.reached.set()
         self.lifted.wait(PATIENCE_SECONDS)
+
+
+def _whole_request(client):
+    """A client may send the headers and the body apart. Empty once it has hung up."""
+    request = b""
+    while piece := client.recv(1 << 20):
+        request += piece
+        head, is_ended, body = request.partition(b"\r\n\r\n")
+        length = re.search(rb"content-length: (\d+)", head, re.IGNORECASE)
+        if is_ended and len(body) >= (int(length[1]) if length else 0):
+            return request
+    return b""
 
 
 class Proxy(socketserver.ThreadingTCPServer):
@@ -71,7 +84,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         ):
             threading.Thread(target=self._pass_replies, args=(gateway, client, current), daemon=True).start()
             try:
-                while request := client.recv(1 << 20):
+                while request := _whole_request(client):
                     hold = current[0] = self._hold_for(request)
                     if hold and not hold.is_of_reply:
                         hold.wait()
