@@ -42,8 +42,8 @@ SYNONYMS = {
     "todo": ("to_do",),
 }
 
-# An escaped backslash or a whole pair is matched first, so that only a lone half is left for the group.
-_SURROGATE_ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+# A first half with no second after it, or a second half with no first before it.
+_LONE_HALF = re.compile(rb"\\u[dD](?i:[89ab]..(?!\\ud[c-f])|[c-f]..(?<!\\ud[89ab]..\\ud...))")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Limits hold for text in NFC, which is never shorter than a quarter of what was sent.
 _SHRINKAGE_MAX = 4
@@ -92,7 +92,8 @@ def without_lone_surrogates(body: bytes) -> bytes:
     """JSON can spell half of a character, which no decoder here accepts. It becomes U+FFFD."""
     if b"\\ud" not in body and b"\\uD" not in body:
         return body
-    return _SURROGATE_ESCAPES.sub(lambda found: rb"\ufffd" if found[1] else found[0], body)
+    # Escaped backslashes are respelled meanwhile, so that every backslash left starts an escape.
+    return _LONE_HALF.sub(rb"\\ufffd", body.replace(rb"\\", rb"\u005c")).replace(rb"\u005c", rb"\\")
 
 
 def decode_json(body: bytes) -> Any:

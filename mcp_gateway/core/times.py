@@ -68,8 +68,7 @@ def parse_time(value: str | float, now: datetime, *, ahead: bool = False, day_en
         if span := _SPAN.fullmatch(text):
             return _moved(now, span, ahead)
         if (clock := _WITH_CLOCK.fullmatch(text)) and (days := _named_days(clock[1], now.date(), ahead)):
-            hour = int(clock[2]) % 12 + 12 * (clock[4] == "pm") if clock[4] else int(clock[2])
-            return datetime.combine(days[0], time(hour, int(clock[3] or 0)), UTC)
+            return datetime.combine(days[0], _time_of_day(int(clock[2]), int(clock[3] or 0), clock[4]), UTC)
         if _NUMBER.fullmatch(text):
             number = float(text)
             if 0 < number < _SECONDS_FROM and (ahead or 1900 < number < 2200):
@@ -95,14 +94,22 @@ def _named_days(text: str, today: date, ahead: bool) -> tuple[date, date] | None
         day = date.fromisoformat(text)
     elif text in _DAYS:
         day = today + _DAYS[text] * _DAY
-    elif name in _WEEKDAYS and (step is not None or which in ("", "on")):
-        # "Friday" and "this Friday" may be today. "Last Friday" and "next Friday" never are.
+    elif name in _WEEKDAYS and which == "this":
+        day = monday + _WEEKDAYS[name] * _DAY
+    elif name in _WEEKDAYS and (step or which in ("", "on")):
+        # "Friday" may be today. "Last Friday" and "next Friday" never are.
         direction = step or (1 if ahead else -1)
         day = today + (step or 0) * _DAY
         day += direction * (direction * (_WEEKDAYS[name] - day.weekday()) % 7) * _DAY
     else:
         return None
     return day, day
+
+
+def _time_of_day(hour: int, minute: int, half: str | None) -> time:
+    if half and hour > 12:
+        raise ValueError
+    return time(hour % 12 + 12 * (half == "pm") if half else hour, minute)
 
 
 def _moved(now: datetime, span: re.Match[str], ahead: bool) -> datetime:

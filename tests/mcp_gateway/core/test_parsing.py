@@ -140,3 +140,9 @@ def test_only_lone_surrogates_are_replaced(text):
     assert decode_json(sent.encode()) == "".join(
         "\ufffd" if "\ud800" <= c <= "\udfff" else c for c in json.loads(sent)
     )
+
+
+@given(st.lists(st.sampled_from([r"\\", r"\ud83d", r"\uDE00", r"\u005c", "ud83d", "u005c"]), max_size=6))
+def test_an_escaped_backslash_starts_no_escape(pieces):
+    sent = f'"{"".join(pieces)}"'
+    assert decode_json(sent.encode()) == normalised(json.loads(sent))
