@@ -2,7 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-HookMoment = Literal["start", "prompt", "edit", "turn", "compact", "end"]
+# "edit" is before a tool that edits, and "tool" after any tool. "turn" is when the agent wants to stop.
+HookMoment = Literal[
+    "start", "prompt", "edit", "tool", "subagent", "subagent_stop", "reply", "turn", "compact", "end"
+]
 
 
 class CodingClient(NamedTuple):
@@ -22,7 +25,10 @@ class CodingClient(NamedTuple):
 
 COMMON_EVENTS: dict[str, HookMoment] = {
     "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
     "PreToolUse": "edit",
+    "PostToolUse": "tool",
+    "SubagentStart": "subagent",
     "Stop": "turn",
     "PreCompact": "compact",
 }
@@ -46,7 +52,7 @@ CLIENTS = {
         servers_key="mcp_servers",
         hooks_file=".codex/hooks.json",
         instructions_file="AGENTS.md",
-        events=COMMON_EVENTS,
+        events={**COMMON_EVENTS, "SubagentStop": "subagent_stop", "SessionEnd": "end"},
         edit_tools="apply_patch|Edit|Write",
         next_step="Start Codex here, trust the project, and trust the hooks in /hooks.",
         has_transcript=True,
@@ -60,12 +66,13 @@ CLIENTS = {
         events={
             "sessionStart": "start",
             "beforeSubmitPrompt": "prompt",
-            "postToolUse": "edit",
-            "afterAgentResponse": "turn",
+            "postToolUse": "tool",
+            "afterAgentResponse": "reply",
+            "stop": "turn",
             "preCompact": "compact",
             "sessionEnd": "end",
         },
-        edit_tools="Write|Delete",
+        edit_tools=None,
         next_step="Open this folder in Cursor, and turn the fleetlog server on in its MCP settings.",
         token_reference="${env:FLEETLOG_TOKEN}",
         is_editor=True,
@@ -76,11 +83,21 @@ CLIENTS = {
         servers_key="servers",
         hooks_file=".github/hooks/fleetlog.json",
         instructions_file="AGENTS.md",
-        events={**COMMON_EVENTS, "UserPromptSubmit": "prompt"},
+        events=COMMON_EVENTS,
         edit_tools=None,
         next_step="Open this folder in VS Code, and trust the fleetlog server when it asks.",
         token_reference="${env:FLEETLOG_TOKEN}",
         is_editor=True,
+    ),
+    "copilot": CodingClient(
+        "Copilot CLI",
+        servers_file=".mcp.json",
+        servers_key="mcpServers",
+        hooks_file=".github/hooks/fleetlog-copilot.json",
+        instructions_file="AGENTS.md",
+        events={**COMMON_EVENTS, "SessionEnd": "end"},
+        edit_tools=None,
+        next_step="Start Copilot CLI here with --allow-tool=fleetlog, and trust the folder when it asks.",
     ),
     "gemini": CodingClient(
         "Gemini CLI",
@@ -90,12 +107,13 @@ CLIENTS = {
         instructions_file="GEMINI.md",
         events={
             "SessionStart": "start",
-            "AfterTool": "edit",
+            "BeforeAgent": "prompt",
+            "AfterTool": "tool",
             "AfterAgent": "turn",
             "PreCompress": "compact",
             "SessionEnd": "end",
         },
-        edit_tools="write_file|replace",
+        edit_tools=None,
         next_step="Start Gemini CLI here, and trust the folder when it asks.",
         token_reference="$FLEETLOG_TOKEN",
     ),
