@@ -37,6 +37,7 @@ class Imported(Stored, frozen=True, gc=False):
     origin: str
     part: str
     digest: str
+    position: float | None = None  # A memory's place among those of its file.
 
 
 class MemoryStored(RecordEvent, frozen=True):

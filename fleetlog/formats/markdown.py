@@ -22,6 +22,7 @@ TEXT_BYTES_MAX = 64 * 1024
 TITLE_CHARACTERS_MAX = 300
 PART_CHARACTERS_MAX = 120
 STATEMENT_WORDS_MIN = 4
+INLINE_CHARACTERS_MAX = 2000  # Of a heading with its markup, such as the addresses of badges.
 
 YAML_FAULTS = (yaml.YAMLError, ValueError, KeyError, TypeError, RecursionError)  # As `!!bool maybe` raises.
 FRONT_MATTER = re.compile(r"\A\s*?^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
@@ -81,7 +82,13 @@ def split_sections(text: str, *, max_characters: int = SECTION_CHARACTERS) -> li
     A longer passage is split between blocks. A code block, table or list item stays whole, unless it
     alone passes the 64 KiB that a record holds.
     """
-    _, body, body_line = split_front_matter(text)
+    sections = split_body(split_front_matter(text), max_characters=max_characters)
+    return [section for section in sections if section.text]
+
+
+def split_body(document: MarkdownFile, *, max_characters: int = SECTION_CHARACTERS) -> list[Section]:
+    """As `split_sections`, and a heading with nothing at all under it is a section without text."""
+    _, body, body_line = document
     lines = body.split("\n")
     tokens = parse_blocks(body)
     boundaries = sorted({token.map[0] for token in tokens if token.map and _starts_block(token)})
@@ -93,8 +100,9 @@ def split_sections(text: str, *, max_characters: int = SECTION_CHARACTERS) -> li
         name += f"~{uses[name]}" if uses[name] > 1 else ""
         cuts = [start, *boundaries[bisect_right(boundaries, start) : bisect_left(boundaries, end)], end]
         pieces = list(_pieces(lines, cuts, max_characters))
-        if not pieces and is_leaf and trail and len(trail[-1].split()) >= STATEMENT_WORDS_MIN:
-            pieces = [(heading_line, trail[-1])]  # "## Never deploy on Fridays" says it all.
+        if not pieces and is_leaf and trail:
+            is_statement = len(trail[-1].split()) >= STATEMENT_WORDS_MIN  # As "Never deploy on Fridays" is.
+            pieces = [(heading_line, trail[-1] if is_statement else "")]
         for index, (line, piece) in enumerate(pieces):
             sections.append(Section(f"{name}+{index}" if index else name, trail, body_line + line, piece))
     return sections
@@ -129,10 +137,13 @@ def _spans(tokens: Sequence[Token], line_count: int) -> Iterator[tuple[tuple[str
     heading_line = start = 0
     for token, inline in pairwise(tokens):
         if token.type == "heading_open" and token.level == 0 and token.map:
+            heading = plain_text(inline.content[:INLINE_CHARACTERS_MAX])
+            if len(heading) > TITLE_CHARACTERS_MAX or len(inline.content) > INLINE_CHARACTERS_MAX:
+                continue  # No title could hold it, so it stays text. Mostly it is a paragraph above a `---`.
             depth = int(token.tag[1])
             is_leaf = bool(above) and depth <= above[-1][0]
             yield tuple(name for _, name in above if name), heading_line, start, token.map[0], is_leaf
-            above = [*(entry for entry in above if entry[0] < depth), (depth, plain_text(inline.content))]
+            above = [*(entry for entry in above if entry[0] < depth), (depth, heading)]
             heading_line, start = token.map
     yield tuple(name for _, name in above if name), heading_line, start, line_count, True
 

@@ -17,6 +17,9 @@ FILE_NAME = "SKILL.md"
 FIELDS = ("slug", "title", "description", "steps", "content", "gotchas", "links")
 NAME_CHARACTERS_MAX = 64
 DESCRIPTION_CHARACTERS_MAX = 1024
+# What `save_skill` takes as a list. A longer one stays part of the content.
+ITEMS_MAX = 200
+GOTCHA_BYTES_MAX = 16 * 1024
 GOTCHAS_HEADING = "## Gotchas"
 COMMAND = re.compile(r"(.*?)\n\n(`{3,})sh\n(.*)\n\2", re.DOTALL)
 UNSAFE_CHARACTERS = re.compile("[\0\r\x1a]")
@@ -122,10 +125,12 @@ def _from_markdown(fields: Json, body: str, folder: str) -> Json:
     if heading := re.match(r"# +(\S.{0,299})\n\s*\n(?=\s*\S)", body):
         skill["title"], body = heading[1].strip(), body[heading.end() :]
     before, _, after = body.rpartition(f"\n\n{GOTCHAS_HEADING}\n\n")
-    if before and _gotchas_markdown(gotchas := _items("- ", after)) == after:
+    gotchas = _items("- ", after)
+    fit = len(gotchas) <= ITEMS_MAX and all(len(text.encode()) <= GOTCHA_BYTES_MAX for text in gotchas)
+    if before and fit and _gotchas_markdown(gotchas) == after:
         skill["gotchas"], body = gotchas, before
     steps = [_step(item) for item in _items(r"\d+\. ", body)]
-    if steps and _steps_markdown(steps) == body:
+    if 0 < len(steps) <= ITEMS_MAX and _steps_markdown(steps) == body:
         skill["steps"] = steps
     else:
         skill["content"] = body

@@ -59,7 +59,7 @@ def decode(data: bytes) -> str:
     else:
         text = data.decode(encoding, "replace")
     text = text.replace("\0", "")  # Fixed-width exports and crashes leave these behind.
-    return re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff").removesuffix(END_OF_FILE_MARK)
+    return re.sub(r"(?<!\r)\r+\n|\r", "\n", text).lstrip("\ufeff").removesuffix(END_OF_FILE_MARK)
 
 
 def _is_binary(data: bytes) -> bool:

@@ -102,14 +102,40 @@ def _settle(
     latest = ingested.results["memories"]
     while any(result["outcome"] == "updated" for result in latest):  # Each round leaves fewer twins.
         latest = send_again("memories", lambda result: result["outcome"] == "twin")
+    records = {**records, "memories": _linked_to_twins(records.get("memories", ()), ingested)}
     for kind in ("memories", "skills"):
         send_again(kind, lambda result: result.get("unresolved"))
+
+
+def _linked_to_twins(memories: Sequence[Json], ingested: IngestReport) -> list[Json]:
+    """A link to a passage that the workspace held already goes to the memory that holds it."""
+    twins = {
+        (memory.get("origin"), memory.get("part")): {"id": result["id"]}
+        for memory, result in zip(memories, ingested.results["memories"], strict=True)
+        if result["outcome"] == "twin"
+    }
+
+    def redirected(link: object) -> object:
+        return (
+            link | twins.get((link.get("origin"), link.get("part")), {}) if isinstance(link, dict) else link
+        )
+
+    return [
+        memory
+        | {name: list(map(redirected, memory[name])) for name in ("links", "mentions") if memory.get(name)}
+        for memory in memories
+    ]
+
+
+def _saying(memory: Json) -> tuple[object, ...]:
+    """What makes two memories twins."""
+    return memory.get("type"), memory.get("heading", memory.get("title")), str(memory.get("content")).strip()
 
 
 def _foresee_twins(memories: Sequence[Json], ingested: IngestReport) -> None:
     """In a dry run no request sees what the others would have done, and that decides who is a twin."""
     pairs = [
-        ((memory.get("type"), str(memory.get("content")).strip()), "id" in memory, result)
+        (_saying(memory), "id" in memory, result)
         for memory, result in zip(memories, ingested.results["memories"], strict=True)
     ]
     texts = {result["id"]: text for text, _, result in pairs if result["outcome"] == "updated"}

@@ -60,7 +60,7 @@ def always_in_context(call: Call, kind: MemoryType) -> list[MemoryView]:
     return [
         as_of_now(state, memory, call.now)
         for state in states
-        for memory in state.memories.in_force.rising(kind)
+        for memory in state.memories.in_reading_order(kind)
     ]
 
 

@@ -104,8 +104,11 @@ def _whole(state: State, record: Record) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.to_builtins(shown)
     for internal in ("imported", "forgotten", "pruned", "n"):
         fields.pop(internal, None)
-    imported = getattr(record, "imported", None)
-    return fields | ({"origin": imported.origin, "part": imported.part} if imported else {})
+    if imported := getattr(record, "imported", None):
+        fields |= {"origin": imported.origin, "part": imported.part}
+        if imported.position is not None:
+            fields["position"] = imported.position
+    return fields
 
 
 async def list_workspaces(call: Call, _: ListWorkspaces) -> Workspaces:

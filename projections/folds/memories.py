@@ -137,10 +137,25 @@ class Memories(Table[Memory]):
         return next(iter(self._by_part((origin, part))), None)
 
     def with_text(self, kind: str, content: str) -> Memory | None:
+        return next(iter(self.all_with_text(kind, content)), None)
+
+    def all_with_text(self, kind: str, content: str) -> list[Memory]:
         text = content.strip()
-        return next(
-            (m for m in self._by_text(hash(text)) if m.type == kind and m.content.strip() == text), None
-        )
+        return [m for m in self._by_text(hash(text)) if m.type == kind and m.content.strip() == text]
+
+    def in_reading_order(self, kind: str) -> list[Memory]:
+        """Those in force, oldest first, except that the passages of one file stay together and in order."""
+        first_dates: dict[str, datetime] = {}
+
+        def place(memory: Memory) -> tuple[datetime, str, float]:
+            imported = memory.imported
+            if imported is None:
+                return memory.dated, "", 0
+            if imported.position is None:
+                return memory.dated, imported.origin, 0
+            return first_dates.setdefault(imported.origin, memory.dated), imported.origin, imported.position
+
+        return sorted(self.in_force.rising(kind), key=place)
 
     def titled(self, title: str) -> Memory | None:
         """The memory with this title. Among several, a live one wins, and then the newest."""

@@ -13,7 +13,7 @@ from fleetlog.transfer.importers.markup import prose_lines
 
 DATE = r"(?:\d{1,4}[/.-]\d\d?[/.-]\d{1,4}|\d\d?[ -]\w{3,9}\.?[ -]\d{4}|\w{3,9}\.? \d\d?,? \d{4})"
 # Not `[1.2.3]`, which is a version, nor `[2026-03-02](…)` and `[2026-03-02]: http…`, which are links.
-STAMP = rf"\[(?=[^\]]*(?:\d{{4}}|/)) *({DATE}(?:[T ,]+\d[^\]]{{0,30}})?) *\](?![(\[]|: *https?:)"
+STAMP = rf"\[(?=[^\]]{{0,60}}(?:\d{{4}}|/)) *({DATE}(?:[T ,]+\d[^\]]{{0,30}})?) *\](?![(\[]|: *https?:)"
 ENTRY = re.compile(rf"( ?(?:[-*+]|\d+[.)])\s+)?(?:\*\*)?{STAMP}(?:\*\*)?(?: *[:–—]| +- )? *")
 LIST_ITEM = re.compile(r"([-*+]|\d+[.)]) ")
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from fleetlog.connection import Connection, Json
-from fleetlog.formats.markdown import slug
 from fleetlog.transfer.bulk import CountProgress, IngestReport, ingest, list_records, workspace_of
 from fleetlog.transfer.importers import own_export
 from fleetlog.transfer.importers.files import Options, gather
@@ -19,12 +18,16 @@ from fleetlog.transfer.importers.harvest import (
     Remark,
     shortened,
 )
+from fleetlog.transfer.importers.linking import Linker
 from fleetlog.transfer.importers.notes import PROFILE_PART
 from fleetlog.transfer.importers.origins import Origins
+from fleetlog.transfer.importers.positions import with_positions
 from fleetlog.transfer.importers.task_order import order_tasks
 
 KINDS = ("memories", "skills", "tasks", "observations")
 BATCH_POSITION = re.compile(rf"\b({'|'.join(KINDS)})\[\d+\]\.")  # The file and line say it better.
+IDENTITIES = {"memories": ("origin", "part", "id"), "skills": ("slug",), "tasks": ("id",)}
+RULES_BYTES_ADVISED = 9500  # About what a coding client takes from its start hook.
 
 
 def import_paths(
@@ -38,7 +41,7 @@ def import_paths(
     progress: CountProgress | None = None,
 ) -> Json:
     """Import everything that can be read. The result's `problems` name what could not."""
-    fields = ("id", "title", "type", "origin", "part")
+    fields = ("id", "title", "type", "status", "origin", "part", "position", "metadata")
     memories = {memory["id"]: memory for memory in list_records(connection, "memories", fields=fields)}
     known_origins = {memory["origin"] for memory in memories.values() if memory.get("origin")}
     profiles = frozenset(
@@ -48,22 +51,26 @@ def import_paths(
     prunes = _prunes(harvest, known_origins)
     found, unchanged = _beside_their_originals(connection, harvest)
 
+    found, repeated = _distinct(found, harvest)
     sent = {kind: [item for item in found if item.kind == kind] for kind in KINDS}
-    sent["memories"] = [_finished(item, harvest, memory_type, tags) for item in sent["memories"]]
-    if sent["tasks"]:
-        held = {task["id"] for task in list_records(connection, "tasks", fields=["id"])}
-        sent["tasks"] = order_tasks(sent["tasks"], held, harvest.problems)
+    linker = Linker(harvest, memories.values())
+    finished = [_finished(item, linker, memory_type, tags) for item in sent["memories"]]
+    sent["memories"] = with_positions(finished, memories.values())
+    if sent["tasks"] or harvest.deleted_tasks:
+        sent["tasks"] = _tasks_to_send(connection, sent["tasks"], harvest)
     records = {kind: [item.record for item in items] for kind, items in sent.items()}
     ingested = ingest(connection, {"prune": prunes, **records}, dry_run=dry_run, progress=progress)
 
     changes = [_change(item, "unchanged", item.record.get("id")) for item in unchanged]
+    changes += [_change(item, "twin", item.record.get("id")) for item in repeated]
     changes += _changes(sent, ingested, harvest, dry_run)
     for prune, result in zip(prunes, ingested.results["prune"], strict=True):
         place = harvest.whole_origins[prune["origin"]]
-        if result["outcome"] == "refused":
-            harvest.problems.append(Remark(place, result["error"]["message"]))
         gone = [id_ for id_ in result.get("forgotten", ()) if id_ in memories]
         changes += [_change(Harvested("memories", memories[id_], place), "forgotten", id_) for id_ in gone]
+    places = {kind: [item.place for item in items] for kind, items in sent.items()}
+    places["prune"] = [harvest.whole_origins[prune["origin"]] for prune in prunes]
+    harvest.problems += _refusals(places, ingested)
     harvest.notices += _lost_rules(changes, memories)
     return {
         "workspace": ingested.workspace or workspace_of(connection),
@@ -74,7 +81,7 @@ def import_paths(
         "masked": ingested.masked,
         "notices": _remarks(harvest.notices),
         "problems": _remarks(harvest.problems),
-        "warnings": ingested.warnings,
+        "warnings": [*ingested.warnings, *_weight_of_rules(connection, records["memories"], ingested)],
     }
 
 
@@ -118,8 +125,39 @@ def _beside_their_originals(
     return send, unchanged
 
 
-def _finished(item: Harvested, harvest: Harvest, memory_type: str | None, tags: Sequence[str]) -> Harvested:
-    """The item with the command's `--type` and `--tag`, and each link naming its target's stored title."""
+def _distinct(found: list[Harvested], harvest: Harvest) -> tuple[list[Harvested], list[Harvested]]:
+    """The records to send, and their mere repeats. Two versions of one would take turns at every import."""
+
+    def identity(index: int, item: Harvested) -> object:
+        names = IDENTITIES.get(item.kind)
+        return (item.kind, *(str(item.record.get(name)) for name in names)) if names else index
+
+    last = {identity(index, item): item for index, item in enumerate(found)}
+    repeats = []
+    for index, item in enumerate(found):
+        if (kept := last[identity(index, item)]) is item:
+            continue
+        if kept.record == item.record:
+            repeats.append(item)
+        else:
+            message = f"Left out, as {kept.place} has another version of “{_title(item.record)}”."
+            harvest.notices.append(Remark(item.place, message))
+    return list(last.values()), repeats
+
+
+def _tasks_to_send(connection: Connection, tasks: list[Harvested], harvest: Harvest) -> list[Harvested]:
+    """In order. A task that an earlier import made, and that its file now marks as deleted, is cancelled."""
+    fields = own_export.INGESTED_FIELDS["tasks"] if harvest.deleted_tasks else ["id"]
+    held = {task["id"]: task for task in list_records(connection, "tasks", fields=fields)}
+    for id_, place in harvest.deleted_tasks.items():
+        task = held.get(id_, {})
+        if "beads_status" in (task.get("metadata") or {}) and task["status"] in ("pending", "blocked"):
+            tasks = [*tasks, Harvested("tasks", task | {"status": "cancelled", "comments": []}, place)]
+    return order_tasks(tasks, held, harvest.problems)
+
+
+def _finished(item: Harvested, linker: Linker, memory_type: str | None, tags: Sequence[str]) -> Harvested:
+    """The item with the command's `--type` and `--tag`, and each link naming its target."""
     record = dict(item.record)
     if memory_type:
         record["type"] = memory_type
@@ -127,14 +165,8 @@ def _finished(item: Harvested, harvest: Harvest, memory_type: str | None, tags: 
         record["tags"] = list(dict.fromkeys([*record.get("tags", ()), *tags]))
     if item.exported:  # Even an empty `links` stops the gateway from drawing links from the text.
         record.setdefault("links", [])
-    elif "links" in record:
-        titles = harvest.titles_by_name
-        links = [
-            link | {"to": titles.get(slug(link["to"].removesuffix(".md")), link["to"])}
-            for link in record["links"]
-        ]
-        record["links"] = [link for link in links if link["to"] != record.get("title")]
-    return item._replace(record=record)
+        return item._replace(record=record)
+    return linker.linked(item._replace(record=record))
 
 
 def _changes(
@@ -144,13 +176,8 @@ def _changes(
     tasks_seen: set[str] = set()
     for kind, items in sent.items():
         for item, result in zip(items, ingested.results[kind], strict=True):
-            if result["outcome"] == "refused":
-                harvest.problems.append(
-                    Remark(item.place, BATCH_POSITION.sub("", result["error"]["message"]))
-                )
             for name in result.get("unresolved", ()):
-                if slug(name) not in harvest.titles_by_name:
-                    unresolved.setdefault(name, item.place)
+                unresolved.setdefault(name, item.place)
             if kind == "tasks":  # A task may be sent twice, without and then with its parent. It counts once.
                 if item.record["id"] in tasks_seen:
                     continue
@@ -161,6 +188,40 @@ def _changes(
             Remark(place, f"No link was made to “{name}”, which is not in the workspace.")
             for name, place in unresolved.items()
         ]
+
+
+def _refusals(places: dict[str, list[Place]], ingested: IngestReport) -> Iterator[Remark]:
+    """Each with its place, except that a refusal of the caller, and not of the record, is said once."""
+    forbidden = defaultdict(list)
+    for kind, results in ingested.results.items():
+        for place, result in zip(places.get(kind, ()), results, strict=True):
+            if error := result.get("error"):
+                if error["code"] == "forbidden":
+                    forbidden[error["message"]].append(place)
+                else:
+                    yield Remark(place, BATCH_POSITION.sub("", error["message"]))
+    for message, refused in forbidden.items():
+        advice = "To import as a person, use no agent's name (--agent, FLEETLOG_AGENT) or token."
+        yield Remark(
+            Place(refused[0].path), f"Changes to the memory refused: {len(refused):,}. {message} {advice}"
+        )
+
+
+def _weight_of_rules(connection: Connection, sent: list[Json], ingested: IngestReport) -> Iterator[str]:
+    written = {
+        result.get("id") or index: memory["content"]
+        for index, (memory, result) in enumerate(zip(sent, ingested.results["memories"], strict=True))
+        if memory.get("type") == "rule" and result["outcome"] in ("created", "updated")
+    }
+    if not written:
+        return
+    held = connection.call("get_context", limit=1, peek=True)["rules"]
+    rules = {rule["id"]: rule["content"] for rule in held if rule["id"] not in ingested.forgotten} | written
+    if (size := sum(len(text.encode(errors="replace")) for text in rules.values())) > RULES_BYTES_ADVISED:
+        yield (
+            f"The rules come to {size / 1000:,.0f} KB, and go into every agent's context. Keep as rules only "
+            "what must always hold: import the rest with --type project, for agents to find by search."
+        )
 
 
 def _lost_rules(changes: list[Json], before: dict[str, Json]) -> Iterator[Remark]:
@@ -175,15 +236,24 @@ def _lost_rules(changes: list[Json], before: dict[str, Json]) -> Iterator[Remark
         yield Remark(Place(Path(file)), message)
 
 
-def _change(item: Harvested, outcome: str, id_: str | None) -> Json:
-    record = item.record
-    title = (
+def _title(record: Json) -> str:
+    return str(
         record.get("title") or record.get("slug") or shortened(str(record.get("content")), SUMMARY_CHARACTERS)
     )
-    change = {"outcome": outcome, "kind": item.kind, "id": id_, "type": record.get("type"), "title": title}
+
+
+def _change(item: Harvested, outcome: str, id_: str | None) -> Json:
+    record = item.record
+    change = {
+        "outcome": outcome,
+        "kind": item.kind,
+        "id": id_,
+        "type": record.get("type"),
+        "title": _title(record),
+    }
     return change | {"file": str(item.place.path), "line": item.place.line}
 
 
 def _remarks(remarks: list[Remark]) -> list[Json]:
-    ordered = sorted(remarks, key=lambda remark: (remark.place.path, remark.place.line or 0))
+    ordered = sorted(dict.fromkeys(remarks), key=lambda remark: (remark.place.path, remark.place.line or 0))
     return [{"file": str(place.path), "line": place.line, "message": message} for place, message in ordered]

@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -20,6 +20,7 @@ from fleetlog.formats.markdown import split_front_matter
 from fleetlog.formats.textfile import NotText, decode
 from fleetlog.transfer.importers import (
     beads,
+    includes,
     mem0,
     memory_service,
     notes,
@@ -29,11 +30,14 @@ from fleetlog.transfer.importers import (
 )
 from fleetlog.transfer.importers.dates import DateOrder
 from fleetlog.transfer.importers.harvest import Harvest, Harvested, InputFile, Place, Remark
-from fleetlog.transfer.importers.json_rows import JsonRows, Row, read_rows
+from fleetlog.transfer.importers.json_rows import JsonRows, Row, TooLarge, read_rows
 from fleetlog.transfer.importers.origins import Origins
 from fleetlog.transfer.importers.tables import read_csv, read_sqlite
 
 FILE_BYTES_MAX = 256 * 1024 * 1024
+# Real exports shrink by a factor of ten or so. What grows far more is refused before it fills the memory.
+UNPACKED_TIMES_MAX = 100
+UNPACKED_BYTES_FREE = 16 * 1024 * 1024
 NOTE_ENDINGS = (".md", ".markdown", ".mdc", ".mdx", ".cursorrules", ".windsurfrules", ".clinerules")
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 TABLE_ENDINGS = (".csv", ".tsv", ".db", ".sqlite", ".sqlite3")
@@ -84,17 +88,38 @@ def gather(paths: Sequence[Path], origins: Origins, options: Options) -> Harvest
         raise FleetlogError(f"There is no {', '.join(missing)}. Nothing was imported.")
     harvest = Harvest()
     seen: set[Path] = set()
-    for path in paths:
+    roots: dict[Path, Path] = {}  # For each file, the folder that its `@path`s may not leave.
+
+    def read(file: Path, root: Path, options: Options, *, is_from_folder: bool = False) -> None:
+        if file.resolve() not in seen:  # `CLAUDE.md` is often a link to `AGENTS.md`.
+            seen.add(file.resolve())
+            roots[file] = root
+            _read(
+                InputFile(file, origins.address(file), harvest, options.date_order), options, is_from_folder
+            )
+
+    for path in sorted(paths, key=Path.resolve):  # The order in which they were named decides nothing.
         is_folder = path.is_dir()
         files = list(_walk(path, harvest, options)) if is_folder else [path]
         for file in files:
-            if file.resolve() not in seen:  # `CLAUDE.md` is often a link to `AGENTS.md`.
-                seen.add(file.resolve())
-                _read(InputFile(file, origins.address(file), harvest, options.date_order), options, is_folder)
+            read(file, path if is_folder else path.parent, options, is_from_folder=is_folder)
         # An empty folder is more likely a disk that is not mounted than a wish to forget everything.
         if is_folder and files and options.read_as != "skills":
             harvest.whole_origins |= {origin: Place(file) for origin, file in origins.vanished(path)}
+    instructions = {file: root for file, root in roots.items() if notes.speaks_to_agents(file)}
+    for file, root in includes.follow(instructions, harvest, NOTE_ENDINGS):
+        read(file, root, options if _is_note(file) else replace(options, read_as="notes"))
+    harvest.notices += _task_like_notes(harvest)
     return harvest
+
+
+def _task_like_notes(harvest: Harvest) -> Iterator[Remark]:
+    for folder, files in Counter(file.parent for file in harvest.task_like_notes).items():
+        message = (
+            f"Files here look like tasks ({files}), but are read as notes, which no agent can claim. "
+            "Only a Beads export gives tasks."
+        )
+        yield Remark(Place(folder), message)
 
 
 def _walk(folder: Path, harvest: Harvest, options: Options) -> Iterator[Path]:
@@ -136,6 +161,8 @@ def _read(file: InputFile, options: Options, is_from_folder: bool) -> None:
     except (_Unknown, NotText) as error:
         if not is_from_folder or _is_note(file.path):
             file.problem(None, str(error) or UNKNOWN_FORMAT)
+    except TooLarge as error:
+        (file.notice if is_from_folder and not _is_note(file.path) else file.problem)(None, str(error))
     except OSError as error:
         file.problem(None, f"{error.strerror or error}.")
     except (sqlite3.Error, csv.Error, zipfile.BadZipFile, zlib.error, EOFError) as error:
@@ -163,14 +190,17 @@ def _recognise(file: InputFile, options: Options) -> None:
     return _read_rows(file, read_csv(text))
 
 
-def _bounded(stream: IO[bytes] | gzip.GzipFile) -> bytes:
-    data = stream.read(FILE_BYTES_MAX + 1)
+def _bounded(stream: IO[bytes] | gzip.GzipFile, bytes_max: int = FILE_BYTES_MAX) -> bytes:
+    data = stream.read(bytes_max + 1)
     if len(data) > FILE_BYTES_MAX:
-        raise _Unknown(f"This file holds more than {FILE_BYTES_MAX // 2**20} MiB. Split it.")
+        raise TooLarge(f"This file holds more than {FILE_BYTES_MAX // 2**20} MiB. Split it.")
+    if len(data) > bytes_max:
+        raise TooLarge(f"This file unpacks to over {UNPACKED_TIMES_MAX} times its size. Unpack it yourself.")
     return data
 
 
 def _unpacked(data: bytes) -> bytes:
+    bytes_max = min(FILE_BYTES_MAX, max(UNPACKED_BYTES_FREE, UNPACKED_TIMES_MAX * len(data)))
     if data.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             name = next((name for name in archive.namelist() if Path(name).name == OPENMEMORY_ROWS), None)
@@ -178,9 +208,9 @@ def _unpacked(data: bytes) -> bytes:
                 raise _Unknown(
                     "This is no OpenMemory backup. Unpack an archive, or save a spreadsheet as CSV."
                 )
-            data = _bounded(archive.open(name))
+            data = _bounded(archive.open(name), bytes_max)
     if data.startswith(b"\x1f\x8b"):
-        return _bounded(gzip.GzipFile(fileobj=io.BytesIO(data)))
+        return _bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), bytes_max)
     return data
 
 

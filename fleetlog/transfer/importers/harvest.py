@@ -16,6 +16,7 @@ from fleetlog.transfer.importers.origins import Address
 TAGS_MAX = 50
 LINKS_MAX = 200
 SUMMARY_CHARACTERS = 80
+MEANT_WHEN_BLANK = ("mentions", "heading")
 
 # Other tools' names for our types. `rule` and `profile` are in every context, so they need a real mark.
 MEMORY_TYPES = {
@@ -46,6 +47,17 @@ class Harvested(NamedTuple):
     exported: Json | None = None  # If `fleetlog export` wrote it: the record as its workspace held it.
 
 
+class Target(NamedTuple):
+    """A note or an entity that links can name, and the memory that stands for it."""
+
+    origin: str
+    part: str
+    title: str
+    names: tuple[str, ...] = ()  # Besides its title and its file's path.
+    aliases: tuple[str, ...] = ()
+    id: str | None = None
+
+
 @dataclass
 class Harvest:
     found: list[Harvested] = field(default_factory=list)
@@ -54,8 +66,11 @@ class Harvest:
     formats: dict[Path, str] = field(default_factory=dict)
     # Origins that were read in full, so that what they no longer hold is forgotten.
     whole_origins: dict[str, Place] = field(default_factory=dict)
-    # What a link may call a note (its file, permalink or alias), and the title that the gateway knows.
-    titles_by_name: dict[str, str] = field(default_factory=dict)
+    targets: list[Target] = field(default_factory=list)
+    deleted_tasks: dict[str, Place] = field(default_factory=dict)
+    # The `@path`s in each note, with their lines.
+    includes: dict[Path, list[tuple[int, str]]] = field(default_factory=dict)
+    task_like_notes: list[Path] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -76,7 +91,12 @@ class InputFile:
             self.harvest.whole_origins[self.address.origin] = Place(self.path)
 
     def add(self, kind: str, line: int | None, record: Json, exported: Json | None = None) -> None:
-        self.harvest.found.append(Harvested(kind, without_blanks(record), Place(self.path, line), exported))
+        meant = {name: record[name] for name in MEANT_WHEN_BLANK if record.get(name) is not None}
+        record = without_blanks(record) | meant
+        if not exported and len(tags := record.get("tags", ())) > TAGS_MAX:
+            self.notice(line, f"Only the first {TAGS_MAX} of {len(tags)} tags are kept.")
+            record["tags"] = tags[:TAGS_MAX]
+        self.harvest.found.append(Harvested(kind, record, Place(self.path, line), exported))
 
     def problem(self, line: int | None, message: str) -> None:
         self.harvest.problems.append(Remark(Place(self.path, line), message))
@@ -130,7 +150,7 @@ def tags_of(*given: Any) -> list[str]:
         return str(value).replace(" #", ",").split(",")
 
     tags = (word.strip().lstrip("#") for word in words(list(given)))
-    return list(dict.fromkeys(filter(None, tags)))[:TAGS_MAX]
+    return list(dict.fromkeys(filter(None, tags)))
 
 
 def link_kind(relation: str) -> str:

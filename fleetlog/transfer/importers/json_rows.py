@@ -11,7 +11,15 @@ WRAPPERS = ("memories", "results", "entities", "relations", "issues", "observati
 WRAPPED_LIST = re.compile(rf'"({"|".join(WRAPPERS)})"\s*:\s*\[\s*(?:[{{\]]|$)')
 SPACE = re.compile(r"\s*")
 SPACE_OR_COMMA = re.compile(r"[\s,]*")
+# Rows cost far more memory than their text, so a file is refused before it is parsed, or soon after.
+ROWS_MAX = 1_000_000
+BRACKETS_AND_LINES_MAX = 10_000_000
+BROKEN_ROWS_MAX = 10_000
 DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+
+
+class TooLarge(Exception):
+    """A file is past a limit, and none of it is read."""
 
 
 class Row(NamedTuple):
@@ -26,13 +34,24 @@ class JsonRows(NamedTuple):
 
 def read_rows(text: str) -> JsonRows:
     """Takes one object per line, a list, or an object that wraps lists under a name in `WRAPPERS`."""
+    if sum(map(text.count, "{[\n")) > BRACKETS_AND_LINES_MAX:
+        raise TooLarge(f"This file has over {BRACKETS_AND_LINES_MAX:,} objects, lists and lines. Split it.")
     rows = JsonRows([], [])
     if _is_line_by_line(text):
         for line, content in enumerate(text.split("\n"), 1):
+            _check_size(rows)
             _collect(rows, content, line, "")
     else:
         _collect(rows, text, 1, " Nothing after it could be read.")
     return rows
+
+
+def _check_size(rows: JsonRows) -> None:
+    if len(rows.good) > ROWS_MAX:
+        raise TooLarge(f"This file has over {ROWS_MAX:,} rows. Split it.")
+    if len(rows.broken) > BROKEN_ROWS_MAX:
+        line, message = rows.broken[0]
+        raise TooLarge(f"Over {BROKEN_ROWS_MAX:,} rows cannot be read, so none were. Line {line}: {message}")
 
 
 def _is_line_by_line(text: str) -> bool:
@@ -50,10 +69,11 @@ def _collect(rows: JsonRows, text: str, first_line: int, consequence: str) -> No
     try:
         for offset, value in _values(text):
             line, counted = line + text.count("\n", counted, offset), offset
-            if isinstance(value, dict):
+            if isinstance(value, dict) and value:
                 rows.good.append(Row(line, value))
             else:
-                rows.broken.append((line, "This row should be a JSON object."))
+                rows.broken.append((line, "This row should be a JSON object with fields."))
+            _check_size(rows)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         message = f"Broken JSON at column {error.colno}: {cause}.{consequence}"

@@ -1,95 +1,128 @@
 """Markdown notes: instruction files, Cursor rules, Claude Code's memory, Basic Memory, dated logs."""
 
 import re
-from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from fleetlog.coding_clients.protocol import blank_protocol
 from fleetlog.connection import Json
 from fleetlog.formats.markdown import (
+    INLINE_CHARACTERS_MAX,
     SECTION_CHARACTERS,
     TEXT_BYTES_MAX,
     MarkdownFile,
     Section,
     plain_text,
     slug,
-    split_front_matter,
-    split_sections,
+    split_body,
     trimmed,
 )
-from fleetlog.transfer.importers import dated_lines
+from fleetlog.transfer.importers import dated_lines, includes, markup, properties
+from fleetlog.transfer.importers.dated_lines import DatedText
 from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import (
     MEMORY_TYPES,
     SUMMARY_CHARACTERS,
     InputFile,
-    object_of,
+    Target,
     shortened,
     tags_of,
     without_blanks,
 )
-from fleetlog.transfer.importers.markup import RULE_MARK, inline_tags, is_only_markup, prose_lines, wiki_links
+from fleetlog.transfer.importers.linking import own_names
+from fleetlog.transfer.importers.markup import RULE_MARK, prose_lines
+from fleetlog.transfer.importers.properties import DATE_KEYS, READ_KEYS
 
-INSTRUCTION_FILE = re.compile(
-    r"(claude|agents|gemini|copilot-instructions)(\..*)?\.md|.*\.mdc|\.\w+rules", re.IGNORECASE
-)
+# Names that tell which client reads the file, and nothing of what it is about.
+CLIENT_FILE = re.compile(r"(claude|agents|gemini|copilot-instructions)(\..*)?\.md|\.\w+rules", re.IGNORECASE)
+TOPIC_FILE = re.compile(r".*\.(mdc|instructions\.md)", re.IGNORECASE)
 INDEX_LINE = re.compile(r"\s*[-*] +\[[^\]]*\]\(<?([^)>]+\.md)>?\).*")
 MARKED_TYPES = {**MEMORY_TYPES, "rule": "rule", "profile": "profile"}
-DATE_KEYS = ("occurred_at", "date", "created", "created_at", "modified")
 PROFILE_PART = "_profile"
-READ_KEYS = ("title", "tags", "author")
+HEADINGS_SHOWN = 5
 
 
 def read(file: InputFile, text: str, *, as_profile: bool = False) -> None:
     text = blank_protocol(text)
-    document = split_front_matter(text)
-    if file.path.name.lower() == "memory.md":
-        text = _without_index_lines(file, text)
-    fields = _fields(document)
+    document = properties.split(text)
+    is_index = file.path.name.lower() == "memory.md"
+    fields = properties.fields_of(document)
     file.is_format("profile" if as_profile else _format(file, fields))
-    sections = split_sections(text)
+    body = _without_index_lines(file, document.body) if is_index else document.body
+    sections = split_body(document._replace(body=body))
     note_type = "profile" if as_profile else _marked_type(fields)
     is_entity = "permalink" in fields or _is_claude_memory(fields)
-    name = _document_name(file, fields, sections)
+    name = _document_name(file, fields, [section for section in sections if section.text])
     dates = Dates(file.date_order, [*dated_lines.date_texts(document.body), *map(fields.get, DATE_KEYS)])
     note = _shared_fields(file, fields, dates)
+    if not as_profile:
+        file.harvest.includes[file.path] = [path for each in sections for path in includes.paths_in(each)]
+    if properties.describe_a_task(fields):
+        file.harvest.task_like_notes.append(file.path)
 
     if as_profile:
         sections = _as_one(PROFILE_PART, document, fields, TEXT_BYTES_MAX) or sections
     elif is_entity:
         sections = _as_one("_whole", document, fields, SECTION_CHARACTERS) or sections
-    rule_trails = [section.trail for section in sections if _has_rule_mark(section)]
-    sections = [_heading_as_rule(section, sections) for section in sections]
+    rule_trails = {section.trail for section in sections if _has_rule_mark(section)}
+    parents = {section.trail[:depth] for section in sections for depth in range(len(section.trail))}
+    sections = [section if section.trail in parents else _heading_as_rule(section) for section in sections]
+    empty = [section for section in sections if _says_nothing(file, section.text)]
+    sections = [section for section in sections if not _says_nothing(file, section.text)]
     if not as_profile and not is_entity:
         passages = list(dated_lines.separate(file, sections, dates))
     else:
-        passages = [dated_lines.DatedText(section) for section in sections]
-    passages = [passage for passage in passages if not is_only_markup(passage.section.text)]
+        passages = [DatedText(section) for section in sections]
+    passages = [passage for passage in passages if not markup.is_only_markup(passage.section.text)]
+    if not sections and not speaks_to_agents(file.path) and (listed := properties.as_text(fields)):
+        passages = [DatedText(Section("_top", (), 1, listed))]
+
     for index, (section, at, is_entry) in enumerate(passages):
-        is_rule = any(section.trail[: len(trail)] == trail for trail in rule_trails)
+        is_rule = any(section.trail[:depth] in rule_trails for depth in range(len(section.trail) + 1))
         memory_type = "rule" if is_rule else note_type or _usual_type(file, section, is_entry)
-        title = _title(section, name, is_entry)
-        if index == 0:
-            _register_names(file, fields, name, title)
-        file.add(
-            "memories", section.line, _memory(file, note, section, at) | {"type": memory_type, "title": title}
-        )
+        memory = _memory(file, note, section, at) | {
+            "type": memory_type,
+            "title": _title(section, name, is_entry),
+        }
+        mentions = markup.mentions(section.text)
+        if index == 0:  # The first passage stands for the note: it has the note's links, and links reach it.
+            mentions = [*properties.links(fields), *mentions]
+            mentions += [link for each in empty for link in markup.mentions(each.text)]
+            names = (name, *own_names(fields))
+            target = Target(
+                file.address.origin, section.part, memory["title"], names, properties.aliases(fields)
+            )
+            file.harvest.targets.append(target)
+        memory |= {"mentions": mentions, "heading": _heading(file, name, memory["title"])}
+        file.add("memories", section.line, memory)
         if memory_type != "rule" and _sounds_like_rules(file, section) and "+" not in section.part and not at:
             advice = "Put <!-- rule --> under the heading if it must be in every context."
             file.notice(section.line, f"“{section.trail[-1]}” is not marked as a rule. {advice}")
-    if not passages and file.path.name.lower() != "memory.md":
-        file.notice(None, "There is no text in this file.")
+    if not is_index:
+        _report_empty(file, [each for each in empty if not RULE_MARK.fullmatch(each.text)], bool(passages))
     file.is_whole()
 
 
-def _fields(document: MarkdownFile) -> Json:
-    """Claude Code puts its keys at the top or under `metadata`."""
-    top = {
-        name.lower() if name.lower() in (*READ_KEYS, *DATE_KEYS, "type") else name: value
-        for name, value in document.fields.items()
-    }
-    return {name: value for name, value in top.items() if name != "metadata"} | object_of(top, "metadata")
+def speaks_to_agents(path: Path) -> bool:
+    return path.name.lower() == "memory.md" or _is_instructions(path)
+
+
+def _is_instructions(path: Path) -> bool:
+    return bool(CLIENT_FILE.fullmatch(path.name) or TOPIC_FILE.fullmatch(path.name))
+
+
+def _says_nothing(file: InputFile, text: str) -> bool:
+    return markup.is_only_markup(text) or includes.is_only_paths(text, file.path)
+
+
+def _report_empty(file: InputFile, sections: list[Section], has_passages: bool) -> None:
+    if sections:
+        headings = [f"“{section.trail[-1]}”" if section.trail else "the top" for section in sections]
+        more = f" and {len(headings) - HEADINGS_SHOWN} more" if len(headings) > HEADINGS_SHOWN else ""
+        listed = ", ".join(headings[:HEADINGS_SHOWN]) + more
+        file.notice(sections[0].line, f"Passed over {listed}: no text, besides any embed, comment or @path.")
+    elif not has_passages:
+        file.notice(None, "There is no text in this file.")
 
 
 def _is_claude_memory(fields: Json) -> bool:
@@ -101,12 +134,12 @@ def _format(file: InputFile, fields: Json) -> str:
         return "Basic Memory"
     if _is_claude_memory(fields):
         return "Claude Code memory"
-    return "instructions" if INSTRUCTION_FILE.fullmatch(file.path.name) else "Markdown"
+    return "instructions" if _is_instructions(file.path) else "Markdown"
 
 
 def _marked_type(fields: Json) -> str | None:
     given = str(fields.get("type")).strip().lower()
-    if str(fields.get("alwaysApply")).lower() == "true":
+    if properties.applies_always(fields):
         return "rule"
     if given == "user" and "permalink" not in fields:
         return "profile"
@@ -119,46 +152,58 @@ def _usual_type(file: InputFile, section: Section, is_entry: bool) -> str:
         words = (word for heading in reversed(section.trail) for word in slug(heading).split("-"))
         types = (MEMORY_TYPES.get(word.removesuffix("s")) for word in words)
         return next(filter(None, types), "fact")
-    return "project" if _speaks_to_agents(file) else "reference"
-
-
-def _speaks_to_agents(file: InputFile) -> bool:
-    return file.path.name.lower() == "memory.md" or bool(INSTRUCTION_FILE.fullmatch(file.path.name))
+    return "project" if speaks_to_agents(file.path) else "reference"
 
 
 def _sounds_like_rules(file: InputFile, section: Section) -> bool:
-    return _speaks_to_agents(file) and bool(section.trail) and "rules" in slug(section.trail[-1]).split("-")
+    return (
+        speaks_to_agents(file.path) and bool(section.trail) and "rules" in slug(section.trail[-1]).split("-")
+    )
 
 
 def _has_rule_mark(section: Section) -> bool:
     return "<!--" in section.text and any(RULE_MARK.fullmatch(line) for _, line in prose_lines(section.text))
 
 
-def _heading_as_rule(section: Section, sections: list[Section]) -> Section:
+def _heading_as_rule(section: Section) -> Section:
     """A heading with a mark and nothing else under it is itself the rule."""
-    if not (section.trail and RULE_MARK.fullmatch(section.text)):
-        return section
-    has_subsections = any(other.part.startswith(f"{section.part}/") for other in sections)
-    return section if has_subsections else section._replace(text=section.trail[-1])
+    is_bare = section.trail and RULE_MARK.fullmatch(section.text)
+    return section._replace(text=section.trail[-1]) if is_bare else section
 
 
 def _document_name(file: InputFile, fields: Json, sections: list[Section]) -> str:
     """What leads every title: the note's own name, else its one top heading, else the file's."""
     if _is_claude_memory(fields):
         return shortened(": ".join(str(fields[key]) for key in ("name", "description") if fields.get(key)))
-    if fields.get("title"):
-        return shortened(str(fields["title"]))
+    if title := properties.title(fields):
+        return shortened(title)
     tops = {section.trail[0] for section in sections if section.trail}
     if len(tops) == 1:
         return tops.pop()
     path = PurePosixPath(file.address.ref)
-    return path.parent.name if path.stem.lower() in ("readme", "index") and path.parent.name else path.stem
+    if path.stem.lower() in ("readme", "index") and path.parent.name:
+        return path.parent.name
+    return path.stem.removesuffix(".instructions")
+
+
+def _heading(file: InputFile, name: str, title: str) -> str | None:
+    """`CLAUDE.md` and `AGENTS.md` often hold the same passages, and their names do not tell those apart."""
+    if not CLIENT_FILE.fullmatch(file.path.name) or name != PurePosixPath(file.address.ref).stem:
+        return None
+    return title.removeprefix(name).removeprefix(" › ")
+
+
+def _summary(text: str) -> str:
+    first_line = text.partition("\n")[0][:INLINE_CHARACTERS_MAX]
+    return shortened(plain_text(first_line), SUMMARY_CHARACTERS)
 
 
 def _title(section: Section, name: str, is_entry: bool) -> str:
     if is_entry:
-        summary = shortened(plain_text(section.text.partition("\n")[0]), SUMMARY_CHARACTERS)
-        section = section._replace(trail=(*section.trail, summary))
+        section = section._replace(trail=(*section.trail, _summary(section.text)))
+    elif not section.trail and name.startswith(".") and CLIENT_FILE.fullmatch(name):
+        lines = (_summary(line.lstrip(" -*+>")) for _, line in prose_lines(section.text))
+        return next(filter(None, lines), name)
     elif continued := re.search(r"\+(\d+)$", section.part):
         return shortened(section.title(name), 290) + f" ({int(continued[1]) + 1})"
     return section.title(name)
@@ -180,10 +225,7 @@ def _shared_fields(file: InputFile, fields: Json, dates: Dates) -> Json:
         "author": shortened(", ".join(tags_of(fields.get("author"))), 64),
         "metadata": without_blanks({name: value for name, value in fields.items() if name not in READ_KEYS}),
     }
-    if key := next((key for key in DATE_KEYS if fields.get(key)), None):
-        with file.row(1):
-            note["at"] = dates.read(fields[key])
-    return note
+    return note | {"at": properties.date(file, fields, dates)}
 
 
 def _memory(file: InputFile, note: Json, section: Section, at: str | None) -> Json:
@@ -194,8 +236,8 @@ def _memory(file: InputFile, note: Json, section: Section, at: str | None) -> Js
         "origin": file.address.origin,
         "part": section.part,
         "content": _without_rule_marks(section.text),
-        "tags": tags_of(note["tags"], inline_tags(section.text)),
-        "links": wiki_links(section.text),
+        "tags": tags_of(note["tags"], markup.inline_tags(section.text)),
+        "links": markup.wiki_links(section.text),
         "occurred_at": at,
         "metadata": note["metadata"],
         "sources": [without_blanks({"ref": ref, "author": note["author"], "at": at})],
@@ -207,21 +249,6 @@ def _without_rule_marks(text: str) -> str:
         return text
     marks = {index for index, line in prose_lines(text) if RULE_MARK.fullmatch(line)}
     return "\n".join(line for index, line in enumerate(text.split("\n")) if index not in marks).strip("\n")
-
-
-def _register_names(file: InputFile, fields: Json, name: str, title: str) -> None:
-    paths = (str(PurePosixPath(file.address.ref).with_suffix("")), str(fields.get("permalink") or ""))
-    names = [name, str(fields.get("name") or ""), *tags_of(fields.get("aliases")), *_tails(paths)]
-    for known_as in filter(None, map(slug, names)):
-        file.harvest.titles_by_name.setdefault(known_as, title)
-    file.harvest.titles_by_name[slug(title)] = title
-
-
-def _tails(paths: tuple[str, ...]) -> Iterator[str]:
-    """A link may give any ending of a path: `notes/budget` or `budget`."""
-    for path in paths:
-        folders = path.split("/")
-        yield from ("/".join(folders[start:]) for start in range(len(folders)))
 
 
 def _without_index_lines(file: InputFile, text: str) -> str:

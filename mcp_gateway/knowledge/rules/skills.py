@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 
 from eventlog.events.skills import SkillSaved, Step
 from mcp_gateway.core.arguments import (
+    KIB,
     LINKS_MAX,
-    TEXT_BYTES_MAX,
     Command,
     Note,
     Text,
@@ -23,6 +23,8 @@ from mcp_gateway.memory.rules import links
 from mcp_gateway.memory.rules.links import Links
 from projections.folds.skills import Skill
 
+SKILL_BYTES_MAX = 320 * KIB  # Published skills come close to this.
+
 
 def slug(text: str) -> str:
     if not re.fullmatch(r"\w[\w.-]*", name := "-".join(text.lower().split())):
@@ -31,10 +33,11 @@ def slug(text: str) -> str:
 
 
 Slug = Annotated[str, Meta(max_length=128, extra={"clean": slug})]
+SkillText = Annotated[str, Meta(extra={"max_bytes": SKILL_BYTES_MAX})]
 
 
 class StepInput(Struct, frozen=True):
-    text: Text
+    text: SkillText
     command: Text | None = None
 
 
@@ -46,7 +49,7 @@ class SaveSkill(Command, frozen=True, kw_only=True):
     title: Title | None = None
     description: Annotated[Note, described("When to use it")] | None = None
     steps: Annotated[tuple[StepInput, ...], Meta(max_length=LINKS_MAX)] | None = None
-    content: Text | None = None
+    content: SkillText | None = None
     gotchas: Annotated[tuple[Note, ...], Meta(max_length=LINKS_MAX)] | None = None
     links: Links | None = None
 
@@ -93,12 +96,12 @@ def save_skill(draft: Draft, command: SaveSkill, *, link_mentions: bool = True) 
     fields["links"] = links.combined(command.slug, given, mentions)
     if (
         len(words.encode()) + sum(len((step.command or "").encode()) for step in fields["steps"])
-        > TEXT_BYTES_MAX
+        > SKILL_BYTES_MAX
     ):
         raise Refusal(
             "too_large",
-            f"A skill's text is limited to {TEXT_BYTES_MAX:,} bytes. Split it in two.",
-            limit=TEXT_BYTES_MAX,
+            f"A skill's text is limited to {SKILL_BYTES_MAX:,} bytes. Split it in two.",
+            limit=SKILL_BYTES_MAX,
         )
     if not before or before.forgotten or differences(before, fields):
         draft.emit(SkillSaved(command.slug, **fields))

@@ -21,6 +21,8 @@ def import_skill(draft: Draft, item: SaveSkill) -> ItemResult:
     unresolved = [link.to for link in item.links or () if not links.resolve(draft, link.to, link.kind)]
     known = None if item.links is None else tuple(link for link in item.links if link.to not in unresolved)
     save_skill(draft, replace(item, links=known), link_mentions=known is None)
+    if known is None:
+        unresolved = links.resolve_mentions(draft, draft.state.skills[item.slug].text)[1]
     return ItemResult(
         "unchanged" if not draft.events else "updated" if existed else "created",
         item.slug,

@@ -1,9 +1,10 @@
 """Importing memories, so that what agents did to one since the last import stands."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from eventlog.events.memories import (
     Imported,
@@ -14,6 +15,7 @@ from eventlog.events.memories import (
     MemoryUpdated,
 )
 from mcp_gateway.core.arguments import (
+    LINKS_MAX,
     Deadline,
     Extras,
     Id,
@@ -27,7 +29,7 @@ from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.records import differences
 from mcp_gateway.core.views import title_from
 from mcp_gateway.memory.rules import links
-from mcp_gateway.memory.rules.links import Links
+from mcp_gateway.memory.rules.links import LinkInput
 from mcp_gateway.memory.rules.memories import (
     CodeTerms,
     SourceInputs,
@@ -37,10 +39,23 @@ from mcp_gateway.memory.rules.memories import (
 )
 from mcp_gateway.memory.rules.revisions import is_guarded, return_to, revise
 from mcp_gateway.transfer.rules.items import ItemOutcome, ItemResult, Locator, digest_of, stable_id
-from projections.folds.memories import LIVE, Memory
+from projections.folds.memories import ALWAYS_IN_CONTEXT, LIVE, Memory
 
 
-class MemoryItem(Struct, frozen=True, kw_only=True):
+class ItemLink(LinkInput, frozen=True):
+    """Titles need not be unique, so a link may also give its target's id, or its origin and part."""
+
+    id: Id | None = None
+    origin: Locator | None = None
+    part: Locator = ""
+
+
+ItemLinks = Annotated[tuple[ItemLink, ...], Meta(max_length=LINKS_MAX, extra={"distinct": True})]
+
+
+class MemoryFields(Struct, frozen=True, kw_only=True):
+    """What a source says. Logs hold digests of these fields: a new one would make all sources look edited."""
+
     origin: Locator
     part: Locator = ""
     content: Text
@@ -48,7 +63,7 @@ class MemoryItem(Struct, frozen=True, kw_only=True):
     type: MemoryType = "fact"
     title: Title | None = None
     tags: Tags = ()
-    links: Links | None = None
+    links: ItemLinks | None = None
     status: MemoryStatus | None = None
     occurred_at: datetime | None = None
     expires: Deadline | None = None
@@ -59,12 +74,19 @@ class MemoryItem(Struct, frozen=True, kw_only=True):
     superseded_by: Id | None = None
 
 
+class MemoryItem(MemoryFields, frozen=True, kw_only=True):
+    position: float | None = None
+    mentions: ItemLinks | None = None  # If given, no links are drawn from the text.
+    # The end of the title, where its start only names a kind of file, such as AGENTS.
+    heading: Annotated[Title, Meta(extra={"may_be_blank": True})] | None = None
+
+
 def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
     memories = draft.state.memories
     title, status = item.title or title_from(item.content), item.status or "current"
     before = memories.get(item.id) if item.id else memories.imported_as(item.origin, item.part)
     would_appear = not item.id and (before is None or before.pruned) and status in LIVE
-    if would_appear and (twin := memories.with_text(item.type, item.content)):
+    if would_appear and (twin := _twin(draft, item)):
         return ItemResult("twin", twin.id)
     memory_id = before.id if before else item.id
     memory_id = memory_id or stable_id(draft, "mem", title, Imported(item.origin, item.part, ""))
@@ -72,7 +94,8 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
         return ItemResult("unchanged", memory_id)
     found, unresolved = _links(draft, item, memory_id)
     # The source's status and each of its links get a mark, to tell them from what agents set later.
-    imported = Imported(item.origin, item.part, " ".join([digest_of(item), *map(_mark, (status, *found))]))
+    marks = map(_mark, (status, *found))
+    imported = Imported(item.origin, item.part, " ".join([_digest(item), *marks]), item.position)
     wanted: dict[str, Any] = {
         "type": item.type,
         "status": status,
@@ -89,11 +112,44 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
     if before is None:
         require_free_id(draft.state, memory_id)
         revise(draft, MemoryStored(memory_id, imported=imported, **wanted), as_given=_is_copy(item))
-    elif changes := _changes(draft, before, item, wanted, imported):
+    elif changes := _changes(draft, before, item, wanted, imported) or _move(draft, before, imported):
         revise(draft, MemoryUpdated(memory_id, **changes), as_given=_is_copy(item))
     unresolved += _explain_status(draft, item, memories[memory_id])
     outcome: ItemOutcome = "created" if before is None or before.pruned else "updated"
     return ItemResult(outcome if draft.events else "unchanged", memory_id, unresolved=unresolved or None)
+
+
+def _twin(draft: Draft, item: MemoryItem) -> Memory | None:
+    """A memory that says the same. A title is part of what it says, unless it was only made from the text."""
+    untitled = title_from(item.content)
+    heading = (item.title if item.heading is None else item.heading) or untitled
+
+    def says_the_same(title: str) -> bool:
+        if untitled in (heading, title) or title.casefold() == heading.casefold():
+            return True
+        return item.heading is not None and title.endswith(f" › {heading}")
+
+    memories = draft.state.memories.all_with_text(item.type, item.content)
+    return next((memory for memory in memories if says_the_same(memory.title)), None)
+
+
+def _digest(item: MemoryItem) -> str:
+    fields = {name: getattr(item, name) for name in MemoryFields.__struct_fields__}
+    fields["links"] = item.links and tuple(LinkInput(link.to, link.kind) for link in item.links)
+    return digest_of(MemoryFields(**fields))
+
+
+def _move(draft: Draft, before: Memory, imported: Imported) -> dict[str, Any]:
+    """A new place in its file is worth a version only where order shows, and is not worth a ballot."""
+    known = before.imported
+    if known is None or (known.origin, known.part) != (imported.origin, imported.part):
+        return {}
+    has_moved = imported.position not in (None, known.position)
+    if not (has_moved and before.type in ALWAYS_IN_CONTEXT and before.status in LIVE):
+        return {}
+    if draft.state.ballots.open_on(before.id) or is_guarded(draft, MemoryUpdated(before.id)):
+        return {}
+    return {"imported": replace(known, position=imported.position)}
 
 
 def _changes(
@@ -153,7 +209,22 @@ def _is_copy(item: MemoryItem) -> bool:
 
 
 def _links(draft: Draft, item: MemoryItem, memory_id: str) -> tuple[tuple[Link, ...], list[str]]:
-    given = [(wanted.to, links.resolve(draft, wanted.to, wanted.kind)) for wanted in item.links or ()]
-    mentions, unknown = ([], []) if _is_copy(item) else links.resolve_mentions(draft, item.content)
-    found = links.combined(memory_id, [link for _, link in given if link], mentions)
-    return found, [name for name, link in given if not link] + unknown
+    given, unresolved = _resolve_all(draft, item.links or ())
+    if item.mentions is None and not _is_copy(item):
+        mentions, unknown = links.resolve_mentions(draft, item.content)
+    else:
+        mentions, unknown = _resolve_all(draft, item.mentions or ())
+    return links.combined(memory_id, given, mentions), unresolved + unknown
+
+
+def _resolve_all(draft: Draft, wanted: tuple[ItemLink, ...]) -> tuple[list[Link], list[str]]:
+    """The links, and the names that lead nowhere."""
+    found = [(link.to, _resolve(draft, link)) for link in wanted]
+    return [link for _, link in found if link], [name for name, link in found if not link]
+
+
+def _resolve(draft: Draft, link: ItemLink) -> Link | None:
+    if link.id or not link.origin:
+        return links.resolve(draft, link.id or link.to, link.kind)
+    target = draft.state.memories.imported_as(link.origin, link.part)
+    return Link(target.id, link.kind) if target and not target.forgotten else None

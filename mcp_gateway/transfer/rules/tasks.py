@@ -23,7 +23,8 @@ from mcp_gateway.core.records import differences
 from mcp_gateway.transfer.rules.items import ItemResult, digest_of
 from mcp_gateway.work.rules import dependencies
 from mcp_gateway.work.rules.tasks import DEFAULT_PRIORITY, Priority
-from projections.folds.tasks import comment_digest
+from projections.folds.state import State
+from projections.folds.tasks import Task, comment_digest
 
 
 class CommentItem(Struct, frozen=True):
@@ -66,7 +67,7 @@ def import_task(draft: Draft, item: TaskItem) -> ItemResult:
                 item.id, **wanted, author=item.author, occurred_at=item.occurred_at, import_digest=digest
             )
         )
-    elif before.import_digest != digest:
+    elif before.import_digest != digest and not _only_lacks_copied_deps(state, before, item):
         if before.holder:  # Once an agent has leased it, the file no longer says who has it or how it stands.
             del wanted["status"], wanted["assignee"]
         if changes := differences(before, wanted):
@@ -80,3 +81,13 @@ def import_task(draft: Draft, item: TaskItem) -> ItemResult:
         ):
             draft.emit(CommentImported(item.id, comment.text, comment.author, comment.at))
     return ItemResult("created" if before is None else "updated" if draft.events else "unchanged", item.id)
+
+
+def _only_lacks_copied_deps(state: State, before: Task, item: TaskItem) -> bool:
+    """Earlier imports copied a parent's deps onto its children. Their absence is no change in the file."""
+    if not before.parent or before.import_digest != digest_of(replace(item, comments=(), deps=before.deps)):
+        return False
+    if not set(item.deps) <= set(before.deps):
+        return False
+    copied = set(state.tasks.unfinished_deps(before)) - set(item.deps)
+    return copied <= set(state.tasks.order.inherited(before))

@@ -40,19 +40,23 @@ def check(
                 "invalid",
                 f"A workflow's node can wait only for nodes of the same run, and [{dep}] is not one.",
             )
-    if task_id in state.tasks or task_id in deps:  # Nothing can wait for a task that is only now being made.
+    # The graph is walked only where a circle could close: through a new tie, and one that leads back here.
+    before = state.tasks.get(task_id)
+    if task_id in deps or (before and set(deps) - set(before.deps) and state.tasks.waiting_on(task_id)):
         graph, unvisited = {task_id: deps}, list(deps)
         while unvisited:
             if (current := unvisited.pop()) not in graph:
                 graph[current] = state.tasks[current].deps
                 unvisited += graph[current]
         refuse_cycles(graph)
+    may_be_ancestor = before and before.parent != parent and state.tasks.children_of(task_id)
     while parent:
         if parent == task_id:
             raise Refusal(
                 "invalid", f"That would make [{task_id}] its own ancestor. Choose another `parent`."
             )
-        parent = require_task(state, parent).parent
+        grandparent = require_task(state, parent).parent
+        parent = grandparent if may_be_ancestor else None
 
 
 def propagate(draft: Draft, before: Task) -> list[str]:

@@ -118,7 +118,7 @@ def test_beads_issues_keep_their_status_priority_parent_and_only_real_deps():
         ("kiln-w1", "pending", 0, None, None),
         ("kiln-e1", "pending", 1, None, ["kiln-e2"]),
         ("kiln-b1", "in_progress", 2, None, None),
-        ("kiln-e1.1", "pending", 2, "kiln-e1", ["kiln-e2"]),
+        ("kiln-e1.1", "pending", 2, "kiln-e1", None),
         ("kiln-e2", "pending", 2, None, None),
         ("kiln-m1", "pending", 2, None, ["kiln-c1"]),
         ("kiln-c1", "completed", 3, None, None),

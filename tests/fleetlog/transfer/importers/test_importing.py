@@ -136,7 +136,7 @@ def test_a_profile_stays_one_when_its_folder_is_imported_and_gains_versions(tmp_
 def test_a_dry_run_foresees_renamed_and_moved_passages_and_twins_in_other_batches(tmp_path, imported):
     imported(write(tmp_path / "a.md", "# Old\nOne.\n# B\nTwo."))
     filler = "".join(f"# {n}\nText {n}.\n" for n in range(BATCH_RECORDS))
-    file = write(tmp_path / "a.md", f"# New\nOne.\n# A\nTwo.\n# B\nThree.\n{filler}# Z\nText 0.")
+    file = write(tmp_path / "a.md", f"# New\nOne.\n# A\nTwo.\n# B\nThree.\n{filler}# 0\nText 0.")
     expected = {"memories": {"created": BATCH_RECORDS + 2, "updated": 1, "twin": 1, "forgotten": 1}}
     assert imported(file, "--dry-run") == expected
     assert imported(file) == expected

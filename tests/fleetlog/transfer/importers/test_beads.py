@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from fleetlog.cli import main
+from tests.fleetlog.transfer.importers.reading import read, records, write
+
+LATER = "2999-01-01T00:00:00Z"
+
+
+def issue(id_, *edges, **fields):
+    """An edge is written "type target"."""
+    dependencies = [
+        dict(zip(("type", "depends_on_id", "metadata"), edge.split(), strict=False)) for edge in edges
+    ]
+    return {
+        "id": id_,
+        "title": id_,
+        "status": "open",
+        "issue_type": "task",
+        "dependencies": dependencies,
+    } | fields
+
+
+@pytest.fixture
+def save(tmp_path):
+    return lambda *issues: write(tmp_path / "issues.jsonl", "\n".join(map(json.dumps, issues)))
+
+
+@pytest.fixture
+def ready(call):
+    return lambda: "".join(sorted(task["id"] for task in call("get_tasks", ready=True)["tasks"]))
+
+
+@pytest.mark.parametrize(
+    ("issues", "expected"),
+    [
+        ([issue("a", defer_until=LATER), issue("b", defer_until="2001-01-01T00:00:00Z")], "b"),
+        ([issue("a", status="deferred"), issue("b", "parent-child a"), issue("c", "parent-child b")], ""),
+        ([issue("a", defer_until=LATER), issue("b"), issue("c", "parent-child b", "parent-child a")], "b"),
+        ([issue("a", ephemeral=True), issue("b", pinned=True), issue("c", is_template=True)], ""),
+        (
+            [issue("a", issue_type="gate"), issue("b", issue_type="molecule"), issue("c", "parent-child b")],
+            "c",
+        ),
+        ([issue("a", status="pinned"), issue("b", "blocks a"), issue("c", "blocks external:shop:x")], "bc"),
+        ([issue("a"), issue("b", "blocks a"), issue("c", "parent-child b"), issue("d", parent="c")], "a"),
+        ([issue("a"), issue("b", "blocks a", status="closed"), issue("c", "parent-child b")], "ac"),
+        (
+            [issue("a"), issue("b", "blocks a"), issue("c"), issue("d", "parent-child c", "parent-child b")],
+            "ac",
+        ),
+        ([issue("a", status="closed"), issue("b", "parent-child a"), issue("c", "waits-for a")], "b"),
+        ([issue("a"), issue("b", "parent-child a", status="closed"), issue("c", "waits-for a")], "ac"),
+        (
+            [
+                issue("a"),
+                issue("b", "parent-child a", status="closed"),
+                issue("c", "parent-child a"),
+                issue("d", 'waits-for a {"gate":"any-children"}'),
+            ],
+            "acd",
+        ),
+        ([issue("a"), issue("b", dependencies=[{"id": "a", "dependency_type": "blocks"}])], "a"),
+    ],
+)
+def test_what_is_ready_after_one_import_and_after_two(save, imported, ready, issues, expected):
+    imported(save(*issues))
+    assert ready() == expected
+    assert imported(save(*reversed(issues))) == {"tasks": {"unchanged": len(issues)}}
+
+
+def test_readiness_follows_the_file_through_later_imports(save, imported, ready, held):
+    child = issue("b", "parent-child a")
+    imported(save(issue("a"), child, issue("c")))
+    imported(save(issue("a", defer_until=LATER), child, issue("c", status="tombstone")))
+    assert (ready(), held("tasks")["c"]["status"]) == ("", "cancelled")
+    assert held("tasks")["a"]["metadata"]["defer_until"] == LATER
+    imported(save(issue("a"), child))
+    assert ready() == "ab"
+
+
+def test_an_absent_priority_is_0_and_a_second_parent_is_kept(save):
+    harvest = read(save(issue("a"), issue("b", priority=1), issue("c", "parent-child a", "parent-child b")))
+    assert records(harvest, "priority", "parent") == [(0, None), (1, None), (0, "a")]
+    assert records(harvest, "metadata")[2]["related"] == [{"type": "parent-child", "id": "b"}]
+
+
+def test_of_two_lines_for_one_issue_the_later_version_counts(save):
+    harvest = read(
+        save(issue("a", status="closed", updated_at="2026-03-02"), issue("a", updated_at="2026-03-01"))
+    )
+    assert (records(harvest, "status"), [notice.place.line for notice in harvest.notices]) == (
+        ["completed"],
+        [2],
+    )
+
+
+def test_a_chain_of_5000_parents_comes_in_and_waits_as_one(save, start_gateway):
+    gateway = start_gateway("--model", "none")
+    chain = [issue(f"t{n}", f"parent-child t{n - 1}") for n in range(4999, 0, -1)]
+    file = save(*chain, issue("t0", "blocks a"), issue("a"))
+    assert main(["import", str(file), "--url", gateway.url, "--workspace", "deep"]) == 0
+    assert [task["id"] for task in gateway.call("get_tasks", workspace="deep", ready=True)["tasks"]] == ["a"]
