@@ -6,7 +6,6 @@ so it does not matter that a few words are too few to tell their language.
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import chain, islice
 
 import tantivy
@@ -72,12 +71,10 @@ def _stemmer(language: str) -> tantivy.TextAnalyzer:
 _ENGLISH_STEMMER, _FRENCH_STEMMER = _stemmer("english"), _stemmer("french")
 
 
-@lru_cache(maxsize=1024)
 def _english_stem(word: str) -> str:
     return _ENGLISH_STEMMER.analyze(word)[0]
 
 
-@lru_cache(maxsize=1024)
 def _french_stem(word: str) -> str:
     # The stemmer expects accents. Without them it leaves the e of -é and -ée behind.
     stem = _FRENCH_STEMMER.analyze(word)[0]

@@ -81,6 +81,11 @@ def test_a_task_is_added_claimed_finished_and_shown_with_its_history(fleetlog):
     assert history[-1].endswith("Green")
 
 
+def test_an_option_left_empty_does_not_cost_a_task_its_priority(fleetlog):
+    fleetlog("tasks", "add", "Mend the leak", "--id", "leak", "--priority", "0", "--assignee", "")
+    assert fleetlog("tasks").split()[:2] == ["leak", "P0"]
+
+
 def test_a_workflow_is_drawn_as_a_tree(fleetlog, call):
     deps = {"build": [], "lint": ["build"], "test": ["build"], "ship": ["build", "test", "lint"]}
     nodes = [{"id": name, "task": name.title(), "deps": after} for name, after in deps.items()]
