@@ -229,7 +229,7 @@ def _read_markdown(file: InputFile, text: str, options: Options) -> None:
         own_export.read(file, document)
     elif not options.read_as and mem0.is_plugin_export(file, text):
         file.is_format(mem0.NAME)
-        mem0.read(file, list(mem0.plugin_rows(text)))
+        mem0.read(file, list(mem0.plugin_rows(file, text)))
     else:
         was_profile = not options.read_as and file.address.origin in options.profiles
         notes.read(file, text, as_profile=options.read_as == "profile" or was_profile)

@@ -51,8 +51,10 @@ def is_plugin_export(file: InputFile, text: str) -> bool:
     return any("\ncreated_at:" in header and (is_named or "\nconfidence:" in header) for header in headers)
 
 
-def plugin_rows(text: str) -> Iterator[Row]:
+def plugin_rows(file: InputFile, text: str) -> Iterator[Row]:
     headers = list(BLOCK_HEADER.finditer(text))
+    if re.search(r"^[^#\s]", text[: headers[0].start()], re.MULTILINE):
+        file.notice(1, "The text above the first memory's header is left out.")
     line, counted = 1, 0
     for header, end in zip(headers, [*(header.start() for header in headers[1:]), len(text)], strict=True):
         line, counted = line + text.count("\n", counted, header.start()), header.start()

@@ -117,7 +117,7 @@ def _says_nothing(file: InputFile, text: str) -> bool:
 
 def _report_empty(file: InputFile, sections: list[Section], has_passages: bool) -> None:
     if sections:
-        headings = [f"“{section.trail[-1]}”" if section.trail else "the top" for section in sections]
+        headings = [f"“{section.trail[-1]}”" if section.trail else "the file's start" for section in sections]
         more = f" and {len(headings) - HEADINGS_SHOWN} more" if len(headings) > HEADINGS_SHOWN else ""
         listed = ", ".join(headings[:HEADINGS_SHOWN]) + more
         file.notice(sections[0].line, f"Passed over {listed}: no text, besides any embed, comment or @path.")

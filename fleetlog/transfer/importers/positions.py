@@ -11,21 +11,29 @@ GAP_MIN = 1e-6
 
 def with_positions(items: list[Harvested], memories: Iterable[Json]) -> list[Harvested]:
     """Passages keep the positions that `memories` have where they can, so that a new one changes no other."""
-    held = {(memory.get("origin"), memory.get("part")): memory.get("position") for memory in memories}
+    held = {_key(memory): memory.get("position") for memory in memories}
     files = defaultdict(list)
     for item in items:
         if "mentions" in item.record:  # Only the passages of notes have them.
-            files[item.record["origin"]].append((item.record["origin"], item.record["part"]))
-    positions: dict[tuple[str, str], float] = {}
-    for keys in files.values():
-        if len(keys) > 1:
+            files[item.record["origin"]].append(item.record)
+    positions: dict[object, float] = {}
+    for records in files.values():
+        keys = list(map(_key, records))
+        # A file that came in without positions is worth updating only if it has rules to put in order.
+        is_unnumbered = any(key in held and held[key] is None for key in keys)
+        ordered = [each for each in records if not is_unnumbered or each["type"] in ("rule", "profile")]
+        if len(ordered) > 1:
             positions.update(zip(keys, _rising([held.get(key) for key in keys]), strict=True))
     return [
         item._replace(record=item.record | {"position": positions[key]})
-        if (key := (item.record.get("origin"), item.record.get("part"))) in positions
+        if (key := _key(item.record)) in positions
         else item
         for item in items
     ]
+
+
+def _key(memory: Json) -> tuple[str, str]:
+    return str(memory.get("origin")), str(memory.get("part"))
 
 
 def _rising(held: list[float | None]) -> list[float]:

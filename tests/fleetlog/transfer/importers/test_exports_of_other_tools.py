@@ -136,3 +136,9 @@ def test_old_beads_lines_keep_their_comments_and_lose_their_tombstones(tmp_path)
         ("a", None, [{"text": "Soon", "author": "scout", "at": "2026-03-02T09:00:00Z"}])
     ]
     assert problem_lines(harvest) == [3]
+
+
+def test_text_above_the_mem0_plugins_first_block_is_reported(tmp_path):
+    text = "# Export\nMy own remark.\n" + (SAMPLES / "mem0-export-kiln-2026-03-14.md").read_text("utf-8")
+    [notice] = read(write(tmp_path / "mem0-export.md", text)).notices
+    assert "above the first" in notice.message
