@@ -1,17 +1,13 @@
-"""Starting work that outlives a hook or a bridge, and logging its failures."""
+"""Starting work that outlives a hook, a bridge and their client, and logging its failures."""
 
 import contextlib
 import os
+import subprocess
 import sys
 import time
-from typing import TYPE_CHECKING
+from typing import BinaryIO
 
-from fleetlog.host.state import (
-    state_path,
-)
-
-if TYPE_CHECKING:
-    import subprocess
+from fleetlog.host.state import state_path
 
 LOG_BYTES_MAX = 1024 * 1024
 
@@ -21,23 +17,50 @@ def python_module(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, *arguments]
 
 
-def start_detached(command: list[str], *, log: str, variables: dict[str, str]) -> "subprocess.Popen[bytes]":
-    """The process holds none of our pipes, since a client waits until they close."""
-    import subprocess
-
+def start_detached(command: list[str], *, log: str, variables: dict[str, str]) -> int:
+    """Returns the process's id. It holds none of our pipes, since a client waits until they close."""
     path = state_path(log)
-    if path.exists() and path.stat().st_size > LOG_BYTES_MAX:
-        path.replace(path.with_suffix(".old.log"))
+    with contextlib.suppress(OSError):
+        if path.stat().st_size > LOG_BYTES_MAX:
+            path.replace(path.with_suffix(".old.log"))
     with path.open("ab") as output:
-        return subprocess.Popen(
-            command,
+        return _start_outside_our_tree(command, output, os.environ | variables)
+
+
+if sys.platform == "win32":
+
+    def _start_outside_our_tree(command: list[str], output: BinaryIO, environment: dict[str, str]) -> int:
+        def start(flags: int) -> int:
+            flags |= subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+            return subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=environment,
+                creationflags=flags,
+            ).pid
+
+        try:
+            return start(subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:  # The client's job lets nothing leave it.
+            return start(0)
+
+else:
+
+    def _start_outside_our_tree(command: list[str], output: BinaryIO, environment: dict[str, str]) -> int:
+        """Copilot CLI kills its descendants as it exits, in any session. A shell that leaves at once makes
+        the command an orphan, and so no one's descendant."""
+        shell = subprocess.run(
+            ["/bin/sh", "-c", '"$@" >&2 & echo $!', "sh", *command],
             stdin=subprocess.DEVNULL,
-            stdout=output,
+            stdout=subprocess.PIPE,
             stderr=output,
-            env=os.environ | variables,
+            env=environment,
             start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            check=True,
         )
+        return int(shell.stdout)
 
 
 def log_failure(work: str, cause: object) -> None:

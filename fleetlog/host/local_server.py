@@ -1,7 +1,6 @@
 """Starts a gateway on this host when a bridge finds none, one for however many bridges ask at once."""
 
 import socket
-import threading
 import time
 from urllib.parse import urlsplit
 
@@ -53,11 +52,10 @@ class LocalServer:
 
     def _start(self) -> None:
         command = python_module("fleetlog", "serve", "--host", self._host, "--port", str(self._port))
-        child = start_detached(command, log=self._log, variables={})
-        if process := find_process(child.pid):
+        pid = start_detached(command, log=self._log, variables={})
+        if process := find_process(pid):
             write_note("server", self._port, pid=process.pid, identity=process.identity)
-        state_path(f"server-{self._port}.pid").write_text(f"{child.pid}\n")  # For the user who stops it.
-        threading.Thread(target=child.wait, daemon=True).start()  # Or it would linger as a zombie.
+        state_path(f"server-{self._port}.pid").write_text(f"{pid}\n")  # For the user who stops it.
 
     def _is_running(self) -> bool:
         """Whether a server that some bridge started is alive, if perhaps still starting."""
