@@ -2,6 +2,7 @@
 
 from mcp_gateway import console
 from mcp_gateway.admin import backup, doctor, settings, tokens, verify
+from mcp_gateway.agents import directory, lifecycle
 from mcp_gateway.audit import history, replay, sql, timeline
 from mcp_gateway.coordination import attention, ballots, board, claims, inbox, messages
 from mcp_gateway.knowledge import observations, skills
@@ -28,11 +29,12 @@ _FEATURES = (
     *(context, deltas, inbox, memories, recall, lookup, review, handoffs),
     *(claims, ballots, messages, board, tasks, leases, workflows, skills, observations, history, sql),
     *(ingest, listing, introduction, settings, brain, tokens, replay, verify, doctor),
+    *(lifecycle, directory),
     *(attention, task_board, browsing, inspection, graph, timeline, console),
 )
 
 OPERATIONS: OperationTable = {
-    operation.name: operation for feature in _FEATURES for operation in feature.OPERATIONS
+    operation.name: lifecycle.attended(operation) for feature in _FEATURES for operation in feature.OPERATIONS
 }
 TOOLS = tools_among(OPERATIONS)
 # What is no operation: downloads, and the console's files.

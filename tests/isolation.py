@@ -25,6 +25,8 @@ ARGUMENTS = {
     "create_workflow_dag": {"nodes": [{"id": "a", "task": "first"}]},
     "query_sql": {"sql": " UNION ALL ".join(f"SELECT t::VARCHAR FROM {table.name} t" for table in TABLES)},
     "get_inbox": {"all": True},
+    "get_state_at": {"at": "now"},
+    "check_in": {"news": True},
 }
 # What an input type does not tell.
 MORE_CASES = {
@@ -157,6 +159,7 @@ def furnish(fleet):
         there("save_skill", slug=thing, title=text, content=text, links=[SHARED])
         there("create_workflow_dag", name=thing, nodes=[{"id": "a", "task": text}])
     there("post_to_board", kind="editing", files=[THING], text=text, agent_id=FOREIGN_MARK)
+    there("start_agent", conversation=THING, branch=FOREIGN_MARK, role=THING)
     there("leave_handoff", summary=text, open_threads=[text])
     there("log_observation", content=text, token=THING, category=THING)
     there("ingest", sources=[{"origin": THING, "kind": "doc", "text": text}])

@@ -10,6 +10,7 @@ from mcp_gateway import expiry
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.parsing import normalised, parse
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.roster import Roster
 from projections.folds.state import State
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
@@ -20,6 +21,7 @@ class Story:
         self.state, self.shared, self.now = State("shop"), State("global"), NOON
         self.events, self.warnings = [], []  # Of the last command.
         self.log = []  # Every event, with its stamp.
+        self.roster = Roster()
         self._seeds = itertools.count()
 
     def do(self, rule, by="planner", *, verified=False, **arguments):
@@ -49,4 +51,6 @@ class Story:
         return list(self.state.messages.to.rising(agent))
 
     def _draft(self, agent, verified=False):
-        return Draft(self.state, self.shared, agent, verified, self.now, str(next(self._seeds)))
+        return Draft(
+            self.state, self.shared, agent, verified, self.now, str(next(self._seeds)), roster=self.roster
+        )

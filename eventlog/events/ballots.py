@@ -48,6 +48,15 @@ class VotersNamed(BallotEvent, frozen=True):
     voters: tuple[str, ...]
 
 
+class VotersLeft(BallotEvent, frozen=True):
+    """These have ended or gone silent, so the ballot no longer waits. They may come back and vote."""
+
+    tag = "voters_left"
+    phrase = "took {voters} off the ballot on {subject}"
+
+    voters: tuple[str, ...]
+
+
 class VoteCast(BallotEvent, frozen=True):
     tag = "vote_cast"
     phrase = "voted to {verdict} {subject}"
@@ -55,6 +64,7 @@ class VoteCast(BallotEvent, frozen=True):
 
     verdict: Verdict
     comment: str | None = None
+    voter: str | None = None  # Where several agents share one vote, the name under which it counts.
 
     @property
     def special_phrase(self) -> str | None:

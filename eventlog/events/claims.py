@@ -22,6 +22,7 @@ class TopicClaimed(TopicEvent, frozen=True):
 
     expires_at: datetime
     reason: str | None = None
+    fixed_term: bool = False  # The holder chose its length, so neither its work nor its end changes that.
 
 
 class ClaimRenewed(TopicEvent, frozen=True):
@@ -31,6 +32,7 @@ class ClaimRenewed(TopicEvent, frozen=True):
 
     expires_at: datetime
     reason: str | None = None
+    fixed_term: bool = False
 
 
 class TopicReleased(TopicEvent, frozen=True):

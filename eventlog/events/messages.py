@@ -6,6 +6,12 @@ from eventlog.events.event import Event
 
 MessageKind = Literal["notify", "conflict", "claim"]
 EVERYONE = "*"
+ROLE_MARK = "@"
+
+
+def address(name: str) -> str:
+    """A recipient or an assignee as it is looked up: a role in any letter case, an agent in its own."""
+    return name.casefold() if name.startswith(ROLE_MARK) else name
 
 
 class MessageSent(Event, frozen=True):

@@ -58,10 +58,16 @@ class TaskUpdated(TaskEvent, frozen=True):
     lease_expires_at: datetime | UnsetType | None = UNSET
     lease_seconds: int | UnsetType = UNSET
     comment: str | None = None
+    fixed_term: bool | UnsetType = UNSET
 
     @property
     def changes(self) -> dict[str, Any]:
-        return self.given(besides=("id", "comment", "import_digest", "lease_expires_at"))
+        return self.given(besides=("id", "comment", "import_digest", "lease_expires_at", "fixed_term"))
+
+    @property
+    def special_phrase(self) -> str | None:
+        only_renews = self.lease_expires_at and not self.comment and self.changes.keys() <= {"lease_seconds"}
+        return "renewed the lease on {subject}" if only_renews else None
 
 
 class CommentImported(TaskEvent, frozen=True):
@@ -82,6 +88,7 @@ class TaskLeased(TaskEvent, frozen=True):
 
     ttl_seconds: int
     status: TaskStatus = "in_progress"
+    fixed_term: bool = False  # The holder chose its length, so neither its work nor its end changes that.
 
 
 class TaskTakenOver(TaskEvent, frozen=True):
@@ -100,6 +107,17 @@ class LeaseLapsed(TaskEvent, frozen=True):
 
     holder: str
     status: TaskStatus = "pending"
+    assignee: str | None = None
+
+
+class TaskHandedBack(TaskEvent, frozen=True):
+    """The agent that had it in hand has ended."""
+
+    tag = "task_handed_back"
+    phrase = "handed back {subject}"
+
+    holder: str
+    status: TaskStatus
     assignee: str | None = None
 
 

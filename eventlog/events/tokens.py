@@ -17,6 +17,7 @@ class TokenCreated(Event, frozen=True):
     workspaces: tuple[str, ...]
     agent: str | None = None
     write_global: bool = False
+    agent_prefix: str | None = None
 
 
 class TokenRevoked(Event, frozen=True):

@@ -263,8 +263,8 @@ class AsyncTools(ABC):
 
     async def notify(
         self, agent_id: str, message: str, *, sender: str | None = None, **where: Unpack[WhereWithoutAgentId]
-    ) -> results.Created:
-        """Send a private message to one agent, or to all with *."""
+    ) -> results.MessageId:
+        """Send a private message to one agent, to a role's agents with @role, or to all with *."""
         return await self.call("notify", agent_id=agent_id, message=message, sender=sender, **where)
 
     async def post_to_board(

@@ -207,6 +207,11 @@ class Tally(Result):
     waiting_for: list[str]
 
 
+class MessageId(Result):
+    id: str
+    recipients: NotRequired[list[str]]
+
+
 class Posted(Result):
     id: str | None
 

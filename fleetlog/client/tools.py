@@ -261,8 +261,8 @@ class Tools(ABC):
 
     def notify(
         self, agent_id: str, message: str, *, sender: str | None = None, **where: Unpack[WhereWithoutAgentId]
-    ) -> results.Created:
-        """Send a private message to one agent, or to all with *."""
+    ) -> results.MessageId:
+        """Send a private message to one agent, to a role's agents with @role, or to all with *."""
         return self.call("notify", agent_id=agent_id, message=message, sender=sender, **where)
 
     def post_to_board(

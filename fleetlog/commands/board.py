@@ -48,7 +48,8 @@ def _lines(board: Json) -> Iterable[str]:
 
 
 def _agent(agent: Json) -> list[str]:
-    return [agent["name"], f"seen {local_time(agent['last_seen_at'])}"]
+    status = agent.get("status") or f"seen {local_time(agent['last_seen_at'])}"
+    return [agent["name"], status, f"@{agent['role']}" if "role" in agent else "", agent.get("branch", "")]
 
 
 def _claim(claim: Json) -> list[str]:

@@ -43,7 +43,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAMES",
         help="bind it to these, with commas or repeated (default: all)",
     )
-    create.add_argument("--agent", type=_filled, metavar="NAME", help="bind it to this agent")
+    names = create.add_mutually_exclusive_group()
+    names.add_argument("--agent", type=_filled, metavar="NAME", help="bind it to this agent")
+    names.add_argument(
+        "--agent-prefix",
+        type=_filled,
+        metavar="PREFIX",
+        help="for a host: each of its agents becomes PREFIX-NAME",
+    )
     create.add_argument("--write-global", action="store_true", help="let it write to `global` too")
     add_action("list", "list the tokens, without their secrets (the default)")
     add_action("revoke", "revoke a token on every gateway").add_argument(
@@ -54,7 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     match args.action:
         case "create":
-            arguments = given(args, "name", "scope", "workspaces", "agent", "write_global")
+            arguments = given(args, "name", "scope", "workspaces", "agent", "agent_prefix", "write_global")
             made = _call(args, "create_token", arguments)
             if not args.json:
                 tell(f"Made {made['id']}: {_grant(made)}. It is shown only once. Use it as FLEETLOG_TOKEN:")
@@ -88,7 +95,8 @@ def _call(args: argparse.Namespace, operation: str, arguments: Json) -> Json:
 def _grant(token: Json) -> str:
     where = "every workspace" if "*" in token["workspaces"] else ", ".join(token["workspaces"])
     also = " and global" if token["write_global"] and token["scope"] != "read" else ""
-    return f"{token['scope']} in {where}{also}" + (f", as {token['agent']}" if token["agent"] else "")
+    who = token["agent"] or (f"{token['agent_prefix']}-*" if "agent_prefix" in token else None)
+    return f"{token['scope']} in {where}{also}" + (f", as {who}" if who else "")
 
 
 def _listing(result: Json) -> Iterable[str]:

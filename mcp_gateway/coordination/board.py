@@ -18,6 +18,7 @@ from mcp_gateway.coordination.rules.board import (
 )
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.core.roster import Activity, Roster
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation, write
@@ -50,6 +51,9 @@ class PostView(Result, frozen=True):
 class AgentView(Result, frozen=True):
     name: str
     last_seen_at: datetime
+    status: Activity = "unannounced"
+    role: str | None = None
+    branch: str | None = None
 
 
 class ClaimView(Result, frozen=True):
@@ -76,11 +80,16 @@ class Board(Result, frozen=True):
 
 
 async def get_board(call: Call, command: GetBoard) -> Board:
-    return board_of(call.state, call.now, command.since, Budget(command.max_tokens), call.warn)
+    return board_of(call.state, call.roster, call.now, command.since, Budget(command.max_tokens), call.warn)
 
 
 def board_of(
-    state: State, now: datetime, since: datetime | None, budget: Budget, warn: Callable[[str], None]
+    state: State,
+    roster: Roster,
+    now: datetime,
+    since: datetime | None,
+    budget: Budget,
+    warn: Callable[[str], None],
 ) -> Board:
     def share(items: Iterable[T], lists_left: int) -> list[T]:
         """No list may crowd out those after it."""
@@ -90,9 +99,7 @@ def board_of(
         budget.left += held_back
         return taken
 
-    present = [agent for agent in state.agents.values() if agent.last_seen_at >= (since or now - SHOWN_FOR)]
-    present.sort(key=lambda agent: (agent.last_seen_at, agent.name), reverse=True)
-    agents = share((AgentView(agent.name, agent.last_seen_at) for agent in present), 4)
+    agents = share(_living(state, roster, now, since or now - SHOWN_FOR), 4)
     open_ballots = share(
         (ballot_view(state, ballot) for ballot in state.ballots.open.rising() if ballot.closes_at > now), 3
     )
@@ -122,6 +129,17 @@ def ballot_view(state: State, ballot: Ballot) -> BallotView:
     )
 
 
+def _living(state: State, roster: Roster, now: datetime, since: datetime) -> list[AgentView]:
+    """The last heard first. A subagent that has stopped work adds nothing to its parent."""
+    views = (
+        AgentView(agent.name, roster.last_heard(agent), activity, agent.role, agent.branch)
+        for agent in state.agents.not_ended.rising()
+        if (activity := roster.activity(agent, now)) == "working" or agent.part != "subagent"
+    )
+    recent = [view for view in views if view.last_seen_at >= since]
+    return sorted(recent, key=lambda view: (view.last_seen_at, view.name), reverse=True)
+
+
 def _shown_posts(state: State, now: datetime, since: datetime | None) -> Iterator[Post]:
     """Newest first. A todo stays until it is closed, and repeated edits of the same files show once."""
 
@@ -131,6 +149,8 @@ def _shown_posts(state: State, now: datetime, since: datetime | None) -> Iterato
 
     shown = set()
     for post in heapq.merge(*map(recent, get_args(PostKind)), key=lambda post: -post.n):
+        if post.kind == "note" and not since and (agent := state.agents.get(post.agent)) and agent.has_ended:
+            continue  # It says what its agent is doing. Findings, decisions and todos outlive their agents.
         if (key := (post.agent, post.files, post.text) if post.kind == "editing" else post.id) not in shown:
             shown.add(key)
             yield post

@@ -84,13 +84,13 @@ async def get_inbox(call: Call, command: GetInbox) -> Inbox:
     marks = {space.name: await _mark(call, space.state) for space in call.in_view}
 
     def has_news() -> bool:
-        return any(any(_new(call, space.state, marks[space.name])) for space in call.in_view)
+        return any(any(new_items(call, space.state, marks[space.name])) for space in call.in_view)
 
     await call.wait(has_news, time.monotonic() + command.wait_seconds)
     budget, items, is_heard = Budget(command.max_tokens), list[Item](), not await call.origin.hung_up()
     states = [space.state for space in call.in_view]
     for state in states:
-        new = budget.take(_new(call, state, marks[state.name]), at_least_one=not items)
+        new = budget.take(new_items(call, state, marks[state.name]), at_least_one=not items)
         items += new
         if new and is_heard:
             read = InboxRead(new[-1].n, call.borrowing_token)
@@ -120,9 +120,9 @@ async def _join(call: Call) -> None:
             await call.write_each([call.job(bookkeeping.note_presence)])
 
 
-def _new(call: Call, state: State, mark: int) -> Iterator[Item]:
+def new_items(call: Call, state: State, mark: int) -> Iterator[Item]:
     """Oldest first, so that a reply that is cut leaves no message behind the mark."""
-    lists = [state.messages.to.rising(recipient, start=mark + 1) for recipient in (call.agent, EVERYONE)]
+    lists = [state.messages.to.rising(recipient, start=mark + 1) for recipient in _recipients(call)]
     messages = _as_items(call, heapq.merge(*lists, key=by_number))
     return heapq.merge(messages, (item for item in _standing(call, state) if item.n > mark), key=by_number)
 
@@ -132,10 +132,14 @@ def _seen(call: Call, state: State, mark: int, *, since: datetime | None) -> Ite
     hidden_through = (
         state.inbox_marks.seen_through(call.agent, call.borrowing_token, before=since) if since else 0
     )
-    lists = [state.messages.to.falling(recipient, below=mark + 1) for recipient in (call.agent, EVERYONE)]
+    lists = [state.messages.to.falling(recipient, below=mark + 1) for recipient in _recipients(call)]
     newest = heapq.merge(*lists, key=by_number, reverse=True)
     yield from _as_items(call, takewhile(lambda message: message.n > hidden_through, newest))
     yield from (item for item in _standing(call, state) if item.n <= mark)
+
+
+def _recipients(call: Call) -> list[str]:
+    return list(dict.fromkeys([call.agent, *call.state.agents.addresses(call.agent), EVERYONE]))
 
 
 def _as_items(call: Call, messages: Iterable[Message]) -> Iterator[Item]:
@@ -143,20 +147,22 @@ def _as_items(call: Call, messages: Iterable[Message]) -> Iterator[Item]:
     joined = known.first_seen_at if (known := call.state.agents.get(agent)) else call.now
     for sent in messages:
         if sent.recipient == agent or (
-            sent.sender != agent and joined - sent.at <= BROADCASTS_BEFORE_JOINING
+            not call.state.agents.are_one(sent.sender, agent)
+            and joined - sent.at <= BROADCASTS_BEFORE_JOINING
         ):
             yield Item(sent.id, sent.kind, sent.sender, sent.message, sent.at, sent.n, about=sent.about)
 
 
 def _standing(call: Call, state: State) -> list[Item]:
     is_own = state.name == call.workspace_name
-    votes = _votes(state, call.agent) if is_own or call.grant.may_write(GLOBAL) else ()
+    votes = _votes(call, state) if is_own or call.grant.may_write(GLOBAL) else ()
     return sorted([*votes, *(_tasks(state, call.agent) if is_own else ())], key=by_number)
 
 
-def _votes(state: State, agent: str) -> Iterator[Item]:
+def _votes(call: Call, state: State) -> Iterator[Item]:
     for ballot in state.ballots.open.rising():
-        if agent not in ballot.verdicts and (agent in ballot.voters or not ballot.named):
+        voter = call.roster.voter(call.agent, guarded=ballot.guarded)
+        if voter not in ballot.verdicts and (voter in (*ballot.voters, *ballot.left) or not ballot.named):
             tally = ballots.tally(ballot)
             yield Item(
                 f"ballot_{ballot.n}_{ballot.memory_id}",
@@ -173,7 +179,9 @@ def _votes(state: State, agent: str) -> Iterator[Item]:
 
 
 def _tasks(state: State, agent: str) -> Iterator[Item]:
-    for task in state.tasks.open_for(agent):
+    for task in (task for name in state.agents.addresses(agent) for task in state.tasks.open_for(name)):
+        if task.is_for_a_role and task.worker not in (None, agent):
+            continue
         is_ready = state.tasks.is_ready(task)
         if task.workflow and not is_ready and task.status != "in_progress":
             continue

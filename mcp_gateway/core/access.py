@@ -9,7 +9,7 @@ from eventlog.events.messages import EVERYONE
 from eventlog.events.tokens import Scope
 from eventlog.format.names import GLOBAL
 from mcp_gateway.core.refusals import Refusal, listed
-from projections.folds.agents import FLEETLOG
+from projections.folds.agents import ANONYMOUS, FLEETLOG
 from projections.folds.state import State
 
 EVERY_WORKSPACE = "*"
@@ -27,6 +27,7 @@ class Grant:
     workspaces: tuple[str, ...] = (EVERY_WORKSPACE,)
     agent: str | None = None
     write_global: bool = True
+    agent_prefix: str | None = None
 
     def includes(self, scope: Scope) -> bool:
         return RANKS[self.scope] >= RANKS[scope]
@@ -46,9 +47,23 @@ class Grant:
         )
 
     @property
+    def is_bound(self) -> bool:
+        """To one agent, or to all whose names have its prefix."""
+        return bool(self.agent or self.agent_prefix)
+
+    def name_for(self, given: str | None) -> str | None:
+        """The name that a caller goes by, who calls itself `given`."""
+        prefix = self.agent_prefix
+        if not prefix:
+            return self.agent or given
+        if not given or given == ANONYMOUS:
+            return prefix
+        return given if prefix in prefixes_of(given) else f"{prefix}-{given}"
+
+    @property
     def vouches_for_names(self) -> bool:
         """Whether the caller may read what is private to the name that it goes by."""
-        return self.agent is not None or self.scope == "admin"
+        return self.is_bound or self.scope == "admin"
 
     def require(self, scope: Scope) -> None:
         if not self.includes(scope):
@@ -69,6 +84,11 @@ class Grant:
             raise Refusal("forbidden", "This needs an admin token for every workspace.")
 
 
+def prefixes_of(name: str) -> list[str]:
+    """Every `--agent-prefix` that would vouch for this name: `a`, `a-b` and `a-b-c` for `a-b-c`."""
+    return [*(name[:end] for end, character in enumerate(name) if character == "-"), name]
+
+
 def token_hash(token: str) -> str:
     # A token is 192 random bits, so a slow hash would add nothing.
     return sha256(token.encode(errors="replace")).hexdigest()
@@ -81,7 +101,9 @@ def authenticate(system: State, token: str | None, *, is_exposed: bool) -> Grant
             raise Refusal("forbidden", message, http_status=401)
         return Grant()
     for found in system.tokens.with_hash(token_hash(token)):
-        return Grant(found.id, found.scope, found.workspaces, found.agent, found.write_global)
+        return Grant(
+            found.id, found.scope, found.workspaces, found.agent, found.write_global, found.agent_prefix
+        )
     raise Refusal(
         "forbidden",
         "This token is unknown or revoked. Ask for another: `fleetlog token create`.",

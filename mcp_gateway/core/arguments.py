@@ -18,6 +18,7 @@ TAGS_MAX = 50
 LINKS_MAX = 200
 NODES_MAX = 1000
 WAIT_SECONDS_MAX = 50
+TTL_SECONDS = 3600  # Of a lease that names no length. It is renewed while its agent works.
 TTL_SECONDS_MAX = 7 * 24 * 3600
 BODY_BYTES_MAX = 4 * KIB * KIB
 JSON_DEPTH_MAX = 32

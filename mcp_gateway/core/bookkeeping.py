@@ -13,6 +13,8 @@ USE_EVERY = timedelta(days=1)
 
 
 def presence_is_due(state: State, agent: str, verified: bool, now: datetime) -> bool:
+    if state.agents.living(agent):  # Its host checks in, and that stays out of the log.
+        return False
     known = state.agents.get(agent)
     last = (known.last_verified_at if verified else known.last_seen_at) if known else None
     return agent != ANONYMOUS and (last is None or now - last >= PRESENCE_EVERY)

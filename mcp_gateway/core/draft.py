@@ -16,6 +16,8 @@ from eventlog.events.settings import BrainRefreshed
 from eventlog.events.sources import SourceStored
 from eventlog.format.commits import Stamp
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.roster import Roster
+from mcp_gateway.core.times import rfc3339
 from projections.folds.agents import ANONYMOUS
 from projections.folds.ballots import Ballot
 from projections.folds.credit import author_of
@@ -44,6 +46,7 @@ class Draft:
     now: datetime
     seed: str  # Random for each command, and the same each time that it is decided again.
     is_person: bool = True
+    roster: Roster = field(default_factory=Roster)
     events: list[tuple[Event, Stamp]] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -82,6 +85,10 @@ class Draft:
 
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)
+
+    def warn_if_ended(self, name: str | None, consequence: str) -> None:
+        if (agent := self.state.agents.get(name)) and agent.has_ended and agent.ended_at:
+            self.warn(f"{name} ended at {rfc3339(agent.ended_at)}, {consequence} unless it comes back.")
 
     def send_message(
         self, recipient: str, kind: MessageKind, message: str, *, about: str | None = None

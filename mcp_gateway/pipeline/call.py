@@ -17,6 +17,7 @@ from mcp_gateway.core.access import Grant, authenticate
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget
+from mcp_gateway.core.roster import Roster
 from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.runtime.writer import Job, Outcome
 from projections.checkpoint.file import Checkpoint
@@ -48,6 +49,7 @@ class Call:
     peek: bool = False
     warnings: list[str] = field(default_factory=list)
     vectors: list[Vector] = field(default_factory=list)  # For the texts that the call wrote.
+    news: str | None = None  # What else the caller should know, added to the reply.
 
     @property
     def workspace(self) -> Workspace:
@@ -75,6 +77,10 @@ class Call:
         return self.gateway.clock.now()
 
     @property
+    def roster(self) -> Roster:
+        return self.gateway.presence.roster(self.workspace_name, self.gateway.system)
+
+    @property
     def reader(self) -> str | None:
         """The agent whose private messages this caller may see."""
         return self.agent if self.agent != ANONYMOUS and self.grant.vouches_for_names else None
@@ -85,7 +91,7 @@ class Call:
 
         Its reads keep a position of their own, so that they never move that agent's.
         """
-        return None if self.grant.agent else self.grant.token_id
+        return None if self.grant.is_bound else self.grant.token_id
 
     def warn(self, warning: str | None) -> None:
         if warning and warning not in self.warnings:
@@ -96,7 +102,7 @@ class Call:
             self.warn(f"There is more: {advice}.")
 
     def job(self, rule: Callable[[Draft], Any], request: Request | None = None) -> Job:
-        return Job(rule, self.agent, self.grant.agent is not None, request, self.is_person)
+        return Job(rule, self.agent, self.grant.is_bound, request, self.is_person, self.roster)
 
     async def write(self, rule: Callable[[Draft, A], T], command: A, *, embed: bool = False) -> T:
         """Carry out a rule, once. Its result is stored for retries, so it must quote no one's text."""

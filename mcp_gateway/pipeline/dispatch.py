@@ -14,6 +14,7 @@ import structlog
 from eventlog.errors import LogError, OutcomeUnknown
 from eventlog.format.commits import Request
 from eventlog.format.names import GLOBAL, SYSTEM
+from eventlog.shortages import shortage_behind
 from mcp_gateway.core import bookkeeping
 from mcp_gateway.core.access import Grant, authenticate
 from mcp_gateway.core.arguments import Arguments
@@ -193,7 +194,7 @@ async def _before_reading(call: Call) -> None:
                 f"{listed(closest, most=5)}."
             )
     elif call.grant.may_write(state.name) and bookkeeping.presence_is_due(
-        state, call.agent, bool(call.grant.agent), call.now
+        state, call.agent, call.grant.is_bound, call.now
     ):
         call.note(bookkeeping.note_presence)
 
@@ -210,6 +211,8 @@ async def _run(call: Call, operation: Operation, command: Arguments) -> dict[str
         reply["workspace"] = call.workspace_name
     if call.warnings:
         reply["warnings"] = call.warnings
+    if call.news:
+        reply["news"] = call.news
     if call.stale:
         reply["stale"] = True
     return reply
@@ -222,6 +225,8 @@ def _as_refusal(error: Exception, operation: Operation, request_id: str) -> Refu
         return Refusal("unavailable", f"Nothing was written. {error}")
     if isinstance(error, LogError):
         cause = str(error)
+    elif isinstance(error, CheckpointError | OSError) and (shortage := shortage_behind(error)):
+        cause = shortage
     elif isinstance(error, CheckpointError):
         cause = "The gateway's DuckDB file cannot be read just now."
     else:

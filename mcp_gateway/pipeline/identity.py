@@ -7,7 +7,7 @@ from typing import Any
 
 from eventlog.format.names import GLOBAL, SYSTEM
 from mcp_gateway.core.access import Grant, refuse_reserved
-from mcp_gateway.core.arguments import Arguments
+from mcp_gateway.core.arguments import NAME_LENGTH_MAX, Arguments
 from mcp_gateway.core.refusals import Refusal, listed
 from projections.folds.agents import ANONYMOUS
 from projections.folds.receipts import request_key
@@ -63,14 +63,19 @@ def resolve_agent(grant: Grant, given: str | None, origin: Origin, system: State
             )
         return grant.agent
     session = system.sessions.get(session_key(origin))
-    agent = given or (session and session.agent) or origin.agent or ANONYMOUS
+    agent = grant.name_for(given or (session and session.agent) or origin.agent) or ANONYMOUS
+    if len(agent) > NAME_LENGTH_MAX:
+        raise Refusal(
+            "too_large",
+            f"With your token's prefix, your name is over {NAME_LENGTH_MAX} characters. Shorten it.",
+        )
     refuse_reserved(agent)
     return agent
 
 
 def is_person(grant: Grant, given: str | None, origin: Origin) -> bool:
     """An agent is whoever comes over MCP, gives an agent's name, or has a token that is bound to one."""
-    if origin.is_mcp or (grant.agent and not grant.includes("admin")):
+    if origin.is_mcp or (grant.is_bound and not grant.includes("admin")):
         return False
     return origin.names_a_person or not (given or origin.agent)
 

@@ -25,6 +25,10 @@ class Bookkeeper:
         self._in_flight[key] = written = self._writer.submit(workspace, job, patience=PATIENCE_SECONDS)
         written.add_done_callback(lambda _: self._in_flight.get(key) is written and self._in_flight.pop(key))
 
+    def is_settled(self, workspace: str, agent: str) -> bool:
+        written = self._in_flight.get((workspace, agent))
+        return written is None or written.done()
+
     async def settled(self, workspace: str, agent: str) -> None:
         """Wait for this agent's notes, for a read whose answer rests on them."""
         if written := self._in_flight.get((workspace, agent)):

@@ -18,6 +18,7 @@ _EVERY_RESULT = {
     "properties": {
         "workspace": {"type": "string"},
         "warnings": {"type": "array", "items": {"type": "string"}},
+        "news": {"type": "string"},
         "stale": {"type": "boolean"},
     }
 }

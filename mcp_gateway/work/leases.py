@@ -48,7 +48,7 @@ def _why_none(state: State, command: ClaimTask) -> str | None:
     if task := state.tasks.get(command.task_id):
         if task.status == "pending" and (waiting := state.tasks.unfinished_deps(task)):
             return f"[{task.id}] is not ready: it waits for {listed(waiting)}."
-        whose = task.responsible or (task.started_by if task.status == "in_progress" else None)
+        whose = task.responsible or task.worker
         return f"[{task.id}] is {task.status}" + (f", with {whose}." if whose else ".")
     if command.workflow and not state.workflows.named(command.workflow):
         return (

@@ -1,20 +1,36 @@
-"""The agents that are present in a workspace, and how far each has read its deltas."""
+"""The agents of a workspace: which are living, which belong together, and how far each has read."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from eventlog.events.agents import AgentSeen, DeltaRead, SessionNamed
+from msgspec.structs import replace
+
+from eventlog.events.agents import (
+    AgentAliased,
+    AgentEnded,
+    AgentSeen,
+    AgentStarted,
+    ConversationEnded,
+    DeltaRead,
+    RulesTold,
+    SessionNamed,
+)
+from eventlog.events.messages import ROLE_MARK, address
 from eventlog.format.commits import Stamp
 from projections.folds.registry import folds
-from projections.folds.table import Record
+from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
     from projections.folds.state import State
 
 ANONYMOUS = "anonymous"
 FLEETLOG = "fleetlog"  # The author of what happens by the passing of time.
+
+
+Part = Literal["subagent", "alias"] | None
 
 
 class Agent(Record, frozen=True):
@@ -24,6 +40,77 @@ class Agent(Record, frozen=True):
     first_seen_at: datetime
     last_seen_at: datetime
     last_verified_at: datetime | None
+    # The rest is known only of an agent that has announced a start.
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    client: str | None = None
+    host: str | None = None
+    worktree: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    role: str | None = None
+    conversations: tuple[
+        str, ...
+    ] = ()  # The open ones. For a subagent or an alias, the agents it belongs to.
+    part: Part = None
+    lasting: bool = False
+    trusts_tools: bool = True
+
+    @property
+    def belongs_to(self) -> tuple[str, ...]:
+        return self.conversations if self.part else ()
+
+    @property
+    def has_ended(self) -> bool:
+        """A name that was only an alias is an ordinary name again once someone else uses it."""
+        return self.ended_at is not None and not (self.part == "alias" and self.last_seen_at > self.ended_at)
+
+
+class Agents(Table[Agent]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts_of = self.lookup(lambda agent: agent.belongs_to)
+        self.in_role = self.lookup(lambda a: (a.role,) if a.role and a.conversations and not a.part else ())
+        self.not_ended = self.ordered(lambda a: () if a.has_ended else ((None, a.first_seen_at),))
+
+    def living(self, name: str | None) -> Agent | None:
+        """The agent, if it has announced a start and no end."""
+        return agent if (agent := self.get(name)) and agent.conversations else None
+
+    def above(self, name: str) -> list[str]:
+        """The name, then every agent that it is a subagent or an alias of, however indirectly."""
+        return self._reach([name], lambda agent: agent.belongs_to)
+
+    def family(self, name: str) -> list[str]:
+        """Those, with all their subagents and aliases."""
+        return self._reach(self.above(name), lambda agent: [part.name for part in self.parts_of(agent.name)])
+
+    def are_one(self, name: str, other: str) -> bool:
+        """Whether both names may be one model's. Two subagents are two, and so are two aliases."""
+        mine, theirs = self.above(name), self.above(other)
+        if other in mine or name in theirs:
+            return True
+        return not set(mine).isdisjoint(theirs) and self[name].part != self[other].part
+
+    def addresses(self, name: str) -> list[str]:
+        """The recipients and assignees that mean this agent: its name, and `@role`."""
+        roles = (agent.role for each in self.above(name) if (agent := self.get(each)) and agent.role)
+        return list(dict.fromkeys([address(name), *(ROLE_MARK + role for role in roles)]))
+
+    def _reach(self, names: list[str], step: Callable[[Agent], Iterable[str]]) -> list[str]:
+        found = list(names)
+        for name in found:
+            if agent := self.get(name):
+                found += [other for other in step(agent) if other not in found]
+        return found
+
+
+class RuleMark(Record, frozen=True):
+    table = "rule_marks"
+
+    agent: str
+    through: int
+    through_global: int
 
 
 class DeltaPosition(Record, frozen=True):
@@ -58,11 +145,57 @@ def fold_presence(state: State, event: AgentSeen, stamp: Stamp) -> list[Record]:
 
 
 def seen(state: State, stamp: Stamp) -> list[Record]:
-    if stamp.by in (ANONYMOUS, FLEETLOG):
-        return []
-    known = state.agents.get(stamp.by)
-    verified_at = stamp.at if stamp.verified else known.last_verified_at if known else None
-    return [Agent(stamp.by, known.first_seen_at if known else stamp.at, stamp.at, verified_at)]
+    return [] if stamp.by in (ANONYMOUS, FLEETLOG) else [_seen_now(state, stamp)]
+
+
+def _seen_now(state: State, stamp: Stamp) -> Agent:
+    known = state.agents.get(stamp.by) or Agent(stamp.by, stamp.at, stamp.at, None)
+    return replace(
+        known, last_seen_at=stamp.at, last_verified_at=stamp.at if stamp.verified else known.last_verified_at
+    )
+
+
+@folds(AgentStarted)
+def fold_start(state: State, event: AgentStarted, stamp: Stamp) -> list[Record]:
+    whereabouts = event.given(besides=("conversation", "replaces", "parent"))
+    part: Part = "subagent" if event.parent else None
+    agent = _opened(_seen_now(state, stamp), event.parent or event.conversation, part, closing=event.replaces)
+    return [replace(agent, **whereabouts)]
+
+
+@folds(AgentAliased)
+def fold_alias(state: State, event: AgentAliased, stamp: Stamp) -> list[Record]:
+    return [_opened(_seen_now(state, stamp), event.of, "alias")]
+
+
+def _opened(agent: Agent, conversation: str, part: Part, *, closing: str | None = None) -> Agent:
+    before = agent.conversations if agent.part == part else ()
+    others = [other for other in before if other not in (conversation, closing)]
+    started_at = agent.started_at if before else agent.last_seen_at
+    return replace(
+        agent, conversations=(*others, conversation), part=part, started_at=started_at, ended_at=None
+    )
+
+
+@folds(ConversationEnded)
+def fold_conversation_end(state: State, event: ConversationEnded, stamp: Stamp) -> list[Record]:
+    agent = state.agents[event.name]
+    return [
+        replace(
+            agent, conversations=tuple(other for other in agent.conversations if other != event.conversation)
+        )
+    ]
+
+
+@folds(AgentEnded)
+def fold_end(state: State, event: AgentEnded, stamp: Stamp) -> list[Record]:
+    posts = [replace(state.posts[post_id], closed_at=stamp.at) for post_id in event.closed_posts]
+    return [replace(state.agents[event.name], conversations=(), ended_at=stamp.at), *posts]
+
+
+@folds(RulesTold)
+def fold_rule_mark(state: State, event: RulesTold, stamp: Stamp) -> list[Record]:
+    return [RuleMark(stamp.by, event.through, event.through_global)]
 
 
 @folds(DeltaRead)

@@ -14,6 +14,7 @@ from eventlog.events.ballots import (
     BallotResult,
     Verdict,
     VoteCast,
+    VotersLeft,
     VotersNamed,
 )
 from eventlog.events.memories import MemoryUpdated
@@ -47,6 +48,7 @@ class Ballot(Record, frozen=True):
     proposed_by: str = ""
     proposer_verified: bool = False
     last_vote: tuple[str, datetime] | None = None
+    left: tuple[str, ...] = ()  # Those who were voters, and are no longer waited for.
 
     def count(self, verdict: Verdict) -> int:
         return sum(given == verdict for given in self.verdicts.values())
@@ -103,19 +105,33 @@ def fold_voters(state: State, event: VotersNamed, stamp: Stamp) -> list[Record]:
     return [replace(_latest(state, event), voters=event.voters, named=True)]
 
 
+@folds(VotersLeft)
+def fold_leaving(state: State, event: VotersLeft, stamp: Stamp) -> list[Record]:
+    ballot = _latest(state, event)
+    staying = tuple(voter for voter in ballot.voters if voter not in event.voters)
+    return [replace(ballot, voters=staying, left=(*ballot.left, *event.voters))]
+
+
 @folds(VoteCast)
 def fold_vote(state: State, event: VoteCast, stamp: Stamp) -> list[Record]:
-    ballot, voter = _latest(state, event), stamp.by
+    ballot, voter = _latest(state, event), event.voter or stamp.by
     voters = ballot.voters if voter in ballot.voters else (*ballot.voters, voter)
     return [
         replace(
             ballot,
             voters=voters,
             verdicts=ballot.verdicts | {voter: event.verdict},
-            last_vote=(voter, stamp.at),
+            last_vote=(stamp.by, stamp.at),
         ),
         Vote(
-            stamp.n, ballot.n, event.memory_id, voter, event.verdict, event.comment, stamp.verified, stamp.at
+            stamp.n,
+            ballot.n,
+            event.memory_id,
+            stamp.by,
+            event.verdict,
+            event.comment,
+            stamp.verified,
+            stamp.at,
         ),
     ]
 

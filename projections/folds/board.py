@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from eventlog.events.board import PostClosed, Posted, PostKind
 from eventlog.format.commits import Stamp
+from projections.folds.paths import folders_above, is_pattern, is_wide, overlap
 from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
@@ -34,11 +37,28 @@ class Posts(Table[Post]):
     def __init__(self) -> None:
         super().__init__()
         self.open = self.ordered(lambda post: () if post.closed_at else ((post.kind, post.n),))
-        self.editing = self.ordered(
-            lambda post: [
-                (file, post.n) for file in post.files if post.kind == "editing" and not post.closed_at
-            ]
+        self._editing = self.ordered(lambda post: [(file, post.n) for file in _edited(post)])
+        self._with_patterns = self.ordered(
+            lambda post: ((None, post.n),) if any(map(is_pattern, _edited(post))) else ()
         )
+        self.edits_by = self.lookup(lambda post: (post.agent,) if _edited(post) else ())
+
+    def editing(self, path: str, *, since: datetime) -> Iterator[Post]:
+        """The open `editing` posts from that time on, whose files overlap this file, folder or pattern."""
+
+        def recent(posts: Iterator[Post]) -> Iterator[Post]:
+            return takewhile(lambda post: post.at >= since, posts)
+
+        if not is_wide(path):
+            for name in (path, *folders_above(path)):
+                yield from recent(self._editing.falling(name))
+        for post in recent(self.open.falling("editing") if is_wide(path) else self._with_patterns.falling()):
+            if any(overlap(path, file) for file in post.files):
+                yield post
+
+
+def _edited(post: Post) -> tuple[str, ...]:
+    return post.files if post.kind == "editing" and not post.closed_at else ()
 
 
 @folds(PostClosed)

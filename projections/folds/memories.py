@@ -76,6 +76,10 @@ class Memory(Record, frozen=True):
         return self.occurred_at or self.created_at
 
     @property
+    def is_always_given(self) -> bool:
+        return self.type in ALWAYS_IN_CONTEXT and self.status in IN_FORCE
+
+    @property
     def forgotten(self) -> bool:
         return self.status == "forgotten"
 
@@ -99,6 +103,7 @@ class MemoryChange(Record, frozen=True):
     fields: tuple[str, ...]
     by: str
     at: datetime
+    is_of_a_rule: bool = False  # It changed what every agent is always given: a rule, or the profile.
 
 
 class MemoryUse(Record, frozen=True):
@@ -168,6 +173,7 @@ class MemoryChanges(Table[MemoryChange]):
     def __init__(self) -> None:
         super().__init__()
         self.in_order = self.ordered(lambda change: ((None, change.n),))
+        self.of_rules = self.ordered(lambda change: ((None, change.n),) if change.is_of_a_rule else ())
 
 
 @folds(MemoryStored, MemoryUpdated, MemoryForgotten)
@@ -176,8 +182,17 @@ def fold(state: State, event: MemoryStored | MemoryUpdated | MemoryForgotten, st
     memory = after(before, event, stamp)
     fields = tuple(changed_fields(event)) if isinstance(event, MemoryUpdated) else ()
     status_before = before.status if before else None
+    is_of_a_rule = any(form and form.is_always_given for form in (before, memory))
     change = MemoryChange(
-        stamp.n, memory.id, memory.version, status_before, memory.status, fields, stamp.by, stamp.at
+        stamp.n,
+        memory.id,
+        memory.version,
+        status_before,
+        memory.status,
+        fields,
+        stamp.by,
+        stamp.at,
+        is_of_a_rule,
     )
     return [memory, MemoryVersion(**asdict(memory), n=stamp.n), change]
 

@@ -39,7 +39,7 @@ Replacement = tuple[Record, Record | None]
 HELD: tuple[type[Record], ...] = (
     *(memories.Memory, memories.MemoryChange, memories.MemoryUse, handoffs.Handoff, sources.Source),
     *(skills.Skill, observations.Observation, records.Erasure),
-    *(agents.Agent, agents.DeltaPosition, messages.Message, messages.InboxMark),
+    *(agents.Agent, agents.RuleMark, agents.DeltaPosition, messages.Message, messages.InboxMark),
     *(claims.Claim, ballots.Ballot, board.Post, tasks.Task, workflows.Workflow),
     *(settings.Setting, settings.Brain, tokens.Token, agents.Session, receipts.Receipt),
 )
@@ -64,7 +64,8 @@ class State:
         self.skills = Table[skills.Skill]()
         self.observations = observations.Observations()
         self.erasures = Table[records.Erasure]()
-        self.agents = Table[agents.Agent]()
+        self.agents = agents.Agents()
+        self.rule_marks = Table[agents.RuleMark]()
         self.delta_positions = Table[agents.DeltaPosition]()
         self.messages = messages.Messages()
         self.inbox_marks = messages.InboxMarks()
@@ -92,13 +93,13 @@ class State:
         )
 
     def apply(self, event: Event, stamp: Stamp) -> list[Replacement]:
-        changed = FOLDS[type(event)](self, event, stamp)
+        changes = [self.put(record) for record in FOLDS[type(event)](self, event, stamp)]
         self.n, self.at = stamp.n, stamp.at
         if not event.bookkeeping:
             self.exists = True
             if not stamp.ballot_n:  # A proposer need not be there when the ballot ends.
-                changed += agents.seen(self, stamp)
-        return [self.put(record) for record in changed]
+                changes += map(self.put, agents.seen(self, stamp))
+        return changes
 
     def apply_entry(self, entry: Entry) -> list[Replacement]:
         stamp = entry.stamp

@@ -11,11 +11,13 @@ from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from eventlog.events.event import Metadata
+from eventlog.events.messages import ROLE_MARK, address
 from eventlog.events.tasks import (
     ENDED,
     CommentImported,
     LeaseLapsed,
     TaskCreated,
+    TaskHandedBack,
     TaskLeased,
     TaskRetried,
     TaskStatus,
@@ -68,11 +70,24 @@ class Task(Record, frozen=True):
     occurred_at: datetime | None = None
     import_digest: str | None = None
     comment_digests: tuple[str, ...] = ()  # So that an import repeats none of its comments.
+    fixed_term: bool = False
 
     @property
     def responsible(self) -> str | None:
         """The assignee, or else the holder if the lease still runs or the task has ended."""
-        return self.assignee or (self.holder if self.lease_expires_at or self.ended_at else None)
+        holder = self.holder if self.lease_expires_at or self.ended_at else None
+        return (holder or self.assignee) if self.is_for_a_role else (self.assignee or holder)
+
+    @property
+    def is_for_a_role(self) -> bool:
+        return (self.assignee or "").startswith(ROLE_MARK)
+
+    @property
+    def worker(self) -> str | None:
+        """Who has it in progress, with a lease or without."""
+        if self.status != "in_progress":
+            return None
+        return self.holder if self.lease_expires_at else self.started_by
 
 
 class TaskHistory(Record, frozen=True):
@@ -95,7 +110,10 @@ class Tasks(Table[Task]):
         super().__init__()
         self.waiting_on = self.lookup(lambda task: task.deps)
         self.children_of = self.lookup(lambda task: (task.parent,) if task.parent else ())
-        self.open_for = self.lookup(lambda t: (t.assignee,) if t.assignee and t.status not in ENDED else ())
+        self.open_for = self.lookup(
+            lambda t: (address(t.assignee),) if t.assignee and t.status not in ENDED else ()
+        )
+        self.in_hand_of = self.lookup(lambda t: (t.worker,) if t.worker else ())
         self.by_urgency = self.ordered(lambda task: ((task.status, (task.priority, task.n)),))
         self.by_lease = self.ordered(lambda t: ((None, t.lease_expires_at),) if t.lease_expires_at else ())
         self._order: WorkOrder | None = None
@@ -119,7 +137,9 @@ class Tasks(Table[Task]):
         return list(dict.fromkeys([*own, *self.order.inherited(task)])) if task.parent else own
 
     def is_ready(self, task: Task) -> bool:
-        return task.status == "pending" and not self.waits_for(task)
+        if task.status != "pending" or self.unfinished_deps(task):
+            return False
+        return not (task.parent and any(self.order.inherited(task)))
 
 
 @folds(TaskCreated)
@@ -167,6 +187,7 @@ def fold_lease(state: State, event: TaskLeased, stamp: Stamp) -> list[Record]:
         holder=stamp.by,
         fencing_token=stamp.n,
         lease_seconds=event.ttl_seconds,
+        fixed_term=event.fixed_term,
         lease_expires_at=stamp.at + timedelta(seconds=event.ttl_seconds),
     )
     return changed(task, stamp, "claimed", status=event.status)
@@ -190,6 +211,12 @@ def fold_lapse(state: State, event: LeaseLapsed, stamp: Stamp) -> list[Record]:
     return changed(task, stamp, "lease lapsed", status=event.status, assignee=event.assignee)
 
 
+@folds(TaskHandedBack)
+def fold_handing_back(state: State, event: TaskHandedBack, stamp: Stamp) -> list[Record]:
+    task = replace(state.tasks[event.id], lease_expires_at=None)
+    return changed(task, stamp, "handed back", status=event.status, assignee=event.assignee)
+
+
 @folds(TaskRetried)
 def fold_retry(state: State, event: TaskRetried, stamp: Stamp) -> list[Record]:
     task = state.tasks[event.id]
@@ -210,7 +237,8 @@ def changed(
     shown = tuple(
         name
         for name in fields
-        if name not in ("lease_expires_at", "lease_seconds", "import_digest", "blocked_upstream")
+        if name
+        not in ("lease_expires_at", "lease_seconds", "import_digest", "blocked_upstream", "fixed_term")
     )
     if "status" in fields:
         ended = fields["status"] in ENDED

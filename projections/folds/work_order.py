@@ -23,9 +23,9 @@ class WorkOrder:
         self._passed_down: dict[str, tuple[str, ...]] = {}
         self._behind: dict[str, set[str]] = {}
 
-    def inherited(self, task: Task) -> list[str]:
+    def inherited(self, task: Task) -> Iterator[str]:
         """The unfinished deps of its ancestors, except those that wait for this very task."""
-        return [dep for dep in self._from_above(task) if task.id not in self._waited_for_by(dep)]
+        return (dep for dep in self._from_above(task) if task.id not in self._waited_for_by(dep))
 
     def waits_for_children(self, task: Task) -> bool:
         children = self._open_children(task)
@@ -54,7 +54,8 @@ class WorkOrder:
         deps = self._passed_down[ancestor.id] if ancestor else ()
         for parent in reversed(unknown):
             if own := self._tasks.unfinished_deps(parent):
-                below = {descendant.id for descendant in self.descendants(parent)}
+                could_be_below = any(self._tasks[dep].parent for dep in own)
+                below = {task.id for task in self.descendants(parent)} if could_be_below else ()
                 deps = tuple(dict.fromkeys((*deps, *(dep for dep in own if dep not in below))))
             self._passed_down[parent.id] = deps
         return deps

@@ -109,15 +109,15 @@ TABLES = (
     SqlTable(
         "ballots",
         "Ballots on memories. `verdicts` has each voter's last word.",
-        _columns(Ballot, without=("proposer_verified", "last_vote")),
+        _columns(Ballot, without=("proposer_verified", "last_vote", "left")),
     ),
     SqlTable("votes", "Every vote, changed ones too. `ballot_n` is its ballot's `n`.", _columns(Vote)),
     SqlTable(
         "tasks",
         "Each task as it is now. `ready` is pending with nothing to wait for. `holder` had the latest lease.",
-        _columns(Task, without=("offered_n", "import_digest", "comment_digests", "started_by"))
+        _columns(Task, without=("offered_n", "import_digest", "comment_digests", "started_by", "fixed_term"))
         | {"ready": "BOOLEAN", "started_by": "VARCHAR"},
-        source=f"(SELECT *, id IN ({READY_IDS}) AS ready FROM tasks)",
+        source=f"(SELECT *, rowid, id IN ({READY_IDS}) AS ready FROM tasks)",
         recent=f"updated_at >= {BASE_AT} OR status = 'pending'",
         key=("id",),
     ),
@@ -153,5 +153,10 @@ TABLES = (
         _columns(Message),
         public=f"recipient = '{EVERYONE}'",
     ),
-    SqlTable("agents", "The agents that gave a name, and when each was seen.", _columns(Agent)),
+    SqlTable(
+        "agents",
+        "The agents that gave a name. If one announced a start: where it ran, its open `conversations`, "
+        "and when it ended.",
+        _columns(Agent, without=("lasting", "trusts_tools")),
+    ),
 )

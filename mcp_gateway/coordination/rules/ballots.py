@@ -2,7 +2,7 @@
 
 import msgspec
 
-from eventlog.events.ballots import BallotResult, Verdict, VoteCast, VotersNamed
+from eventlog.events.ballots import BallotResult, Verdict, VoteCast, VotersLeft, VotersNamed
 from eventlog.events.memories import MemoryUpdated
 from mcp_gateway.core.arguments import Command, Id, Names, Note
 from mcp_gateway.core.draft import Draft
@@ -11,6 +11,7 @@ from mcp_gateway.core.refusals import Refusal, listed
 from mcp_gateway.core.results import Result, snippet
 from mcp_gateway.memory.rules import revisions
 from mcp_gateway.memory.rules.revisions import QUORUM
+from mcp_gateway.memory.rules.voters import absent_voters
 from projections.folds.ballots import Ballot, BallotStatus
 from projections.folds.memories import LIVE, Memory, changed_fields
 from projections.folds.state import State
@@ -93,18 +94,35 @@ def vote(draft: Draft, command: CastVote) -> Tally:
             "forbidden",
             "Only an agent with a token of its own votes on a rule here: `fleetlog token create --agent`.",
         )
-    if ballot.named and draft.agent not in ballot.voters:
+    voter = draft.roster.voter(draft.agent, guarded=ballot.guarded)
+    if ballot.named and voter not in (*ballot.voters, *ballot.left):
         raise Refusal("forbidden", f"You are not among this ballot's voters: {listed(ballot.voters)}.")
-    if ballot.verdicts.get(draft.agent) != command.verdict or command.comment:
-        draft.emit(VoteCast(memory.id, command.verdict, command.comment or None))
-    ballot = ballots[ballot.n]
-    if result := result_of(ballot):
-        if result == "approved" and ballot.proposal:
-            revisions.apply(draft, ballot.proposal, ballot=ballot)
-        elif result == "rejected" and memory.status == "proposed":
-            draft.emit_for_ballot(MemoryUpdated(memory.id, status="rejected"), ballot, approved=False)
-        revisions.close_ballot(draft, ballot, result)
+    if voter != draft.agent and voter in ballot.verdicts:
+        draft.warn(
+            f"The agents of {voter} have one vote on a rule between them. Yours replaces the earlier one."
+        )
+    if ballot.verdicts.get(voter) != command.verdict or command.comment:
+        shared_as = None if voter == draft.agent else voter
+        draft.emit(VoteCast(memory.id, command.verdict, command.comment or None, shared_as))
+    settle(draft, ballots[ballot.n])
     return tally(ballots[ballot.n])
+
+
+def settle(draft: Draft, ballot: Ballot) -> None:
+    """Stop waiting for voters that are gone, and close the ballot if that or a vote has decided it."""
+    if not result_of(ballot) and (absent := absent_voters(draft, ballot)):
+        draft.emit(VotersLeft(ballot.memory_id, absent))
+        ballot = draft.state.ballots[ballot.n]
+    result, memory = result_of(ballot), draft.state.memories[ballot.memory_id]
+    if not result:
+        return
+    if result == "approved" and ballot.proposal:
+        if not ballot.guarded and revisions.is_guarded(draft, ballot.proposal):
+            return  # The workspace has guarded its rules since. The next vote starts this ballot again.
+        revisions.apply(draft, ballot.proposal, ballot=ballot)
+    elif result == "rejected" and memory.status == "proposed":
+        draft.emit_for_ballot(MemoryUpdated(memory.id, status="rejected"), ballot, approved=False)
+    revisions.close_ballot(draft, ballot, result)
 
 
 def _comes_late(draft: Draft, closed: Ballot, memory: Memory) -> bool:

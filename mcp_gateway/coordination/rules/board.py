@@ -8,7 +8,6 @@ from typing import Annotated
 from msgspec import Meta
 
 from eventlog.events.board import PostClosed, Posted, PostKind
-from mcp_gateway.coordination.rules.claims import rival_claim
 from mcp_gateway.core.arguments import LINKS_MAX, Command, Id, Note, Topic, described
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.parsing import TRUTH
@@ -16,7 +15,6 @@ from mcp_gateway.core.refusals import Refusal, listed
 from mcp_gateway.core.results import Result
 from mcp_gateway.core.times import rfc3339
 from projections.folds.board import Post
-from projections.folds.claims import folders_above
 from projections.folds.state import BEGINNING
 
 EDITING_FOR = timedelta(minutes=30)
@@ -86,25 +84,26 @@ def _shown_window(draft: Draft, kind: PostKind) -> list[Post]:
 
 
 def _recent_edits(draft: Draft, file: str) -> Iterator[Post]:
-    """The recent `editing` posts on this file, or on a folder above it."""
-    for path in (file, *folders_above(file)):
-        yield from takewhile(
-            lambda post: draft.now - post.at <= EDITING_FOR, draft.state.posts.editing.falling(path)
-        )
+    return draft.state.posts.editing(file, since=draft.now - EDITING_FOR)
 
 
 def _rivals(draft: Draft, files: tuple[str, ...]) -> dict[str, list[str]]:
     """The other agents in these files, and which files. The caller is warned of each."""
+
+    def is_rival(name: str) -> bool:
+        return not draft.state.agents.are_one(name, draft.agent)
+
     rivals: dict[str, list[str]] = {}
     for file in files:
         found = {}
-        if claim := rival_claim(draft.state, file, draft.agent):
+        claims = (claim for claim in draft.state.claims.overlapping(file) if is_rival(claim.holder))
+        if claim := next(claims, None):
             found[claim.holder] = (
                 f"{claim.holder} holds {claim.topic_name}, which covers {file}, until "
                 f"{rfc3339(claim.expires_at)}."
             )
         for post in _recent_edits(draft, file):
-            if post.agent != draft.agent:
+            if is_rival(post.agent):
                 found.setdefault(post.agent, f"{post.agent} was editing {file} at {rfc3339(post.at)}.")
         for rival, warning in found.items():
             rivals.setdefault(rival, []).append(file)

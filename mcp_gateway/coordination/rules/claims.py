@@ -4,7 +4,16 @@ from datetime import datetime, timedelta
 from typing import Annotated
 
 from eventlog.events.claims import ClaimLapsed, ClaimRenewed, TopicClaimed, TopicReleased
-from mcp_gateway.core.arguments import Command, Note, Serial, Topic, TtlSeconds, WaitSeconds, described
+from mcp_gateway.core.arguments import (
+    TTL_SECONDS,
+    Command,
+    Note,
+    Serial,
+    Topic,
+    TtlSeconds,
+    WaitSeconds,
+    described,
+)
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result
@@ -20,7 +29,7 @@ class ClaimTopic(Command, frozen=True, kw_only=True):
     again to renew."""
 
     topic_name: Topic
-    ttl_seconds: Annotated[TtlSeconds, described("Default 3600")] = 3600
+    ttl_seconds: Annotated[TtlSeconds, described("Default 3600")] | None = None
     wait_seconds: Annotated[WaitSeconds, described("Up to 50")] = 0
     reason: Note | None = None
 
@@ -52,7 +61,8 @@ def claim_topic(draft: Draft, command: ClaimTopic) -> HeldTopic:
         raise held(rival, advice="Pass wait_seconds, or take other work.")
     is_renewal = (own := draft.state.claims.get(topic)) and own.status == "held"
     event = ClaimRenewed if is_renewal else TopicClaimed
-    draft.emit(event(topic, draft.now + timedelta(seconds=command.ttl_seconds), command.reason or None))
+    expires_at = draft.now + timedelta(seconds=command.ttl_seconds or TTL_SECONDS)
+    draft.emit(event(topic, expires_at, command.reason or None, fixed_term=bool(command.ttl_seconds)))
     claim = draft.state.claims[topic]
     return HeldTopic(topic, claim.holder, claim.since, claim.expires_at, claim.fencing_token)
 

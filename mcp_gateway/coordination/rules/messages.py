@@ -2,16 +2,17 @@
 
 from typing import Annotated
 
-from eventlog.events.messages import EVERYONE, InboxRead
+from eventlog.events.messages import EVERYONE, ROLE_MARK, InboxRead, address
 from eventlog.format.names import GLOBAL
 from mcp_gateway.core.arguments import Command, Name, Note, described
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import did_you_mean
 from mcp_gateway.core.results import Result
+from mcp_gateway.core.times import rfc3339
 
 
 class Notify(Command, frozen=True, kw_only=True):
-    """Send a private message to one agent, or to all with *."""
+    """Send a private message to one agent, to a role's agents with @role, or to all with *."""
 
     agent_id: Annotated[Name, described("The recipient")]
     message: Note
@@ -24,16 +25,38 @@ class Notify(Command, frozen=True, kw_only=True):
 
 class MessageId(Result, frozen=True):
     id: str
+    recipients: tuple[str, ...] = ()  # For a role, the agents that have it now.
 
 
 def notify(draft: Draft, command: Notify) -> MessageId:
     recipient, agents = command.agent_id, draft.state.agents
-    if recipient != EVERYONE and recipient not in agents and draft.state.name != GLOBAL:
-        hint = did_you_mean(recipient, [agent.name for agent in agents.values()])
+    if recipient.startswith(ROLE_MARK) and recipient not in agents:
+        return _notify_role(draft, address(recipient), command.message)
+    draft.warn_if_ended(recipient, "and will not read this")
+    if (agent := agents.get(recipient)) and draft.roster.is_silent(draft.state, agent, draft.now):
+        draft.warn(
+            f"{recipient} has been silent since {rfc3339(draft.roster.last_heard(agent))}. The message waits."
+        )
+    if recipient != EVERYONE and not agent and draft.state.name != GLOBAL:
+        hint = did_you_mean(recipient, [known.name for known in agents.not_ended.rising()])
         draft.warn(
             f"No agent named {recipient!r} has been in {draft.state.name!r}. The message waits for one.{hint}"
         )
     return MessageId(draft.send_message(recipient, "notify", command.message))
+
+
+def _notify_role(draft: Draft, role: str, message: str) -> MessageId:
+    """Each gets a message of its own, so that an agent who takes the role later is not given old orders."""
+    agents = draft.state.agents
+    names = [
+        agent.name
+        for agent in agents.in_role(role.removeprefix(ROLE_MARK))
+        if not agents.are_one(agent.name, draft.agent)
+    ]
+    if not names:
+        draft.warn(f"No other living agent has the role {role}. The message waits a day for one to start.")
+    ids = [draft.send_message(name, "notify", message) for name in names or [role]]
+    return MessageId(ids[0], tuple(names))
 
 
 def mark_seen(began: int, read: InboxRead, draft: Draft) -> int:

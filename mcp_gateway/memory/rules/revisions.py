@@ -12,14 +12,13 @@ from eventlog.format.commits import Stamp
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.records import differences
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.memory.rules.voters import agents_of, default_voters
 from projections.folds import memories
 from projections.folds.ballots import Ballot
 from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, LIVE, EarlierStatus, Memory
 from projections.folds.state import State
 
 BALLOT_LIFETIME = timedelta(days=7)
-VOTERS_SEEN_WITHIN = timedelta(days=7)
-VOTERS_MAX = 200
 QUORUM = 2
 
 Revision = MemoryStored | MemoryUpdated | MemoryForgotten
@@ -125,7 +124,7 @@ def open_ballot(
         draft.warn("`voters` is ignored: every agent with a token of its own votes on a rule here.")
         named = ()
     require_quorum(named)
-    voters = tuple(named) or _recent_agents(draft, verified=guarded)
+    voters = tuple(named) or default_voters(draft, guarded=guarded)
     draft.emit(
         BallotOpened(
             memory_id, voters, draft.now + BALLOT_LIFETIME, proposal, named=bool(named), guarded=guarded
@@ -143,25 +142,11 @@ def require_quorum(named: Sequence[str]) -> None:
 def close_ballot(draft: Draft, ballot: Ballot, result: BallotResult) -> None:
     draft.emit(BallotClosed(ballot.memory_id, result))
     tally = f"{ballot.count('approve')} for, {ballot.count('reject')} against"
-    for agent in dict.fromkeys((*ballot.voters, ballot.opened_by)):
-        if agent in ballot.voters or agent in draft.state.agents:
-            draft.send_message(
-                agent,
-                "notify",
-                f"The ballot on [{ballot.memory_id}] is {result} ({tally}).",
-                about=ballot.memory_id,
-            )
-
-
-def _recent_agents(draft: Draft, *, verified: bool) -> tuple[str, ...]:
-    seen = {
-        agent.name: agent.last_verified_at if verified else agent.last_seen_at
-        for agent in draft.state.agents.values()
-    }
-    recent = sorted(
-        ((at, name) for name, at in seen.items() if at and draft.now - at <= VOTERS_SEEN_WITHIN), reverse=True
-    )
-    return tuple(sorted(name for _, name in recent[:VOTERS_MAX]))
+    voters = [name for names in agents_of(draft, ballot).values() for name in names]
+    opener = draft.state.agents.get(ballot.opened_by)
+    for agent in dict.fromkeys([*voters, *([opener.name] if opener else [])]):
+        message = f"The ballot on [{ballot.memory_id}] is {result} ({tally})."
+        draft.send_message(agent, "notify", message, about=ballot.memory_id)
 
 
 def _consequences(state: State, before: Memory | None, after: Memory) -> list[MemoryUpdated]:

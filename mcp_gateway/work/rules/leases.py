@@ -3,8 +3,18 @@
 from datetime import timedelta
 from typing import Annotated
 
-from eventlog.events.tasks import LeaseLapsed, TaskLeased, TaskUpdated
-from mcp_gateway.core.arguments import Command, Id, Tags, Title, TtlSeconds, WaitSeconds, described
+from eventlog.events.messages import address
+from eventlog.events.tasks import LeaseLapsed, TaskHandedBack, TaskLeased, TaskUpdated
+from mcp_gateway.core.arguments import (
+    TTL_SECONDS,
+    Command,
+    Id,
+    Tags,
+    Title,
+    TtlSeconds,
+    WaitSeconds,
+    described,
+)
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.work.rules.dependencies import require_task
 from mcp_gateway.work.rules.selection import GetTasks, matching
@@ -21,17 +31,22 @@ class ClaimTask(Command, frozen=True, kw_only=True):
     task_id: Id | None = None
     workflow: Title | None = None
     tags: Tags = ()
-    ttl_seconds: Annotated[TtlSeconds, described("Default 3600")] = 3600
+    ttl_seconds: Annotated[TtlSeconds, described("Default 3600")] | None = None
     wait_seconds: WaitSeconds = 0
 
 
 def available(state: State, command: ClaimTask, agent: str) -> Task | None:
-    """The task that `agent` may lease now. A task assigned to another agent is kept for that agent."""
+    """The task that `agent` may lease now. A task assigned to another agent or role is kept for that one."""
+    addresses = (None, *state.agents.addresses(agent))
     if command.task_id:
         task = require_task(state, command.task_id)
-        return task if can_make(state, task, "lease") and task.assignee in (None, agent) else None
+        return (
+            task
+            if can_make(state, task, "lease") and (task.assignee and address(task.assignee)) in addresses
+            else None
+        )
     ready = matching(state, GetTasks(ready=True, tags=command.tags, workflow=command.workflow))
-    ours = (task for task in ready if task.assignee in (None, agent))
+    ours = (task for task in ready if (task.assignee and address(task.assignee)) in addresses)
     return next((task for task in ours if not state.tasks.order.waits_for_children(task)), None)
 
 
@@ -39,19 +54,34 @@ def claim_task(draft: Draft, command: ClaimTask) -> Standing | None:
     draft.require_name("Claiming")
     state = draft.state
     own = state.tasks.get(command.task_id)
+    seconds, fixed_term = command.ttl_seconds or TTL_SECONDS, bool(command.ttl_seconds)
     if own and own.lease_expires_at and own.holder == draft.agent:
-        expires_at = draft.now + timedelta(seconds=command.ttl_seconds)
-        draft.emit(TaskUpdated(own.id, lease_expires_at=expires_at, lease_seconds=command.ttl_seconds))
+        expires_at = draft.now + timedelta(seconds=seconds)
+        draft.emit(
+            TaskUpdated(own.id, lease_expires_at=expires_at, lease_seconds=seconds, fixed_term=fixed_term)
+        )
         return standing(state, own.id, fencing_token=own.fencing_token)
     if task := available(state, command, draft.agent):
-        draft.emit(TaskLeased(task.id, command.ttl_seconds, status_after(state, task, "lease")))
+        draft.emit(TaskLeased(task.id, seconds, status_after(state, task, "lease"), fixed_term))
         return standing(state, task.id, fencing_token=state.n)
     return None
 
 
 def lapse(draft: Draft, task: Task) -> None:
-    """End a lease that ran out. The task loses its assignee too, so anyone may take it."""
+    """End a lease that ran out. The task loses its assignee too, unless that is a role."""
     assert task.holder
-    draft.emit(LeaseLapsed(task.id, task.holder, status_after(draft.state, task, "lapse"), assignee=None))
+    draft.emit(LeaseLapsed(task.id, task.holder, status_after(draft.state, task, "lapse"), _role_of(task)))
     message = f"Your lease on the task [{task.id}] ran out, and others may take it."
     draft.send_message(task.holder, "claim", message, about=task.id)
+
+
+def hand_back(draft: Draft, task: Task) -> None:
+    """The task keeps its last holder, whose late result still counts until another agent claims it."""
+    assert task.worker
+    draft.emit(
+        TaskHandedBack(task.id, task.worker, status_after(draft.state, task, "hand back"), _role_of(task))
+    )
+
+
+def _role_of(task: Task) -> str | None:
+    return task.assignee if task.is_for_a_role else None

@@ -37,7 +37,7 @@ def matching(state: State, filters: GetTasks) -> Iterator[Task]:
         for task in heapq.merge(*lists, key=lambda task: (task.priority, task.n)):
             if (
                 (not filters.workflow or filters.workflow in (task.workflow, task.workflow_id))
-                and filters.assignee in (None, task.responsible)
+                and filters.assignee in (None, task.responsible, task.assignee)
                 and filters.parent in (None, task.parent)
                 and (not tags or tags <= {tag.casefold() for tag in task.tags})
                 and (filters.ready is None or filters.ready == state.tasks.is_ready(task))

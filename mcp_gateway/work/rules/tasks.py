@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 from msgspec.structs import replace
 
+from eventlog.events.messages import address
 from eventlog.events.tasks import TaskCreated, TaskRetried, TaskStatus, TaskTakenOver, TaskUpdated
 from mcp_gateway.core.arguments import (
     HIDDEN,
@@ -123,6 +124,7 @@ def create_task(draft: Draft, command: CreateTask) -> Standing:
             f"There is already a task {command.id!r}. Change it with `update_task`, or choose another id.",
         )
     task_id = command.id or draft.new_id("task", command.title)
+    draft.warn_if_ended(command.assignee, "so nobody may take this task")
     dependencies.check(state, task_id, command.deps, command.parent)
     draft.emit(
         TaskCreated(
@@ -146,6 +148,7 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
     task = require_task(state, command.task_id)
     is_holder = _check_holder(draft, task, command)
     _warn_of_rival(draft, task, command)
+    draft.warn_if_ended(command.assignee, "so nobody may take this task")
     wanted: dict[str, Any] = {
         name: value
         for name in ("status", "title", "description", "deps", "priority", "tags")
@@ -165,7 +168,8 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
 
     takes_over = command.takeover and task.holder is not None and not is_holder
     if takes_over:
-        draft.emit(TaskTakenOver(task.id, task.holder or "", assignee=task.assignee and draft.agent))
+        assignee = draft.agent if task.assignee and not task.is_for_a_role else task.assignee
+        draft.emit(TaskTakenOver(task.id, task.holder or "", assignee=assignee))
     elif changes.get("assignee") not in (None, task.holder) and task.lease_expires_at:
         draft.warn(
             f"{task.holder} still holds the lease, until it lets go or {after.assignee} passes `takeover`."
@@ -218,7 +222,12 @@ def _warn_of_rival(draft: Draft, task: Task, command: UpdateTask) -> None:
     """A task that was started with no lease has no holder to guard it, so others are told who has it."""
     if not command.status or task.lease_expires_at or command.takeover:
         return
-    if task.status == "in_progress" and task.started_by not in (None, draft.agent):
-        draft.warn(f"{task.started_by} already has [{task.id}] in progress. Agree who goes on with it.")
-    elif command.status == "in_progress" and (command.assignee or task.assignee) not in (None, draft.agent):
-        draft.warn(f"[{task.id}] is assigned to {command.assignee or task.assignee}. Agree who does it.")
+    agents, assignee = draft.state.agents, command.assignee or task.assignee
+    if task.worker and not agents.are_one(task.worker, draft.agent):
+        draft.warn(f"{task.worker} already has [{task.id}] in progress. Agree who goes on with it.")
+    elif (
+        command.status == "in_progress"
+        and assignee
+        and address(assignee) not in agents.addresses(draft.agent)
+    ):
+        draft.warn(f"[{task.id}] is assigned to {assignee}. Agree who does it.")

@@ -11,7 +11,7 @@ from projections.folds.state import State
 from projections.folds.tasks import Task
 
 # A caller's move has the name of the status that it asks for.
-Move = Literal[TaskStatus, "lease", "lapse", "retry", "block", "unblock"]
+Move = Literal[TaskStatus, "lease", "lapse", "hand back", "retry", "block", "unblock"]
 
 ANY: tuple[TaskStatus, ...] = get_args(TaskStatus)
 
@@ -31,9 +31,10 @@ TRANSITIONS: dict[Move, Transition] = {
     "completed": Transition(ANY, "completed", needs_deps=True),
     "failed": Transition(ANY, "failed"),
     "cancelled": Transition(ANY, "cancelled"),
-    # By `claim_task`, and when its lease runs out.
+    # By `claim_task`, when its lease runs out, and when its agent ends.
     "lease": Transition(("pending",), "in_progress", needs_deps=True, keeps_lease=True),
     "lapse": Transition(("in_progress",), "pending"),
+    "hand back": Transition(("in_progress",), "pending"),
     # In a workflow: a node that has retries left, and one that waits on a failed or cancelled node.
     "retry": Transition(("failed",), "pending"),
     "block": Transition(("pending",), "blocked"),

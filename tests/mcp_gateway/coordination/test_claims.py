@@ -15,7 +15,7 @@ def test_a_topic_is_free_the_moment_its_lease_ends(story):
     assert story.refused(claim_topic, "builder", topic_name="deploy").code == "held"
     story.later(seconds=0.001)
     second = story.do(claim_topic, "builder", topic_name="deploy", ttl_seconds=60)
-    assert story.events == [TopicClaimed("deploy", NOON + timedelta(seconds=120))]
+    assert story.events == [TopicClaimed("deploy", NOON + timedelta(seconds=120), fixed_term=True)]
     assert second.fencing_token > first.fencing_token
     assert [message.kind for message in story.messages_to("planner")] == ["claim"]
 

@@ -1,0 +1,102 @@
+"""Who is working, idle or ended, on what and where."""
+
+from datetime import datetime, timedelta
+
+from mcp_gateway.coordination.rules.board import EDITING_FOR
+from mcp_gateway.core.arguments import Arguments, Limit
+from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.core.roster import Activity
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from projections.folds.agents import Agent
+
+RECENT = timedelta(days=1)
+ORDER: tuple[Activity, ...] = ("working", "idle", "unannounced", "ended")
+SHOWN_MAX = 20
+
+
+class ListAgents(Arguments, frozen=True, kw_only=True):
+    """The living agents, and then the others of the last day, or `all`."""
+
+    all: bool = False
+    limit: Limit = 50
+
+
+class TaskInHand(Result, frozen=True):
+    id: str
+    title: str
+
+
+class ListedAgent(Result, frozen=True):
+    name: str
+    status: Activity
+    last_heard_at: datetime
+    tasks: list[TaskInHand]
+    claims: list[str]
+    editing: list[str]
+    silent: bool = False
+    role: str | None = None
+    client: str | None = None
+    host: str | None = None
+    worktree: str | None = None
+    branch: str | None = None
+    commit: str | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    part: str | None = None
+    belongs_to: tuple[str, ...] = ()
+
+
+class AgentList(Result, frozen=True):
+    agents: list[ListedAgent]
+    more: bool
+
+
+async def list_agents(call: Call, command: ListAgents) -> AgentList:
+    roster, now, budget = call.roster, call.now, Budget(command.max_tokens)
+    agents = [
+        agent
+        for agent in call.state.agents.values()
+        if command.all or agent.conversations or now - roster.last_heard(agent) < RECENT
+    ]
+    agents.sort(
+        key=lambda agent: (
+            ORDER.index(roster.activity(agent, now)),
+            now - roster.last_heard(agent),
+            agent.name,
+        )
+    )
+    listed = budget.take((_listed(call, agent) for agent in agents), command.limit)
+    call.warn_of_more(budget, "raise `limit`")
+    return AgentList(listed, budget.more)
+
+
+def _listed(call: Call, agent: Agent) -> ListedAgent:
+    state, roster, now = call.state, call.roster, call.now
+    posts = sorted(state.posts.edits_by(agent.name), key=lambda post: -post.n)
+    files = dict.fromkeys(file for post in posts if now - post.at <= EDITING_FOR for file in post.files)
+    whereabouts = (
+        "role",
+        "client",
+        "host",
+        "worktree",
+        "branch",
+        "commit",
+        "started_at",
+        "ended_at",
+        "part",
+        "belongs_to",
+    )
+    return ListedAgent(
+        agent.name,
+        roster.activity(agent, now),
+        roster.last_heard(agent),
+        [TaskInHand(task.id, task.title) for task in state.tasks.in_hand_of(agent.name)[:SHOWN_MAX]],
+        [claim.topic_name for claim in state.claims.held_by(agent.name)[:SHOWN_MAX]],
+        list(files)[:SHOWN_MAX],
+        silent=roster.is_silent(state, agent, now),
+        **{name: getattr(agent, name) for name in whereabouts},
+    )
+
+
+OPERATIONS = [Operation("list_agents", ListAgents, AgentList, list_agents, scope="read")]

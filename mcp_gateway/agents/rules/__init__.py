@@ -1,0 +1,1 @@
+"""The pure part of agents: each rule reads state and emits events, or refuses."""

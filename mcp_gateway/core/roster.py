@@ -1,0 +1,56 @@
+"""Who is there just now. The log says who has started and ended. What was heard since is kept outside it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from mcp_gateway.core.access import prefixes_of
+from projections.folds.agents import Agent
+from projections.folds.state import State
+
+WORKING_FOR = timedelta(minutes=2)
+SILENT_AFTER = timedelta(minutes=10)
+
+Activity = Literal["working", "idle", "ended", "unannounced"]
+
+
+class Heard(NamedTuple):
+    at: datetime
+    is_working: bool
+
+
+@dataclass(frozen=True)
+class Roster:
+    heard: Mapping[str, Heard] = field(default_factory=dict)
+    # A gateway cannot call an agent silent for the time before it listened. Without this, none is.
+    listening_since: datetime | None = None
+    system: State | None = None
+
+    def last_heard(self, agent: Agent) -> datetime:
+        return (
+            max(agent.last_seen_at, heard.at) if (heard := self.heard.get(agent.name)) else agent.last_seen_at
+        )
+
+    def activity(self, agent: Agent, now: datetime) -> Activity:
+        if not agent.conversations:
+            return "ended" if agent.has_ended else "unannounced"
+        heard = self.heard.get(agent.name)
+        return "working" if heard and heard.is_working and now - heard.at < WORKING_FOR else "idle"
+
+    def is_silent(self, state: State, agent: Agent, now: datetime) -> bool:
+        """Its host may be dead or only asleep, so this never ends it."""
+        if not (agent.conversations and self.listening_since):
+            return False
+        last = max(self.last_heard(state.agents[name]) for name in state.agents.family(agent.name))
+        return now - max(last, self.listening_since) > SILENT_AFTER
+
+    def is_absent(self, state: State, name: str, now: datetime) -> bool:
+        agent = state.agents.get(name)
+        return agent is not None and (agent.has_ended or self.is_silent(state, agent, now))
+
+    def voter(self, name: str, *, guarded: bool) -> str:
+        """The name under which an agent's vote counts. On a rule, all agents of one token have one vote."""
+        if not (guarded and self.system):
+            return name
+        return next((prefix for prefix in prefixes_of(name) if self.system.tokens.with_prefix(prefix)), name)

@@ -1,0 +1,57 @@
+"""Who votes on a ballot: the agents that are there, each conversation once."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from mcp_gateway.core.draft import Draft
+from projections.folds.agents import Agent
+from projections.folds.ballots import Ballot
+
+SEEN_WITHIN = timedelta(days=7)  # For a name that announces no start, and so no end either.
+VOTERS_MAX = 200
+
+
+def default_voters(draft: Draft, *, guarded: bool) -> tuple[str, ...]:
+    """On a guarded ballot, only those that a token vouches for."""
+    present = sorted(_present(draft, guarded), key=lambda agent: (draft.roster.last_heard(agent), agent.name))
+    latest_first = dict.fromkeys(
+        draft.roster.voter(agent.name, guarded=guarded) for agent in reversed(present)
+    )
+    return tuple(sorted(list(latest_first)[:VOTERS_MAX]))
+
+
+def agents_of(draft: Draft, ballot: Ballot) -> dict[str, list[str]]:
+    """For each voter, the agents that can cast its vote and have not ended."""
+    agents = draft.state.agents
+    found: dict[str, list[str]] = {voter: [] for voter in ballot.voters}
+    for agent in agents.not_ended.rising():
+        if (voter := draft.roster.voter(agent.name, guarded=ballot.guarded)) in found:
+            found[voter].append(agent.name)
+    # A named voter may be yet to come.
+    return {
+        voter: names or [voter] * (ballot.named and voter not in agents) for voter, names in found.items()
+    }
+
+
+def absent_voters(draft: Draft, ballot: Ballot) -> tuple[str, ...]:
+    """Of those that the ballot waits for."""
+    agents = agents_of(draft, ballot)
+    return tuple(
+        voter
+        for voter in ballot.waiting_for
+        if all(draft.roster.is_absent(draft.state, name, draft.now) for name in agents[voter])
+    )
+
+
+def _present(draft: Draft, guarded: bool) -> Iterator[Agent]:
+    state = draft.state
+    for agent in state.agents.not_ended.rising():
+        seen_at = agent.last_verified_at if guarded else agent.last_seen_at
+        if not agent.conversations:
+            is_there = seen_at is not None and draft.now - seen_at <= SEEN_WITHIN
+        else:
+            # A model that passes a name of its own will vote under that name.
+            has_alias = any(part.part == "alias" for part in state.agents.parts_of(agent.name))
+            is_there = bool(seen_at) and agent.part != "subagent" and not has_alias
+        if is_there and not draft.roster.is_silent(state, agent, draft.now):
+            yield agent

@@ -1,0 +1,86 @@
+"""Topics as paths: when two of them mean the same file.
+
+A topic that ends in `/` is a folder. One with a `*`, and a `/` or a `.` to show that it is about files, is a
+pattern. All else is literal, brackets too, since `app/[id]/page.tsx` is a real name.
+"""
+
+from functools import lru_cache
+
+EVERY_PATH = "./"
+ANY_DEPTH = "**"
+
+
+def is_pattern(topic: str) -> bool:
+    return "*" in topic and ("/" in topic or "." in topic) and "://" not in topic
+
+
+def is_wide(topic: str) -> bool:
+    return topic.endswith("/") or is_pattern(topic)
+
+
+def folders_above(topic: str) -> list[str]:
+    """The folders that cover this topic."""
+    folders = [topic[: end + 1] for end, character in enumerate(topic[:-1]) if character == "/"]
+    return folders if topic == EVERY_PATH or topic.startswith("/") else [EVERY_PATH, *folders]
+
+
+def overlap(topic: str, other: str) -> bool:
+    """Whether some path is covered by both."""
+    if not (is_pattern(topic) or is_pattern(other)):
+        return topic == other or topic in folders_above(other) or other in folders_above(topic)
+    if topic.startswith("/") != other.startswith("/"):
+        return False
+    ours, theirs = _steps(topic), _steps(other)
+    # Walk both at once. A pair says how many steps of each have been matched.
+    reached, unvisited = {(0, 0)}, [(0, 0)]
+    while unvisited:
+        here, there = unvisited.pop()
+        mine, yours = ours[here : here + 1], theirs[there : there + 1]
+        if not (mine or yours):
+            return True
+        if _DEEP in (*mine, *yours):  # It may stand for no step, or take in the other's next one.
+            moves = [(here + 1, there)] * bool(mine) + [(here, there + 1)] * bool(yours)
+        else:
+            moves = [(here + 1, there + 1)] if mine and yours and _names_meet(mine[0], yours[0]) else []
+        unvisited += (move for move in moves if move not in reached)
+        reached.update(moves)
+    return False
+
+
+Step = tuple[str, ...]  # A name, as the pieces between its stars.
+_DEEP: Step = ()
+_ANY_NAME: Step = ("", "")
+
+
+@lru_cache(maxsize=4096)
+def _steps(topic: str) -> tuple[Step, ...]:
+    names = [] if topic == EVERY_PATH else topic.removesuffix("/").split("/")
+    steps: list[Step]
+    if not is_pattern(topic):
+        steps = [(name,) for name in names]
+    else:
+        steps = [_DEEP if name == ANY_DEPTH else tuple(name.split("*")) for name in names]
+        if "/" not in topic:  # As in .gitignore, `*.py` is at any depth.
+            steps.insert(0, _DEEP)
+    if topic.endswith("/"):
+        steps.append(_ANY_NAME)
+    elif steps[-1] == _DEEP:
+        steps[-1] = _ANY_NAME
+    return (*steps, _DEEP) if steps[-1] == _ANY_NAME else tuple(steps)
+
+
+def _names_meet(one: Step, other: Step) -> bool:
+    if len(one) == 1:
+        one, other = other, one
+    if len(one) == 1:
+        return one == other
+    if len(other) > 1:  # With a star in each, only their ends can disagree.
+        starts, ends = sorted((one[0], other[0]), key=len), sorted((one[-1], other[-1]), key=len)
+        return starts[1].startswith(starts[0]) and ends[1].endswith(ends[0])
+    (name,), (first, *middle, last) = other, one
+    position = len(first)
+    for piece in middle:
+        if (position := name.find(piece, position)) < 0:
+            return False
+        position += len(piece)
+    return name.startswith(first) and name.endswith(last) and position <= len(name) - len(last)
