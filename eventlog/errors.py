@@ -9,6 +9,10 @@ class Unavailable(LogError):
     """The log cannot be reached, or takes no writes. Nothing was written."""
 
 
+class NoRoom(Unavailable):
+    """The log's disk or store is full, so trying again at once is of no use."""
+
+
 class OutcomeUnknown(LogError):
     """A commit was sent, and whether it was stored could not be found out."""
 
@@ -22,4 +26,8 @@ class Unreadable(LogError):
 
 
 class Diverged(LogError):
-    """The log no longer holds what was read from it: an older store was put back."""
+    """The log no longer holds what was read from it: its end was lost, or an older store was put back."""
+
+
+class ReaderFailed(LogError):
+    """A fault of fleetlog's own left a commit half applied. Reading anew may go better."""

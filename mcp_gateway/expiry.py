@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from eventlog.format.commits import encode
 from mcp_gateway.coordination.rules import claims
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.memory.rules.revisions import close_ballot
@@ -12,6 +13,7 @@ from projections.folds.state import State
 from projections.folds.tasks import Task
 
 EVENTS_PER_COMMIT = 300
+BYTES_PER_COMMIT = 256 * 1024  # With their envelopes, and one more lapse, they still fit.
 
 
 def is_due(state: State, now: datetime) -> bool:
@@ -20,8 +22,9 @@ def is_due(state: State, now: datetime) -> bool:
 
 def expire(draft: Draft) -> bool:
     """False if more is due than one commit holds."""
+    size = 0
     while due := _next_due(draft.state, draft.now):
-        if len(draft.events) >= EVENTS_PER_COMMIT:
+        if (before := len(draft.events)) >= EVENTS_PER_COMMIT or size >= BYTES_PER_COMMIT:
             return False
         match due:
             case Claim():
@@ -30,6 +33,7 @@ def expire(draft: Draft) -> bool:
                 leases.lapse(draft, due)
             case Ballot():
                 close_ballot(draft, due, "void")
+        size += sum(len(encode(event)) for event, _ in draft.events[before:])
     return True
 
 

@@ -16,7 +16,9 @@ from pathlib import Path
 from eventlog.embedded import EmbeddedServer, ServerError
 from eventlog.errors import LogError
 from eventlog.jetstream.connection import NatsAddress
+from eventlog.shortages import shortage_behind
 from mcp_gateway import catalog, expiry
+from mcp_gateway.runtime import open_files
 from mcp_gateway.runtime.data_folder import DataFolder, StartError
 from mcp_gateway.runtime.gateway import Gateway, GatewayOptions
 from mcp_gateway.runtime.logs import configure_logs
@@ -59,6 +61,7 @@ def serve(options: ServeOptions, *, progress: Say, announce: Say) -> None:
     """Serve until SIGTERM or Ctrl-C. Raises `StartError`."""
     configure_logs(options.log_level)
     _check(options)
+    open_files.raise_limit()
     sys.setswitchinterval(THREAD_TURN_SECONDS)
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     folder = DataFolder(options.data)
@@ -69,9 +72,9 @@ def serve(options: ServeOptions, *, progress: Say, announce: Say) -> None:
         asyncio.Runner(loop_factory=_new_loop) as runner,
     ):
         try:
-            runner.run(_serve(options, folder, listener, progress, announce))
+            runner.run(_serve(options, folder, listener, _best_effort(progress), announce))
         except (LogError, ServerError, ModelMisconfigured, CheckpointError) as error:
-            raise StartError(str(error)) from None
+            raise StartError(shortage_behind(error) or str(error)) from None
         except asyncio.CancelledError:
             return  # Stopped while starting.
 
@@ -88,6 +91,7 @@ async def _serve(
         address = NatsAddress(
             options.nats or "", options.nats_creds, options.nats_ca, options.nats_cert, options.nats_key
         )
+        embedded = None
         if not options.nats:
             embedded = EmbeddedServer(folder.nats, progress=progress, max_store_bytes=options.max_store_bytes)
             await running.enter_async_context(embedded)
@@ -107,6 +111,7 @@ async def _serve(
             is_exposed=is_exposed,
             calls_per_second=options.rate_limit,
             repositories=options.repo,
+            embedded=embedded,
         )
         gateway = await running.enter_async_context(Gateway(address, settings, expiry, progress))
         has_tokens = gateway.system.tokens.valid.count() > 0
@@ -169,8 +174,8 @@ async def _listen_until_stopped(
 
 
 def _remarks(gateway: Gateway) -> Iterator[str]:
-    if trouble := gateway.replica.follower.failure:
-        yield str(trouble)
+    for trouble in gateway.health.troubles():
+        yield trouble.message
     if (replicas := gateway.replica.stream.replicas) < gateway.options.replicas:
         yield (
             f"The log was made with {replicas} replica(s), and --replicas only applies to a new one. "
@@ -179,6 +184,16 @@ def _remarks(gateway: Gateway) -> Iterator[str]:
     for name, workspace in gateway.replica.workspaces.items():
         if hint := gateway.semantics.language_hint_for(workspace):
             yield f"Workspace {name}: {hint}"
+
+
+def _best_effort(say: Say) -> Say:
+    """The output may go to a file on a disk that is full."""
+
+    def try_to_say(text: str) -> None:
+        with contextlib.suppress(OSError):
+            say(text)
+
+    return try_to_say
 
 
 def _own_url(options: ServeOptions, listener: socket.socket) -> str:

@@ -264,6 +264,7 @@ ROUTE_CASES = {
     "/mcp/": (None, False),
     "/api/{name}": (None, False),
     "/healthz": ("/healthz", True),
+    "/readyz": ("/readyz", True),
     "/metrics": ("/metrics", False),
     "/openapi.json": ("/openapi.json", True),
     "/tables.zip": ("/tables.zip", False),

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import random
 import secrets
@@ -17,6 +18,9 @@ from urllib.parse import urlsplit
 
 from eventlog.embedded.errors import ServerError
 from eventlog.embedded.finding import find_server, server_version
+from eventlog.format.names import NAME_PREFIX
+from eventlog.shortages import room_on
+from eventlog.supervision import Chores
 
 HOST = "127.0.0.1"
 # Below the ports that systems give to outgoing connections, one of which could take ours during a restart.
@@ -24,6 +28,9 @@ PORTS = range(20_000, 32_000)
 PORT_ATTEMPTS = 5
 START_SECONDS_MAX = 600  # A large store is checked block by block after a crash.
 RESTART_PAUSE_SECONDS_MAX = 5.0
+# NATS's own default is fixed at its start. Writers ask the disk instead, each time: see `require_room`.
+NO_LIMIT_BYTES = 2**50
+FULL_BELOW_BYTES = 2**20
 KEEPER = Path(__file__).with_name("keeper.py")
 
 
@@ -43,7 +50,8 @@ class EmbeddedServer:
     ) -> None:
         self._folder = folder.absolute()
         self._progress = progress
-        self._max_store_bytes = max_store_bytes
+        self._max_store_bytes = NO_LIMIT_BYTES if max_store_bytes is None else max_store_bytes
+        self._is_up = self._disk_was_full = False
 
     @property
     def syncs_every_write(self) -> bool:
@@ -56,16 +64,35 @@ class EmbeddedServer:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             await self._start_on_a_free_port()
         except OSError as error:
-            raise ServerError(f"nats-server cannot run in {self._folder}: {error}") from None
-        self._supervisor = asyncio.create_task(self._supervise())
+            cause = "disk full. Free some space" if error.errno == errno.ENOSPC else error
+            raise ServerError(f"nats-server cannot run in {self._folder}: {cause}") from None
+        self._chores = Chores()
+        self._chores.repeat("nats-server", self._start_again_when_it_ends, every=0)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._supervisor.cancel()
         try:
-            await asyncio.wait([self._supervisor])
+            await self._chores.stop()
         finally:
             await self._stop()
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    def restart(self) -> None:
+        """The only cure for a server that has met a full disk. It returns at once."""
+        if self._keeper.stdin and self._is_up:
+            self._is_up = False
+            self._keeper.stdin.close()
+
+    def restart_if_disk_was_full(self) -> None:
+        """Call it often. Once there is room again, it restarts a server that may have met the full disk."""
+        if shutil.disk_usage(self._folder).free < FULL_BELOW_BYTES:
+            self._disk_was_full = True
+        elif self._disk_was_full and room_on(self._folder) > 0:
+            self._disk_was_full = False
+            self.restart()
 
     async def _start_on_a_free_port(self) -> None:
         port, password = self._last_address()
@@ -87,20 +114,19 @@ class EmbeddedServer:
                 return last.port, last.password
         return _free_port(), secrets.token_hex(24)
 
-    async def _supervise(self) -> None:
-        while True:
-            await self._keeper.wait()
-            await self._stop()
+    async def _start_again_when_it_ends(self) -> None:
+        await self._keeper.wait()
+        if self._is_up:
             self._progress("nats-server stopped unexpectedly; starting it again")
-            pause_seconds = 0.05
-            while True:
-                await asyncio.sleep(pause_seconds)
-                try:
-                    await self._start()
-                    break
-                except (ServerError, OSError) as error:
-                    self._progress(f"{error}; trying again")
-                    pause_seconds = min(pause_seconds * 4, RESTART_PAUSE_SECONDS_MAX)
+        await self._stop()
+        pause_seconds = 0.05
+        while True:
+            await asyncio.sleep(pause_seconds)
+            try:
+                return await self._start()
+            except (ServerError, OSError) as error:
+                self._progress(f"{error}; trying again")
+                pause_seconds = min(pause_seconds * 4, RESTART_PAUSE_SECONDS_MAX)
 
     async def _start(self) -> None:
         with open(self._folder / "nats.log", "ab", opener=_open_privately) as log:
@@ -143,10 +169,12 @@ class EmbeddedServer:
         self._write("last-url", self.url)
         self._write("url", self.url)
         self._write("pid", str(self.pid))
+        self._is_up = True
         return True
 
     async def _stop(self) -> None:
         assert self._keeper.stdin
+        self._is_up = False
         self._keeper.stdin.close()
         killed = await self._keeper.wait() < 0
         if killed and sys.platform == "darwin":
@@ -160,15 +188,8 @@ class EmbeddedServer:
             f"server_name: {name}\n"
             f"listen: {HOST}:{self._port}\n"
             f'authorization {{ user: fleetlog, password: "{self._password}" }}\n'
-            f'jetstream {{ store_dir: "store", max_file_store: {self._store_limit_bytes()}{sync} }}\n'
+            f'jetstream {{ store_dir: "store", max_file_store: {self._max_store_bytes}{sync} }}\n'
         )
-
-    def _store_limit_bytes(self) -> int:
-        """By default, what is stored and most of what is free: writes are refused before the disk fills."""
-        if self._max_store_bytes is not None:
-            return self._max_store_bytes
-        stored = sum(file.stat().st_size for file in self._folder.glob("store/**/*.blk"))
-        return stored + shutil.disk_usage(self._folder).free * 9 // 10
 
     def _write(self, name: str, text: str) -> None:
         draft = self._folder / f"{name}.new"
@@ -180,6 +201,13 @@ class EmbeddedServer:
         lines = (self._folder / "nats.log").read_bytes()[log_start:].decode(errors="replace").splitlines()
         complaints = [line for line in lines if "[FTL]" in line] or lines or ["it gave no reason"]
         return complaints[-1].rpartition("[FTL] ")[2]
+
+
+def stored_generations(folder: Path) -> list[int]:
+    """The log's streams that have commits in this server's folder, whether or not NATS can open them."""
+    blocks = folder.glob(f"store/jetstream/*/streams/{NAME_PREFIX}*/msgs/*.blk")
+    numbers = {block.parts[-3].removeprefix(NAME_PREFIX) for block in blocks if block.stat().st_size}
+    return sorted(int(number) for number in numbers if number.isdigit())
 
 
 def _open_privately(path: str, flags: int) -> int:

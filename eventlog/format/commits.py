@@ -163,7 +163,7 @@ def read_after(head: Head, commit: Commit) -> tuple[list[Entry], Head]:
     if commit.prev_hash != head.hash:
         raise Unreadable(
             f"The hash chain of workspace {commit.workspace!r} breaks after event {head.n}. "
-            "Run `fleetlog verify`, and restore a backup."
+            "Run `fleetlog verify`, and then `fleetlog recover`, or restore a backup."
         )
     entries = [decode_event(stored) for stored in commit.events]
     return entries, extend(head, entries)

@@ -4,6 +4,7 @@ import re
 
 GLOBAL = "global"
 SYSTEM = "_system"
+NAME_PREFIX = "FLEETLOG_"  # A stream is named by this and its generation.
 
 _USER_WORKSPACE = re.compile(r"[^\W_][\w.-]{0,63}")
 

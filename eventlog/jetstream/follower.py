@@ -6,14 +6,16 @@ import time
 from hashlib import sha256
 from typing import Protocol
 
+import structlog
 from msgspec import Struct
 
-from eventlog.errors import Diverged, LogError, Unavailable
+from eventlog.errors import Diverged, LogError, ReaderFailed, Unavailable
 from eventlog.jetstream.stream import Stream, StreamMessage
 from eventlog.jetstream.subscription import subscribe
 
-RESUBSCRIBE_PAUSE_SECONDS = 0.2
 COMMITS_BETWEEN_RESTS = 64
+
+log = structlog.get_logger()
 
 
 class Position(Struct, frozen=True):
@@ -24,6 +26,9 @@ class Position(Struct, frozen=True):
 
 
 class Reader(Protocol):
+    @property
+    def has_backlog(self) -> bool: ...
+
     def apply(self, message: StreamMessage) -> None: ...
 
     async def rest(self) -> None:
@@ -54,13 +59,11 @@ class Follower:
         """After a reconnect, the server may have another store than before."""
         return self._checked_reconnects != self._stream.client.stats["reconnects"]
 
-    async def run(self) -> None:
-        """Follow until the log turns out unreadable or diverged, and leave that in `failure`."""
-        while not self.failure:
-            with contextlib.suppress(LogError):
-                await self.check()
-                await self._follow_consumer()
-            await asyncio.sleep(RESUBSCRIBE_PAUSE_SECONDS)
+    async def follow(self) -> None:
+        """Follow for as long as one consumer lasts. Call it again when it returns or raises."""
+        if not self.failure:
+            await self.check()
+            await self._follow_consumer()
 
     async def catch_up(self) -> None:
         """Return once everything that was in the log at this call has been applied."""
@@ -72,7 +75,7 @@ class Follower:
     async def reach(self, message: StreamMessage) -> None:
         """Apply a message that is known to be in the log, after any that come before it."""
         await self._fetch_through(message.sequence - 1)
-        self._apply(message)
+        await self._apply(message)
 
     async def confirm(self) -> None:
         """Return once the server that is connected now is known to hold the log that was read."""
@@ -108,7 +111,7 @@ class Follower:
                 if message.sequence > self.sequence + 1:
                     await self._fetch_through(self.sequence + 1)
                     return
-                self._apply(message)
+                await self._apply(message)
                 if message.sequence % COMMITS_BETWEEN_RESTS == 0:
                     await self._reader.rest()
 
@@ -119,7 +122,7 @@ class Follower:
             await self.confirm()
             started, known = time.monotonic(), self.sequence
             if newer := await self._stream.first_after(known):
-                self._apply(newer)
+                await self._apply(newer)
                 if last := await self._stream.last():
                     await self.reach(last)
             self.caught_up_at = started
@@ -129,9 +132,9 @@ class Follower:
             message = await self._stream.first_after(self.sequence)
             if message is None:
                 raise Unavailable("NATS is changing its leader. Try again shortly.")
-            self._apply(message)
+            await self._apply(message)
 
-    def _apply(self, message: StreamMessage) -> None:
+    async def _apply(self, message: StreamMessage) -> None:
         if self.failure:
             raise self.failure
         if message.sequence <= self.sequence:
@@ -141,7 +144,16 @@ class Follower:
         except LogError as error:
             self.failure = error
             raise
+        except Exception as error:
+            log.exception("commit_not_applied", sequence=message.sequence)
+            self.failure = ReaderFailed(
+                f"The gateway met a fault of its own at commit {message.sequence} ({type(error).__name__}), "
+                "which its log has. It keeps trying."
+            )
+            raise self.failure from error
         self._last, self.sequence = message, message.sequence
+        if self._reader.has_backlog:
+            await self._reader.rest()
 
 
 def _position_of(message: StreamMessage) -> Position:

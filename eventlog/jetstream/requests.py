@@ -6,7 +6,7 @@ import msgspec
 import nats.errors
 from nats.aio.client import Client
 
-from eventlog.errors import Unavailable
+from eventlog.errors import NoRoom, Unavailable
 
 REQUEST_SECONDS = 2.0
 
@@ -26,11 +26,15 @@ class NoAnswer(Unavailable):
 
 
 class Declined(Unavailable):
+    advice = "Try again shortly."
+
     def __init__(self, error: dict[str, Any]) -> None:
         self.code: int = error.get("err_code", 0)
-        full = self.code in STORE_FULL
-        advice = "Its store is full: free disk space or raise its limit." if full else "Try again shortly."
-        super().__init__(f"NATS declined ({error.get('description')}). {advice}")
+        super().__init__(f"NATS declined ({error.get('description')}). {self.advice}")
+
+
+class StoreFull(Declined, NoRoom):
+    advice = "Its store is full, or its disk (disk full): free disk space or raise its limit."
 
 
 async def request(
@@ -47,7 +51,7 @@ async def request(
         raise NoAnswer(error) from None
     reply: dict[str, Any] = msgspec.json.decode(message.data)
     if "error" in reply:
-        raise Declined(reply["error"])
+        raise (StoreFull if reply["error"].get("err_code") in STORE_FULL else Declined)(reply["error"])
     return reply
 
 

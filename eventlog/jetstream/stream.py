@@ -7,23 +7,31 @@ from base64 import b64decode
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, Self
 
+import msgspec
 from nats.aio.client import Client
 
-from eventlog.errors import LogError, OutcomeUnknown, Overtaken, Unavailable
-from eventlog.format.names import subject_token
+from eventlog.errors import LogError, NoRoom, OutcomeUnknown, Overtaken, Unavailable
+from eventlog.format.names import NAME_PREFIX, subject_token
 from eventlog.jetstream import requests
 from eventlog.jetstream.requests import Declined, NoAnswer
 
-NAME_PREFIX = "FLEETLOG_"
 # Ends the description of a stream that a restore or an erase is still filling.
 INCOMPLETE = " incomplete"
 OPEN_SECONDS = 30
+DESCRIPTION_LOST = (
+    "NATS has lost its description of the log's stream (the file `meta.inf`), but has the commits. "
+    "Stop every gateway and run `fleetlog recover`."
+)
 RETRY_PAUSE_SECONDS = (0.002, 0.25)  # The first pause, which doubles up to the second.
 
 
 class StreamMessage(NamedTuple):
     sequence: int
     data: bytes
+
+
+class _OfLog(msgspec.Struct):
+    log_id: str
 
 
 class Stream:
@@ -48,6 +56,7 @@ class Stream:
         while True:
             try:
                 streams = await cls.existing(client) or [await cls.create(client, replicas=replicas)]
+                stored_id = await streams[0].stored_log_id()
                 break
             except Unavailable as error:
                 if time.monotonic() > deadline:
@@ -56,7 +65,11 @@ class Stream:
                     ) from None
                 await asyncio.sleep(0.25)
         if len(streams) > 1 or not streams[0].is_usable:
-            raise LogError("A `fleetlog erase` or `fleetlog restore` was cut off. Run it again to finish it.")
+            raise LogError(
+                "A `fleetlog erase`, `restore` or `recover` was cut off. Run it again to finish it."
+            )
+        if stored_id != streams[0].log_id:
+            raise LogError(DESCRIPTION_LOST)
         _require_safe_appends(client, streams[0].replicas)
         return streams[0]
 
@@ -88,6 +101,14 @@ class Stream:
 
     def subject(self, workspace: str) -> str:
         return f"fleetlog.{self.generation}.{subject_token(workspace)}"
+
+    async def stored_log_id(self) -> str:
+        """The id in the commits. A stream that is created over the files of a lost one has another."""
+        first = await self.first_after(0)
+        try:
+            return msgspec.json.decode(first.data, type=_OfLog).log_id if first else self.log_id
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return self.log_id  # Whoever reads that commit will report it.
 
     async def last(self) -> StreamMessage | None:
         return await self._get({"last_by_subj": self.all_subjects})
@@ -136,7 +157,7 @@ class Stream:
                         raise Overtaken from None
                     if sequence := await self._settle(workspace, commit, after):
                         return sequence
-                elif error.code in requests.STORE_FULL and not may_have_landed:
+                elif isinstance(error, NoRoom) and not may_have_landed:
                     raise
             if time.monotonic() + pause > deadline:
                 raise OutcomeUnknown(str(failure)) if may_have_landed else failure

@@ -1,1 +1,1 @@
-"""Work on a whole log: backing it up, restoring it, and erasing a text from it."""
+"""Work on a whole log: backing it up, restoring it, erasing a text, and finding what it has lost."""

@@ -1,10 +1,5 @@
-"""Blanking one record's texts in the log, by copying the log without them.
+"""Blanking one record's texts in the log, by copying the log without them."""
 
-The copy is made as the next generation and marked incomplete. Then the old stream is sealed, the copy is
-marked complete, and the old stream is deleted. At each moment one of the two holds everything.
-"""
-
-import contextlib
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
@@ -19,7 +14,6 @@ from eventlog.events.event import Event
 from eventlog.events.memories import MemoryStored, MemoryUpdated
 from eventlog.events.messages import MessageSent
 from eventlog.events.records import Erased
-from eventlog.format.chain import Chain
 from eventlog.format.commits import Commit, Entry, Request, decode_commit, decode_event, encode
 from eventlog.jetstream.reading import read_all
 from eventlog.jetstream.stream import Stream
@@ -95,22 +89,7 @@ async def copy_blanked(
     store: Store, old: Stream, blanking: Blanking, closing: list[Commit], *, through: int
 ) -> None:
     """Replace `old`, which must end at the sequence `through`, by a blanked copy that ends with `closing`."""
-    await store.require_right_to_change(old)
-    new = await Stream.create(
-        store.client, replicas=old.replicas, generation=old.generation + 1, log_id=old.log_id, incomplete=True
-    )
-    try:
-        await store.fill(new, _checked(old.log_id, _blanked(old, blanking, closing, through)))
-        await _require_end_at(old, through)
-    except LogError:
-        # A seal cannot be lifted, so it waits until the copy is known to fit. The log is still as it was.
-        with contextlib.suppress(LogError):
-            await store.delete(new)
-        raise
-    await store.seal(old)
-    await _require_end_at(old, through)
-    await store.mark_complete(new)
-    await store.delete(old)
+    await store.supersede(old, _blanked(old, blanking, closing, through), through=through)
 
 
 async def _blanked(
@@ -125,19 +104,6 @@ async def _blanked(
             yield encode(blank)
     for commit in closing:
         yield encode(commit)
-
-
-async def _checked(log_id: str, commits: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    chain = Chain(log_id)
-    async for commit in commits:
-        chain.take(commit)
-        yield commit
-    chain.finish()
-
-
-async def _require_end_at(stream: Stream, sequence: int) -> None:
-    if await stream.first_after(sequence):
-        raise LogError("A gateway wrote to the log meanwhile. Stop every gateway, and run the erase again.")
 
 
 def _stored_anew(entry: Entry, blank: Event) -> Raw:

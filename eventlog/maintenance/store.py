@@ -5,17 +5,21 @@ import contextlib
 import time
 from collections.abc import AsyncIterable, AsyncIterator
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, Self
 
 from nats.aio.client import Client
 
+from eventlog.embedded.server import stored_generations
 from eventlog.errors import LogError, Unavailable
+from eventlog.format.chain import Chain
 from eventlog.format.commits import decode_commit
 from eventlog.jetstream import requests, turns
 from eventlog.jetstream.connection import NatsAddress, connect
 from eventlog.jetstream.reading import batched, read_all
 from eventlog.jetstream.requests import NoAnswer
-from eventlog.jetstream.stream import INCOMPLETE, OPEN_SECONDS, Stream
+from eventlog.jetstream.stream import DESCRIPTION_LOST, INCOMPLETE, OPEN_SECONDS, Stream
+from eventlog.shortages import require_room
 
 CHANGE_SECONDS = 10
 WRITE_SECONDS = 60
@@ -24,15 +28,17 @@ RETRY_PAUSE_SECONDS = 0.25
 
 
 class Store:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, folder: Path | None = None) -> None:
+        """`folder` is the server's own, if it is the embedded one."""
         self.client = client
+        self._folder = folder
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def at(cls, address: NatsAddress) -> AsyncIterator[Self]:
+    async def at(cls, address: NatsAddress, folder: Path | None = None) -> AsyncIterator[Self]:
         client = await connect(address)
         try:
-            yield cls(client)
+            yield cls(client, folder)
         finally:
             await client.close()
 
@@ -70,6 +76,24 @@ class Store:
             )
         return whole[-1]
 
+    async def require_description(self) -> None:
+        """Without this, a stream that NATS cannot open would pass for no log at all."""
+        streams = await self.generations()
+        is_hidden = not streams and self._folder and stored_generations(self._folder)
+        if is_hidden or (streams and await streams[0].stored_log_id() != streams[0].log_id):
+            raise LogError(DESCRIPTION_LOST)
+
+    async def mend_description(self) -> bool:
+        """Describe the stream anew if NATS has lost that, and say whether it had."""
+        streams = await self.generations()
+        hidden = stored_generations(self._folder) if self._folder and not streams else []
+        if hidden:  # NATS takes up the commits that it finds in a new stream's folder.
+            streams = [await Stream.create(self.client, replicas=1, generation=hidden[-1])]
+        if not streams or (log_id := await streams[0].stored_log_id()) == streams[0].log_id:
+            return bool(hidden)
+        await self._update(streams[0], description=f"fleetlog {log_id}")
+        return True
+
     async def info(self, stream: Stream) -> dict[str, Any]:
         return await requests.api(self.client, f"STREAM.INFO.{stream.name}")
 
@@ -81,6 +105,8 @@ class Store:
         """Write a new generation's commits, many at a time, then read them back to be sure of their order."""
         sent, stored = sha256(), sha256()
         async for batch in batched(commits, len):
+            if self._folder:
+                require_room(self._folder, sum(map(len, batch)))
             subjects = [stream.subject(decode_commit(commit).workspace) for commit in batch]
             writes = (
                 requests.request(self.client, subject, commit, seconds=WRITE_SECONDS)
@@ -94,6 +120,33 @@ class Store:
             stored.update(message.data)
         if stored.digest() != sent.digest():
             raise Unavailable("NATS does not hold what was just sent to it. Run the command again.")
+
+    async def supersede(self, old: Stream, commits: AsyncIterable[bytes], *, through: int) -> None:
+        """Replace `old`, which must end at the sequence `through`, by a next generation of these commits.
+
+        The copy is marked incomplete while it is filled. Then the old stream is sealed, the copy is marked
+        complete, and the old stream is deleted. At each moment one of the two holds everything.
+        """
+        await self.require_right_to_change(old)
+        new = await Stream.create(
+            self.client,
+            replicas=old.replicas,
+            generation=old.generation + 1,
+            log_id=old.log_id,
+            incomplete=True,
+        )
+        try:
+            await self.fill(new, _checked(old.log_id, commits))
+            await _require_end_at(old, through)
+        except LogError:
+            # A seal cannot be lifted, so it waits until the copy is known to fit. The log is still as it was.
+            with contextlib.suppress(LogError):
+                await self.delete(new)
+            raise
+        await self.seal(old)
+        await _require_end_at(old, through)
+        await self.mark_complete(new)
+        await self.delete(old)
 
     async def require_right_to_change(self, stream: Stream) -> None:
         await self._update(stream)
@@ -119,3 +172,16 @@ class Store:
                 "NATS did not answer a request to change the stream. Run the command again as a NATS user "
                 "who may update and delete streams, which a gateway's user may not."
             ) from None
+
+
+async def _checked(log_id: str, commits: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    chain = Chain(log_id)
+    async for commit in commits:
+        chain.take(commit)
+        yield commit
+    chain.finish()
+
+
+async def _require_end_at(stream: Stream, sequence: int) -> None:
+    if await stream.first_after(sequence):
+        raise LogError("A gateway wrote to the log meanwhile. Stop every gateway, and run the command again.")

@@ -15,12 +15,16 @@ from starlette.routing import BaseRoute, Route
 from eventlog.maintenance.backup import Backup, looks_like_backup, write_backup
 from eventlog.maintenance.restore import restore
 from mcp_gateway.admin.location import AdminError, LogLocation, Say, reach, remove_projections
+from mcp_gateway.admin.losses import require_whole, set_projections_aside
 from mcp_gateway.admin.verify import Verification, verify_file
+from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.dispatch import authorise
 from mcp_gateway.web.http import gateway_of, origin_of
 from projections.folds.agents import ANONYMOUS
 
 PROGRESS_COMMITS = 10_000
+# It would replace an earlier backup, which may hold what the log has lost.
+NO_BACKUP = "No backup was made."
 
 
 async def send_backup(request: Request) -> Response:
@@ -29,6 +33,8 @@ async def send_backup(request: Request) -> Response:
     grant.require("admin")
     grant.require_whole_gateway()
     gateway.rate_limit.admit(grant.token_id or ANONYMOUS)
+    if problems := gateway.losses.problems():
+        raise Refusal("conflict", f"{NO_BACKUP} {problems[0]}")
     return StreamingResponse(
         write_backup(gateway.replica.stream, gateway.clock.now()),
         media_type="application/jsonl",
@@ -41,7 +47,9 @@ async def send_backup(request: Request) -> Response:
 
 async def copy_from(location: LogLocation, file: BinaryIO, progress: Say) -> None:
     async with reach(location, progress) as store:
-        async for piece in write_backup(await store.log(), datetime.now(UTC)):
+        log = await store.log()
+        await require_whole(location, log, otherwise=NO_BACKUP)
+        async for piece in write_backup(log, datetime.now(UTC)):
             file.write(piece)
 
 
@@ -91,6 +99,7 @@ async def restore_to(location: LogLocation, path: Path, progress: Say) -> Verifi
             await restore(
                 store, backup.heading.log_id, commits(backup), replicas=location.replicas_of_new_log
             )
+        await set_projections_aside(location, await store.log())
         remove_projections(location)
     return verdict
 

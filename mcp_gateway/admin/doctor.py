@@ -1,35 +1,41 @@
 """The doctor's server checks: those that a gateway runs on itself, and those of a log with no gateway."""
 
+import asyncio
 import contextlib
 import os
 import re
 import shutil
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from eventlog.embedded import ServerError, find_server, server_version
-from eventlog.errors import LogError
+from eventlog.errors import LogError, NoRoom
 from eventlog.jetstream.clock import Clock
 from eventlog.jetstream.stream import Stream
 from eventlog.maintenance.store import Store
+from eventlog.shortages import require_room
 from mcp_gateway.admin.location import AdminError, LogLocation, holds_log, reach
+from mcp_gateway.admin.losses import shortfall_of
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.runtime.data_folder import DataFolder
 from mcp_gateway.runtime.gateway import Gateway
+from mcp_gateway.runtime.health import describe_stamp_ahead
 from mcp_gateway.runtime.semantics import NO_MODEL
+from projections.checkpoint.copies import Surplus
+from projections.replica.replica import CHECKPOINT_FILE
 from projections.search import model_tag
 from projections.search.embedders import DEFAULT_MODEL, DEFAULT_TAG
 
 MIB = 1024 * 1024
 ROOM_BYTES_LOW = 1024 * MIB
-ROOM_BYTES_NONE = 16 * MIB
+SCRUB_PATIENCE_SECONDS = 10
 STORE_NEARLY_FULL = 0.8
 CLOCK_OFFSET_SECONDS_MAX = 30
 FETCH_MODEL = (
@@ -68,7 +74,12 @@ async def check_gateway(call: Call, _: CheckGateway) -> Checkup:
         ]
     except LogError as error:
         checks.append(Check("log", "fail", str(error), f"Check that NATS runs at {gateway.address}."))
-    return Checkup([*checks, _clock(gateway.clock.now()), _loaded_model(gateway)])
+    with contextlib.suppress(LogError, TimeoutError):  # For a long log, the last full reading stands.
+        await asyncio.wait_for(gateway.losses.scrub(pause_seconds=0), SCRUB_PATIENCE_SECONDS)
+    checks += [Check(trouble.part, "fail", trouble.message) for trouble in gateway.health.troubles()]
+    return Checkup(
+        [*checks, *_replaced(gateway.losses.kept), _clock(gateway.clock.now()), _loaded_model(gateway)]
+    )
 
 
 async def check_location(location: LogLocation, model: str | None) -> list[Check]:
@@ -81,6 +92,13 @@ async def check_location(location: LogLocation, model: str | None) -> list[Check
             checks += [check async for check in _log_at(location)]
         except (LogError, ServerError, AdminError) as error:
             checks.append(Check("log", "fail", str(error)))
+    elif (
+        (folder := location.folder)
+        and not holds_log(folder)
+        and (folder.projections / CHECKPOINT_FILE).exists()
+    ):
+        advice = "If its gateway was given --nats, give the same here. If not, run `fleetlog recover`."
+        checks.append(Check("log", "warn", f"{folder.root} has projections, but no log.", advice))
     return [*checks, _cached_model(model)]
 
 
@@ -90,7 +108,7 @@ async def _log_at(location: LogLocation) -> AsyncIterator[Check]:
         if not streams:
             yield Check("log", "ok", "There is none yet. `fleetlog serve` makes it.")
         elif len(streams) > 1:
-            yield Check("log", "fail", "An erase was cut off.", "Run the same `fleetlog erase` again.")
+            yield Check("log", "fail", "An erase was cut off, or a recovery.", "Run the same command again.")
         elif not streams[0].is_usable:
             yield Check("log", "fail", "A restore or an erase was cut off.", "Run the same command again.")
         else:
@@ -99,6 +117,23 @@ async def _log_at(location: LogLocation) -> AsyncIterator[Check]:
             clock = Clock(store.client, replicas=streams[0].replicas)
             await clock.synchronise()
             yield _clock(clock.now())
+            shortfall = await shortfall_of(location, streams[0])
+            for problem in shortfall.problems:
+                yield Check("backups", "fail", problem)
+            for check in _replaced(shortfall.kept):
+                yield check
+            if ahead := describe_stamp_ahead(shortfall.latest, clock.now()):
+                yield Check("clock", "fail", ahead)
+
+
+def _replaced(kept: list[Surplus]) -> Iterator[Check]:
+    for surplus in kept:
+        if not surplus.is_lost:
+            advice = (
+                "If that was meant, run `fleetlog recover --discard`. "
+                "To bring them back, give that file to `fleetlog recover --from`."
+            )
+            yield Check("set aside", "warn", f"The log was replaced by one that lacks {surplus}.", advice)
 
 
 async def _log(store: Store, stream: Stream, embedded_in: DataFolder | None) -> AsyncIterator[Check]:
@@ -111,7 +146,7 @@ async def _log(store: Store, stream: Stream, embedded_in: DataFolder | None) -> 
         advice = "Start or reconnect them: writes stop once half of the servers are gone."
         yield Check("log", "warn", f"{finding} Not keeping up: {', '.join(behind)}.", advice)
     elif limit and stored > limit * STORE_NEARLY_FULL:
-        advice = "Raise --max-store-bytes or free disk space, and restart the gateway."
+        advice = "Raise --max-store-bytes, and restart the gateway."
         yield Check("log", "warn", f"{finding} Writes are refused at {_size(limit)}.", advice)
     else:
         yield Check("log", "ok", finding)
@@ -167,10 +202,14 @@ def _disk(folder: Path) -> Check:
         return Check("disk", "fail", f"{nearest} is not a folder that this user can write.", advice)
     free = shutil.disk_usage(nearest).free
     finding = f"{_size(free)} free for {folder}."
+    try:
+        require_room(nearest)
+    except NoRoom as error:
+        return Check("disk", "fail", finding, str(error))
     if free >= ROOM_BYTES_LOW:
         return Check("disk", "ok", finding)
     advice = "Free some, or move the data folder: a full disk refuses writes."
-    return Check("disk", "fail" if free < ROOM_BYTES_NONE else "warn", finding, advice)
+    return Check("disk", "warn", finding, advice)
 
 
 def _clock(log_time: datetime) -> Check:

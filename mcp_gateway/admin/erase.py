@@ -1,7 +1,5 @@
 """Erasing a record: finding it, working out what to blank, and clearing away every other copy."""
 
-import re
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -26,16 +24,25 @@ from eventlog.format.commits import (
 )
 from eventlog.jetstream.clock import Clock
 from eventlog.jetstream.reading import read_all
-from eventlog.jetstream.stream import NAME_PREFIX, Stream
+from eventlog.jetstream.stream import Stream
 from eventlog.maintenance.erase import Blanking, copy_blanked, settle, vouchers
 from eventlog.maintenance.store import Store
-from mcp_gateway.admin.location import AdminError, LogLocation, Say, reach, remove_projections
+from mcp_gateway.admin.location import (
+    AdminError,
+    LogLocation,
+    Say,
+    reach,
+    remove_old_generations,
+    remove_projections,
+)
+from mcp_gateway.admin.losses import require_whole
 from mcp_gateway.admin.quotations import Quotations
 from mcp_gateway.core.arguments import Command, Id
 from mcp_gateway.core.parsing import normalised, parse
 from mcp_gateway.core.refusals import listed
 from mcp_gateway.core.results import Result
 from mcp_gateway.core.secrets import refuse_secrets
+from projections.checkpoint.copies import SetAside
 from projections.folds.agents import ANONYMOUS
 from projections.folds.state import State
 
@@ -75,6 +82,8 @@ async def erase(location: LogLocation, arguments: dict[str, object], progress: S
     command = parse(Erase, normalised(arguments), datetime.now(UTC))
     async with reach(location, progress, alone=not command.dry_run) as store:
         log = await store.log() if command.dry_run else await settle(store)
+        if log.is_usable:  # An erase deletes every other copy, and one of them may be all that is left.
+            await require_whole(location, log, otherwise="Nothing was erased.")
         through = last.sequence if (last := await log.last()) else 0
         chain, states = await _replay(log, through)
         state = _holder(states, command, is_cut_off=not log.is_usable)
@@ -88,7 +97,9 @@ async def erase(location: LogLocation, arguments: dict[str, object], progress: S
                 closing = await _closing(store, log, state, chain.heads[state.name], command, plan)
                 await copy_blanked(store, log, plan.blanking, closing, through=through)
             remove_projections(location)
-            _remove_old_generations(location, await store.log())
+            if location.folder:
+                SetAside.beside(location.folder.projections).clear()
+            remove_old_generations(location, await store.log())
     kinds = kinds_of(state, command.id)
     survives = list(_survivors(location, kinds))
     return EraseReport(command.id, state.name, kinds, len(plan.digests), command.dry_run, also_in, survives)
@@ -187,16 +198,6 @@ async def _closing(
     return commits
 
 
-def _remove_old_generations(location: LogLocation, log: Stream) -> None:
-    """NATS removes a deleted stream's files in the background, and leaves them if it is stopped first."""
-    if location.nats or not location.folder:
-        return
-    for path in location.folder.nats.glob("store/jetstream/*/streams/*"):
-        found = re.fullmatch(rf"\.?{NAME_PREFIX}(\d+)", path.name)
-        if found and (int(found[1]) < log.generation or path.name.startswith(".")):
-            shutil.rmtree(path, ignore_errors=True)
-
-
 def _survivors(location: LogLocation, kinds: list[str]) -> Iterator[str]:
     yield "The id, which may hold the text's first words, and who acted on the record, when and how."
     yield "Backups and exports made before now, and copies on agents' hosts."
@@ -205,6 +206,6 @@ def _survivors(location: LogLocation, kinds: list[str]) -> Iterator[str]:
     if {"task", "workflow"} & set(kinds):
         yield "The task's place in the queue, without a title. Cancel it if nobody should take it."
     if location.nats:
-        yield "Other data folders' projections, until each gateway next starts or the folder is deleted."
+        yield "Other data folders' projections and set-aside copies, until each gateway next starts."
         yield "The store of any NATS server that is down, until it rejoins."
     yield "Freed disk blocks, and snapshots of the disk."

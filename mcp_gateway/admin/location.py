@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import shutil
 from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import dataclass
@@ -13,10 +14,13 @@ import structlog
 
 from eventlog.embedded import EmbeddedServer, ServerError
 from eventlog.errors import LogError
+from eventlog.format.names import NAME_PREFIX
 from eventlog.jetstream.connection import NatsAddress
+from eventlog.jetstream.stream import Stream
 from eventlog.maintenance.store import Store
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.runtime.data_folder import DataFolder, StartError
+from projections.checkpoint.file import CheckpointError
 
 T = TypeVar("T")
 Say = Callable[[str], None]
@@ -52,13 +56,18 @@ def carry_out(work: Coroutine[Any, Any, T]) -> T:
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())  # The errors below say it all.
     try:
         return asyncio.run(work)
-    except (LogError, ServerError, StartError, Refusal) as error:
+    except (LogError, ServerError, StartError, Refusal, CheckpointError) as error:
         raise AdminError(str(error)) from None
 
 
 @contextlib.asynccontextmanager
 async def reach(
-    location: LogLocation, progress: Say, *, alone: bool = False, may_be_new: bool = False
+    location: LogLocation,
+    progress: Say,
+    *,
+    alone: bool = False,
+    may_be_new: bool = False,
+    mending: bool = False,
 ) -> AsyncIterator[Store]:
     """The NATS server that holds the log. `alone` refuses while a gateway serves it, on any host."""
     async with contextlib.AsyncExitStack() as stack:
@@ -78,11 +87,15 @@ async def reach(
                 _lock(folder, stack)
                 server = await stack.enter_async_context(EmbeddedServer(folder.nats, progress=progress))
                 address = NatsAddress(server.url)
-        store = await stack.enter_async_context(Store.at(address))
+        store = await stack.enter_async_context(
+            Store.at(address, None if location.nats or not folder else folder.nats)
+        )
         if alone and await store.has_gateways():
             raise AdminError(
                 f"A gateway is connected to {address}. Stop every gateway, on every host, first."
             )
+        if not mending:
+            await store.require_description()
         yield store
 
 
@@ -105,6 +118,16 @@ def remove_projections(location: LogLocation) -> None:
         # The folder itself stays, as it may be a mount or a link to another disk.
         for path in location.folder.projections.iterdir():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def remove_old_generations(location: LogLocation, log: Stream) -> None:
+    """NATS removes a deleted stream's files in the background, and leaves them if it is stopped first."""
+    if location.nats or not location.folder:
+        return
+    for path in location.folder.nats.glob("store/jetstream/*/streams/*"):
+        found = re.fullmatch(rf"\.?{NAME_PREFIX}(\d+)", path.name)
+        if found and (int(found[1]) < log.generation or path.name.startswith(".")):
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def _lock(folder: DataFolder, stack: contextlib.AsyncExitStack) -> None:

@@ -16,6 +16,7 @@ from eventlog.jetstream.reading import batched, read_all
 from eventlog.jetstream.stream import Stream, StreamMessage
 from eventlog.maintenance.backup import Backup
 from mcp_gateway.admin.location import AdminError, LogLocation, Say, is_in_use, reach
+from mcp_gateway.admin.losses import shortfall_of
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
@@ -88,6 +89,9 @@ class Audit:
 async def verify_log(call: Call, command: VerifyLog) -> Verification:
     async with _one_at_a_time:
         replica, kept = call.gateway.replica, kept_head(command.head)
+        await call.gateway.losses.scrub(pause_seconds=0)
+        if problems := call.gateway.losses.problems():
+            return await _incomplete(replica.stream, problems)
         if replica.follower.failure:
             return await Audit(replica.stream, kept, None).run("The gateway has stopped reading: restart it.")
         with contextlib.closing(await FrozenProjections.of_replica(replica)) as frozen:
@@ -99,6 +103,8 @@ async def verify_location(location: LogLocation, head: str | None, progress: Say
     is_serving = folder is not None and is_in_use(folder)
     async with reach(location, progress) as store:
         stream = await store.log()
+        if problems := (await shortfall_of(location, stream)).problems:
+            return await _incomplete(stream, problems)
         alone = Audit(stream, kept, None)
         if is_serving:
             return await alone.run("A gateway has the projections open. To compare them too, use --url.")
@@ -117,6 +123,10 @@ async def verify_location(location: LogLocation, head: str | None, progress: Say
                 return await Audit(stream, kept, frozen).run()
         finally:
             await checkpoint.close()
+
+
+async def _incomplete(stream: Stream, problems: list[str]) -> Verification:
+    return replace(await Audit(stream, None, None).run(), ok=False, problems=problems, head=None, remark=None)
 
 
 def verify_file(path: Path, head: str | None = None) -> Verification:

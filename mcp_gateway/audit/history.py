@@ -89,6 +89,7 @@ async def get_history(call: Call, command: GetHistory) -> History:
     views = (_view(row, worded=command.worded) for row in rows)
     room = budget.left
     events = budget.take((_fitted(_narrowed(event, command.id), room) for event in views), limit)
+    budget.more |= queries.is_cut_short(rows)
     if any(event.truncated for event in events):
         call.warn("An event was too long for the reply, and is marked `truncated`: raise `max_tokens`.")
     if budget.more:

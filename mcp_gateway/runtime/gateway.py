@@ -2,28 +2,36 @@
 
 import asyncio
 import contextlib
-import itertools
 import time
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import structlog
 
-from eventlog.errors import Diverged, LogError
+from eventlog.embedded import EmbeddedServer
+from eventlog.errors import Diverged, LogError, NoRoom, OutcomeUnknown, ReaderFailed, Unavailable
 from eventlog.format.names import GLOBAL, SYSTEM
 from eventlog.jetstream.clock import Clock
 from eventlog.jetstream.connection import NatsAddress, connect
+from eventlog.jetstream.gossip import Gossip
 from eventlog.jetstream.stream import Stream
 from eventlog.jetstream.turns import Turns
+from eventlog.maintenance.store import Store
+from eventlog.shortages import require_room, room_on, shortage_behind
+from eventlog.supervision import Chores
 from mcp_gateway.core.access import RateLimit
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.bookkeeper import Bookkeeper
+from mcp_gateway.runtime.health import LASTING_SECONDS, Health
+from mcp_gateway.runtime.losses import Losses
+from mcp_gateway.runtime.presence import SHARE_SECONDS, Presence
 from mcp_gateway.runtime.semantics import Semantics
 from mcp_gateway.runtime.writer import Job, Writer
+from projections.checkpoint.file import CheckpointError
 from projections.folds.state import State
 from projections.replica.replica import Replica
 from projections.replica.workspace import Workspace
@@ -34,7 +42,9 @@ LOG_CHECK_SECONDS = 2
 CLOCK_SECONDS = 60
 RECEIPTS_SECONDS = 3600
 CATCH_UP_SECONDS = 2.5
-UNHEALTHY_AFTER_SECONDS = 5
+UNHEALTHY_AFTER_SECONDS = LASTING_SECONDS
+SCRUB_SECONDS = 3600
+REOPEN_PAUSE_SECONDS_MAX = 30
 
 log = structlog.get_logger()
 
@@ -50,6 +60,7 @@ class GatewayOptions:
     calls_per_second: float = 0
     # By workspace: the checkouts in which the console may run the project brain.
     repositories: Mapping[str, Path] = field(default_factory=dict)
+    embedded: EmbeddedServer | None = None
 
 
 class Expiry(Protocol):
@@ -65,6 +76,8 @@ class Gateway:
     writer: Writer
     bookkeeper: Bookkeeper
     clock: Clock
+    presence: Presence
+    losses: Losses
 
     def __init__(
         self, address: NatsAddress, options: GatewayOptions, expiry: Expiry, progress: Callable[[str], None]
@@ -74,12 +87,16 @@ class Gateway:
         self.url = options.url
         self.semantics = Semantics(options.model, options.reranker)
         self.rate_limit = RateLimit(options.calls_per_second)
+        self.health = Health(self)
+        self.opening_failure: str | None = None
         self.is_open = False
         self.is_draining = False
         self._expiry = expiry
         self._progress = progress
         self._cleanup = contextlib.AsyncExitStack()
-        self._log_tasks: list[asyncio.Task[None]] = []
+        self._watchers = Chores()
+        self._log_chores = Chores()  # They start anew whenever the log is opened anew.
+        self._looked_closely_at = self._reopened_at = self._reopen_pause = 0.0
 
     async def __aenter__(self) -> "Gateway":
         async with contextlib.AsyncExitStack() as cleanup:
@@ -90,9 +107,14 @@ class Gateway:
             cleanup.push_async_callback(self._client.close)
             self._turns = Turns(self._client)
             await self._turns.listen()
+            self.presence = Presence(Gossip(self._client))
+            await self.presence.listen()
             cleanup.push_async_callback(self._close_log)
             await self._open_log(before_serving=loading)
-            cleanup.callback(asyncio.create_task(self._supervise()).cancel)
+            cleanup.push_async_callback(self._watchers.stop)
+            self._watchers.repeat("supervisor", self._supervise, every=TICK_SECONDS)
+            self._watchers.repeat("open files", self.health.watch_files, every=TICK_SECONDS)
+            self._watchers.repeat("health", self.health.log_changes, every=LOG_CHECK_SECONDS)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -108,17 +130,15 @@ class Gateway:
     def lag_seconds(self) -> float:
         return time.monotonic() - self.replica.follower.caught_up_at
 
-    def trouble(self) -> str | None:
-        """Why `/healthz` fails, if it does."""
-        if self.is_draining:
-            return "The gateway is stopping."
-        if not self.is_open:
-            return "The gateway is reading the log."
-        if failure := self.replica.follower.failure:
-            return str(failure)
-        if not self._client.is_connected or self.lag_seconds > UNHEALTHY_AFTER_SECONDS:
-            return f"The log cannot be reached at {self.address}."
-        return None
+    @property
+    def failing_chores(self) -> dict[str, str]:
+        writing = {"writer": min(self.writer.faults.values())} if self.writer.faults else {}
+        return self._watchers.failing | self._log_chores.failing | self.replica.chores.failing | writing
+
+    def require_room(self, size: int) -> None:
+        """Only the embedded server's disk can be seen from here."""
+        if embedded := self.options.embedded:
+            require_room(embedded.folder, size)
 
     async def catch_up(self) -> bool:
         """Apply all that the log holds now, or say that it could not be reached."""
@@ -135,6 +155,8 @@ class Gateway:
             await asyncio.wait([self.writer.submit(workspace.name, Job(), patience=1)], timeout=1)
 
     async def _open_log(self, before_serving: asyncio.Task[None] | None = None) -> None:
+        if embedded := self.options.embedded:
+            await Store(self._client, embedded.folder).require_description()
         stream = await Stream.open(self._client, replicas=self.options.replicas)
         self.clock = Clock(self._client, replicas=stream.replicas)
         for tries_left in range(30, -1, -1):  # A cluster may still be electing.
@@ -146,59 +168,67 @@ class Gateway:
                     raise
                 await asyncio.sleep(TICK_SECONDS)
         self.replica = replica = Replica(stream, self.options.projections, model=self.semantics.model)
-        self.writer = Writer(replica, self.clock, self._turns, expire=self._expiry.expire)
+        self.writer = Writer(
+            replica, self.clock, self._turns, expire=self._expiry.expire, require_room=self.require_room
+        )
         self.bookkeeper = Bookkeeper(self.writer)
+        self.losses = Losses(replica)
         await replica.start(self.clock.now(), self._progress)
+        await self.losses.review_copies()
         for name in (GLOBAL, SYSTEM):
             replica.workspaces.setdefault(name, Workspace(name))
         if before_serving:
             await before_serving
-        chores = (
-            self.semantics.backfill(replica, self.writer),
-            _every(TICK_SECONDS, self._expire_everywhere),
-            _every(BOOKKEEPING_SECONDS, self._flush_bookkeeping),
-            _every(CLOCK_SECONDS, self.clock.synchronise),
-            _every(RECEIPTS_SECONDS, self._drop_receipts),
-        )
-        self._log_tasks = [asyncio.create_task(chore) for chore in chores]
-        self.is_open = True
+        repeat = self._log_chores.repeat
+        repeat("embedding", lambda: self.semantics.backfill(replica, self.writer), every=TICK_SECONDS)
+        repeat("expiry", self._expire_everywhere, every=TICK_SECONDS)
+        repeat("bookkeeping", self._flush_bookkeeping, every=BOOKKEEPING_SECONDS)
+        self.presence.start_afresh(self.clock.now())
+        repeat("presence", self.presence.share, every=SHARE_SECONDS)
+        repeat("clock", self.clock.synchronise, every=CLOCK_SECONDS)
+        repeat("receipts", self._drop_old, every=RECEIPTS_SECONDS)
+        repeat("scrub", self.losses.scrub, every=SCRUB_SECONDS, at_once=True)
+        repeat("mending writes", self._mend_writes, every=1)
+        self.is_open, self.opening_failure = True, None
 
     async def _close_log(self) -> None:
         self.is_open = False
-        for task in self._log_tasks:
-            task.cancel()
+        await self._log_chores.stop()
         if hasattr(self, "replica"):
             self.bookkeeper.flush()
             await self.writer.stop(patience=2)
             await self.replica.stop()
 
     async def _supervise(self) -> None:
-        """Read the log anew when the projections turn out damaged, or to be of a log that is gone."""
-        for tick in itertools.count():
-            await asyncio.sleep(TICK_SECONDS)
-            try:
-                cause = await self._cause_to_rebuild(
-                    look_closely=tick % (LOG_CHECK_SECONDS / TICK_SECONDS) == 0
-                )
-                if cause or not self.is_open:
-                    log.error("rebuilding_projections", cause=cause)
-                    metrics.REBUILDS.inc()
-                    await self._close_log()
-                    await self._open_log()
-            except LogError:
-                continue
-            except Exception:
-                log.exception("rebuild_failed")
-                await asyncio.sleep(LOG_CHECK_SECONDS)
+        """Open the log anew when the projections turn out damaged, behind, or of a log that is gone."""
+        cause = await self._cause_to_reopen() if self.is_open else self.opening_failure
+        waited = time.monotonic() - self._reopened_at
+        if (self.is_open and not cause) or waited < self._reopen_pause:
+            return
+        # A cause that keeps coming back is tried less and less often.
+        is_repeat = waited < 2 * REOPEN_PAUSE_SECONDS_MAX
+        self._reopen_pause = min(2 * self._reopen_pause + TICK_SECONDS, REOPEN_PAUSE_SECONDS_MAX) * is_repeat
+        log.error("rebuilding_projections", cause=cause)
+        metrics.REBUILDS.inc()
+        try:
+            await self._close_log()
+            await self._open_log()
+        except (LogError, CheckpointError, OSError) as error:
+            self.opening_failure = shortage_behind(error) or str(error)
+        finally:
+            self._reopened_at = time.monotonic()
 
-    async def _cause_to_rebuild(self, *, look_closely: bool) -> str | None:
-        follower = self.replica.follower
+    async def _cause_to_reopen(self) -> str | None:
+        follower, checkpoint = self.replica.follower, self.replica.checkpoint
         if follower.failure:
-            return str(follower.failure) if isinstance(follower.failure, Diverged) else None
-        if self.replica.checkpoint.is_damaged:
+            return str(follower.failure) if isinstance(follower.failure, Diverged | ReaderFailed) else None
+        if checkpoint.is_damaged:
             return "The DuckDB file is damaged."
-        if not look_closely:
+        if checkpoint.is_abandoned and room_on(self.options.projections) > 0:
+            return "The DuckDB file fell behind while it could not be written."
+        if time.monotonic() - self._looked_closely_at < LOG_CHECK_SECONDS:
             return None
+        self._looked_closely_at = time.monotonic()
         # Commits that keep arriving do not show that none is missing, so even an idle gateway asks.
         if await self.catch_up():
             await follower.check()
@@ -211,6 +241,20 @@ class Gateway:
         ours = self.replica.stream.identity
         return len(streams) == 1 and streams[0].is_usable and streams[0].identity != ours
 
+    async def _mend_writes(self) -> None:
+        if embedded := self.options.embedded:
+            embedded.restart_if_disk_was_full()
+        if not (failure := self.writer.failure):
+            return
+        try:
+            await self.writer.probe()
+        except (Unavailable, OutcomeUnknown) as error:
+            # A server that has met a full disk goes on answering reads, and drops or refuses every write.
+            is_stuck = "no space left" in str(error) or not isinstance(error, NoRoom)
+            if embedded and is_stuck and failure.is_lasting(LASTING_SECONDS) and await self.catch_up():
+                log.error("restarting_nats", cause=str(error))
+                embedded.restart()
+
     async def _expire_everywhere(self) -> None:
         for workspace in list(self.replica.workspaces.values()):
             await self.expire(workspace)
@@ -218,14 +262,8 @@ class Gateway:
     async def _flush_bookkeeping(self) -> None:
         self.bookkeeper.flush()
 
-    async def _drop_receipts(self) -> None:
+    async def _drop_old(self) -> None:
         now = self.clock.now()
+        self.presence.drop_old(now)
         for workspace in self.replica.workspaces.values():
             workspace.state.receipts.drop_expired(now)
-
-
-async def _every(seconds: float, chore: Callable[[], Coroutine[Any, Any, None]]) -> None:
-    while True:
-        await asyncio.sleep(seconds)
-        with contextlib.suppress(LogError):  # The next round tries again.
-            await chore()

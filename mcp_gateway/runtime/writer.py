@@ -22,7 +22,8 @@ Step 2 can end in four other ways:
   so we catch up with the log, and decide again if the workspace had moved.
 - Another gateway came first (`Overtaken`). We catch up and decide again, which is safe because rules are
   pure. After two losses in a row we ask the others to give way.
-- The commit was certainly not stored (`Unavailable`). The jobs stay queued until their patience runs out.
+- The commit was certainly not stored (`Unavailable`). The jobs stay queued until their patience runs out,
+  unless the disk is full, which they are told at once.
 - It may have been stored (`OutcomeUnknown`). The callers are told so, and send the same request id again. A
   command's last event holds that id and the reply, so any gateway answers a repeat without deciding twice.
 """
@@ -38,17 +39,18 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+import structlog
 from msgspec import Raw
 
-from eventlog.errors import LogError, OutcomeUnknown, Overtaken, Unavailable
+from eventlog.errors import LogError, NoRoom, OutcomeUnknown, Overtaken, Unavailable
 from eventlog.format.commits import COMMIT_BYTES_MAX, Request, Vector, encode, encode_event, new_commit
-from eventlog.format.names import GLOBAL
+from eventlog.format.names import GLOBAL, SYSTEM
 from eventlog.jetstream.clock import Clock
-from eventlog.jetstream.requests import STORE_FULL, Declined
 from eventlog.jetstream.stream import StreamMessage
 from eventlog.jetstream.turns import Turns
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.roster import Roster
 from mcp_gateway.runtime import metrics
 from projections.folds.agents import FLEETLOG
 from projections.folds.receipts import Receipt
@@ -63,6 +65,8 @@ COMMAND_BYTES_MAX = 512 * 1024
 JOBS_PER_COMMIT = 200
 LOSSES_BEFORE_ASKING = 2
 
+log = structlog.get_logger()
+
 
 @dataclass(eq=False)
 class Job:
@@ -73,6 +77,7 @@ class Job:
     verified: bool = False
     request: Request | None = None
     is_person: bool = True
+    roster: Roster = field(default_factory=Roster)
     vectors: list[Vector] = field(default_factory=list)
     seed: str = field(default_factory=lambda: os.urandom(12).hex())
 
@@ -101,15 +106,36 @@ class Batch:
     size: int = 0
 
 
+@dataclass(frozen=True)
+class Failure:
+    """Appends have been failing, and none has succeeded since."""
+
+    cause: LogError
+    since: float  # On the monotonic clock.
+    size: int  # Of the last commit that failed.
+
+    def is_lasting(self, seconds: float) -> bool:
+        return isinstance(self.cause, NoRoom) or time.monotonic() - self.since > seconds
+
+
 class Writer:
     def __init__(
-        self, replica: Replica, clock: Clock, turns: Turns, *, expire: Callable[[Draft], bool]
+        self,
+        replica: Replica,
+        clock: Clock,
+        turns: Turns,
+        *,
+        expire: Callable[[Draft], bool],
+        require_room: Callable[[int], None],
     ) -> None:
         """`expire` opens every batch, so that no rule meets a lapsed lease. It is False if more is due."""
         self._replica = replica
         self._clock = clock
         self._turns = turns
         self._expire = expire
+        self._require_room = require_room
+        self.failure: Failure | None = None
+        self.faults: dict[str, str] = {}  # By workspace: the type of the exception that ended its last batch.
         self._queues: dict[str, deque[Queued]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -130,6 +156,12 @@ class Writer:
         state = self._replica.workspace(workspace).state
         with state.trial():
             return [self._run(state, job, self._now(state)) for job in jobs]
+
+    async def probe(self) -> None:
+        """Find out whether a failure is over, without waiting for a caller: append a commit of no events."""
+        if failure := self.failure:
+            await self._replica.follower.catch_up()
+            await self._append(self._replica.workspace(SYSTEM), Batch(), 0, padded_to=failure.size)
 
     async def stop(self, *, patience: float) -> None:
         if self._tasks:
@@ -164,6 +196,7 @@ class Writer:
                     if losses >= LOSSES_BEFORE_ASKING:
                         await self._turns.thank(name)
                     losses = 0
+                    self.faults.pop(name, None)
                 except Overtaken:
                     metrics.LOST_RACES.inc()
                     losses, is_behind = losses + 1, True
@@ -174,12 +207,17 @@ class Writer:
                             await follower.check()
                 except LogError as error:
                     trouble = error
-                    is_full = isinstance(error, Declined) and error.code in STORE_FULL
+                    is_full = isinstance(error, NoRoom)
                     if is_full or isinstance(error, OutcomeUnknown):
                         _fail([queue.popleft() for _ in batch.decided] or [queue.popleft()], error)
                     elif follower.failure:
                         return
                     await asyncio.sleep(0 if is_full else RETRY_PAUSE_SECONDS)
+        except Exception as error:
+            if name not in self.faults:
+                log.exception("writer_failed")
+            self.faults[name] = type(error).__name__
+            _fail(queue, error)
         finally:
             del self._queues[name]
             if batch.events and not follower.failure:
@@ -218,7 +256,9 @@ class Writer:
 
     def _run(self, state: State, job: Job, now: datetime) -> Outcome:
         shared = state if state.name == GLOBAL else self._replica.workspace(GLOBAL).state
-        outcome = Outcome(Draft(state, shared, job.agent, job.verified, now, job.seed, job.is_person))
+        outcome = Outcome(
+            Draft(state, shared, job.agent, job.verified, now, job.seed, job.is_person, job.roster)
+        )
         if job.request:
             outcome.repeats = state.receipts.find(job.agent, job.request.id, now)
         if job.rule and not outcome.repeats:
@@ -232,15 +272,22 @@ class Writer:
             state.note_request(job.request.id, outcome.draft.events[-1][1])
         return outcome
 
-    async def _append(self, workspace: Workspace, batch: Batch, deadline: float) -> None:
+    async def _append(self, workspace: Workspace, batch: Batch, deadline: float, padded_to: int = 0) -> None:
         stream, follower = self._replica.stream, self._replica.follower
         commit = encode(
             new_commit(stream.log_id, workspace.name, workspace.head, batch.events, batch.vectors)
-        )
-        deadline = max(deadline, time.monotonic() + ATTEMPT_SECONDS)
-        sequence = await stream.append(
-            workspace.name, commit, after=workspace.sequence, deadline=deadline, confirm=follower.confirm
-        )
+        ).ljust(padded_to)
+        started = time.monotonic()
+        deadline = max(deadline, started + ATTEMPT_SECONDS)
+        try:
+            self._require_room(len(commit))
+            sequence = await stream.append(
+                workspace.name, commit, after=workspace.sequence, deadline=deadline, confirm=follower.confirm
+            )
+        except (Unavailable, OutcomeUnknown) as error:
+            self.failure = Failure(error, self.failure.since if self.failure else started, len(commit))
+            raise
+        self.failure = None
         metrics.COMMITS.inc()
         metrics.EVENTS.inc(len(batch.events))
         # State is folded from the stored bytes, as on every other gateway, so a replay cannot differ.

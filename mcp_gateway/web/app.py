@@ -18,10 +18,13 @@ from mcp_gateway.pipeline.dispatch import authorise, dispatch
 from mcp_gateway.pipeline.operation import OperationTable, find
 from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.gateway import Gateway
+from mcp_gateway.runtime.health import PARTS
 from mcp_gateway.web.guard import HostAndOriginGuard
 from mcp_gateway.web.http import gateway_of, json_response, origin_of, read_body, refusal_response
 from mcp_gateway.web.mcp_endpoint import McpEndpoint
 from mcp_gateway.web.openapi import openapi
+
+LOSS = "The log is damaged or has lost events. `fleetlog doctor` says which, and `fleetlog recover` mends it."
 
 
 async def call_operation(request: Request) -> Response:
@@ -32,7 +35,15 @@ async def call_operation(request: Request) -> Response:
 
 
 async def health(request: Request) -> Response:
-    if trouble := gateway_of(request).trouble():
+    if troubles := gateway_of(request).health.troubles():
+        # This route takes no token, and the details of a loss name workspaces and files.
+        said = (LOSS if trouble.part == "backups" else trouble.message for trouble in troubles)
+        raise Refusal("unavailable", " ".join(dict.fromkeys(said)))
+    return json_response({"status": "ok"})
+
+
+async def readiness(request: Request) -> Response:
+    if trouble := gateway_of(request).health.reading_trouble():
         raise Refusal("unavailable", trouble)
     return json_response({"status": "ok"})
 
@@ -40,7 +51,10 @@ async def health(request: Request) -> Response:
 async def report_metrics(request: Request) -> Response:
     gateway = gateway_of(request)
     await authorise(gateway, origin_of(request).token, catch_up=False)
-    metrics.HEALTHY.set(gateway.trouble() is None)
+    failing = {trouble.part for trouble in gateway.health.troubles()}
+    metrics.HEALTHY.set(not failing)
+    for part in PARTS:
+        metrics.TROUBLE.labels(part).set(part in failing)
     metrics.LAG_SECONDS.set(gateway.lag_seconds)
     metrics.LOG_SEQUENCE.set(gateway.replica.follower.sequence)
     metrics.UNEMBEDDED.set(
@@ -84,6 +98,7 @@ def build_app(
         Route("/mcp/", mcp),
         Route("/api/{name}", call_operation, methods=["POST"]),
         Route("/healthz", health),
+        Route("/readyz", readiness),
         Route("/metrics", report_metrics),
         Route("/openapi.json", describe_api),
         *feature_routes,

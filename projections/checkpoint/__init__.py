@@ -1,1 +1,1 @@
-"""The DuckDB file that a restart loads: its `schema`, the `file`, and its `comparison` with a replay."""
+"""The DuckDB file that a restart loads: its schema and rows, checking it, and setting it aside."""

@@ -13,7 +13,8 @@ import msgspec
 from eventlog.format.chain import CheckedCommit, Damaged
 from eventlog.jetstream.follower import Position
 from eventlog.jetstream.stream import Stream
-from projections.checkpoint.file import SETTINGS, Checkpoint, CheckpointError, Database, scan
+from projections.checkpoint.file import SETTINGS, Checkpoint, CheckpointError, NotUsable
+from projections.checkpoint.rows import Database, scan
 from projections.checkpoint.schema import TABLES, EventRow, HeadRow, VectorRow
 from projections.folds.credit import credited
 from projections.folds.receipts import Receipt
@@ -68,9 +69,9 @@ async def open_checkpoint(path: Path, stream: Stream) -> Checkpoint | None:
     checkpoint = Checkpoint(path, identity.rsplit(" ", 2)[0], Position)
     try:
         await checkpoint.open()
-    except CheckpointError:
+    except CheckpointError as error:
         await checkpoint.close()
-        if checkpoint.is_damaged:
+        if checkpoint.is_damaged or not isinstance(error, NotUsable):
             raise
         return None
     return checkpoint

@@ -1,19 +1,17 @@
 """The DuckDB file: every record and event up to one position in the log.
 
 It is a cache. A restart loads it rather than replaying, history is read from it, and one that cannot be
-trusted is deleted. All of DuckDB's work runs on one thread of its own, off the event loop.
+trusted is set aside. All of DuckDB's work runs on one thread of its own, off the event loop.
 """
 
 import asyncio
 import contextlib
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,12 +19,15 @@ import duckdb
 import msgspec
 
 from eventlog.jetstream.follower import Position
+from eventlog.shortages import shortage_behind
 from projections.checkpoint import schema
+from projections.checkpoint.rows import Batch, Database, scan
 from projections.folds.table import R, Record
 
 # Raise this when a fold changes what it makes of old events. A changed column is noticed without it.
 FOLD_VERSION = 1
-ROWS_PER_STATEMENT = 2048
+UNWRITTEN_BYTES_MAX = 128 * 2**20
+MEMORY_AT_NEED = "4GB"
 CACHE_AFTER_START = "32MB"
 SETTINGS: dict[str, Any] = {
     "threads": 1,
@@ -46,23 +47,14 @@ QUERY_FAULTS = (
 )
 
 T = TypeVar("T")
-Database = duckdb.DuckDBPyConnection
 
 
 class CheckpointError(Exception):
     """The file cannot be read or written just now."""
 
 
-@dataclass
-class StagedRows:
-    """What one table of one workspace has gained since the last flush."""
-
-    keyed: dict[Any, Record] = field(default_factory=dict)
-    replaced: list[Any] = field(default_factory=list)
-    appended: list[Record] = field(default_factory=list)
-
-
-Pending = defaultdict[tuple[str, type[Record]], StagedRows]
+class NotUsable(CheckpointError):
+    """The file is damaged, or is from another log, model or release. Waiting will not mend that."""
 
 
 class Checkpoint:
@@ -74,30 +66,37 @@ class Checkpoint:
         self._position = position
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="duckdb")
         self._database: Database | None = None
-        self._pending: Pending = defaultdict(StagedRows)
-        # Only DuckDB's thread touches this. Rows stay here while the disk is full.
-        self._unwritten: list[tuple[Pending, Position]] = []
-        self.staged = 0
+        self._staged = Batch()
+        # Batches wait here for DuckDB's thread, and stay while the disk is full.
+        self._unwritten: deque[tuple[Batch, Position]] = deque()
+        self._must_reconnect = False
         self.flushed_at = time.monotonic()
         self.is_damaged = False
+        self.is_abandoned = False  # Rows were dropped, so nothing more is written until it is opened anew.
+        self.write_failure: CheckpointError | None = None  # Until a write succeeds.
+
+    @property
+    def staged_bytes(self) -> int:
+        return self._staged.size
 
     async def open(self) -> Position:
         """Open the file, or start one, and return where it stands. Raises if it is damaged or another's."""
         return await self._run(self._open)
 
-    async def close(self, *, discard: bool = False) -> None:
-        await self._run(lambda: self._close(discard))
+    async def close(self) -> None:
+        await self._run(self._close)
+
+    def abandon(self) -> None:
+        """Drop all that is not written. The file stays true to an earlier position."""
+        self.is_abandoned, self._staged = True, Batch()
 
     def upsert(self, workspace: str, record: Record, *, replaces: bool) -> None:
-        rows, key = self._pending[workspace, type(record)], record.key
-        if replaces and key not in rows.keyed:
-            rows.replaced.append(key)
-        rows.keyed[key] = record
-        self.staged += 1
+        if not self.is_abandoned:
+            self._staged.upsert(workspace, record, replaces=replaces)
 
     def append(self, workspace: str, record: Record) -> None:
-        self._pending[workspace, type(record)].appended.append(record)
-        self.staged += 1
+        if not self.is_abandoned:
+            self._staged.append(workspace, record)
 
     async def flush(self) -> None:
         await self.read(lambda _: None)
@@ -114,21 +113,19 @@ class Checkpoint:
 
     async def read(self, query: Callable[[Database], T]) -> T:
         """Run `query` on DuckDB's thread, once everything staged so far is in the tables."""
-        batch = (self._pending, self._position()) if self.staged else None
-        self._pending, self.staged, self.flushed_at = defaultdict(StagedRows), 0, time.monotonic()
+        if self.is_abandoned:
+            raise self.write_failure or CheckpointError(f"{self._path.name} has fallen behind the log")
+        batch = (self._staged, self._position()) if self._staged.size else None
+        self._staged, self.flushed_at = Batch(), time.monotonic()
 
         def write_then_query() -> T:
             if batch:
                 self._unwritten.append(batch)
-            if self._database is None:
-                raise duckdb.ConnectionException("it is closed")
-            while self._unwritten:
-                _write(self._database, *self._unwritten[0])
-                del self._unwritten[0]
+            database = self._write_unwritten()
             try:
-                return query(self._database)
+                return with_memory_for(database, lambda: query(database))
             except QUERY_FAULTS as error:
-                raise self._explained(error) from error
+                raise CheckpointError(self._explained(error)) from error
 
         return await self._run(write_then_query)
 
@@ -143,80 +140,117 @@ class Checkpoint:
         try:
             # Shielded, because a caller that hangs up must not cancel the write of everyone's rows.
             return await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, work))
-        except (duckdb.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
-            passing = duckdb.TransactionException | duckdb.OutOfMemoryException | duckdb.ConnectionException
-            self.is_damaged |= not isinstance(error, passing)
-            raise self._explained(error) from error
+        except (duckdb.Error, msgspec.DecodeError, UnicodeDecodeError, OSError, MemoryError) as error:
+            passing = duckdb.TransactionException | duckdb.ConnectionException | OSError | MemoryError
+            if isinstance(error, passing) or shortage_behind(error) or is_out_of_memory(error):
+                raise CheckpointError(self._explained(error)) from error
+            self.is_damaged = True
+            raise NotUsable(self._explained(error)) from error
 
-    def _explained(self, error: Exception) -> CheckpointError:
-        return CheckpointError(f"{self._path.name}: {str(error).splitlines()[0]}")
+    def _explained(self, error: Exception) -> str:
+        first_line, _, _ = (str(error) or type(error).__name__).partition("\n")
+        return f"{self._path.name}: {first_line}"
+
+    def _write_unwritten(self) -> Database:
+        if self.is_abandoned:  # A batch may have been on its way here when earlier ones were dropped.
+            raise duckdb.ConnectionException("it has fallen behind the log")
+        try:
+            if self._must_reconnect:
+                self._reconnect()
+            if (database := self._database) is None:
+                raise duckdb.ConnectionException("it is closed")
+            while self._unwritten:
+                batch, position = self._unwritten[0]
+                with_memory_for(database, partial(batch.write, database, position))
+                self._unwritten.popleft()
+        except (duckdb.Error, MemoryError) as error:
+            self.write_failure = CheckpointError(self._explained(error))
+            # After some failed writes DuckDB refuses everything until the file is opened again.
+            self._must_reconnect = not isinstance(error, duckdb.ConnectionException)
+            if sum(batch.size for batch, _ in self._unwritten) > UNWRITTEN_BYTES_MAX:
+                self.is_abandoned = True
+                self._unwritten.clear()
+            raise
+        self.write_failure = None
+        return database
+
+    def _reconnect(self) -> None:
+        self._disconnect()
+        written = self._connect().sequence
+        while self._unwritten and self._unwritten[0][1].sequence <= written:
+            self._unwritten.popleft()  # Its commit was stored before the failure.
+        self._must_reconnect = False
 
     def _open(self) -> Position:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        is_new = not self._path.exists()
-        if is_new:
-            self._close(discard=True)  # A write-ahead file must not outlive its database.
-        self._database = database = duckdb.connect(self._path, config=SETTINGS)
         self.is_damaged = False
-        if is_new:
+        if not self._path.exists():
+            self._create()
+        return self._connect()
+
+    def _create(self) -> None:
+        # Made under another name, so that a full disk cannot leave half a file to be taken for damage.
+        draft = self._path.with_suffix(".new")
+        for leftover in (*files_of(draft), *files_of(self._path)):
+            leftover.unlink(missing_ok=True)
+        with duckdb.connect(draft, config=SETTINGS) as database:
             database.execute(";".join(["BEGIN", *map(schema.create_table, schema.TABLES)]))
             database.execute("CREATE TABLE checkpoint (identity VARCHAR, sequence BIGINT, digest VARCHAR)")
             database.execute("INSERT INTO checkpoint VALUES (?, 0, '')", [self._identity]).commit()
+            database.execute("CHECKPOINT")
+        draft.replace(self._path)
+
+    def _connect(self) -> Position:
+        self._database = database = duckdb.connect(self._path, config=SETTINGS)
+        # With zstd, reading one long text unpacks those of 2,048 rows, and writing takes four times as long.
+        database.execute("SET disabled_compression_methods = 'zstd'")
         found = database.execute(
             "SELECT sequence, digest FROM checkpoint WHERE identity = ?", [self._identity]
         )
         if row := found.fetchone():
             return Position(*row)
-        raise CheckpointError(f"{self._path.name} is from another log, model or release")
+        raise NotUsable(f"{self._path.name} is from another log, model or release")
 
-    def _close(self, discard: bool) -> None:
+    def _disconnect(self) -> None:
         database, self._database = self._database, None
+        if database:
+            database.close()
+
+    def _close(self) -> None:
         self._unwritten.clear()
-        try:
-            if database:
-                database.close()
-        finally:
-            if discard:
-                self._path.unlink(missing_ok=True)
-                self._path.with_name(f"{self._path.name}.wal").unlink(missing_ok=True)
+        self._must_reconnect = False
+        self._disconnect()
 
 
-def scan(
-    database: Database, kind: type[R], clause: str = "", parameters: Sequence[object] = ()
-) -> Iterator[tuple[str, R]]:
-    """Each matching row's workspace and record."""
-    for workspace, records in scan_together(database, kind, clause, parameters):
-        for record in records:
-            yield workspace, record
-
-
-def scan_together(
-    database: Database, kind: type[R], clause: str = "", parameters: Sequence[object] = ()
-) -> Iterator[tuple[str, list[R]]]:
-    """As `scan`, but with consecutive records of one workspace in one list."""
-    decode = msgspec.json.Decoder(kind).decode
-    found = database.execute(f"{schema.select_rows(kind)} {clause}", parameters)
-    while rows := found.fetchmany(ROWS_PER_STATEMENT):
-        for workspace, run in groupby(rows, itemgetter(0)):
-            yield workspace, list(map(decode, map(itemgetter(1), run)))
-
-
-def _write(database: Database, pending: Pending, position: Position) -> None:
-    database.begin()
+def with_memory_for(database: Database, work: Callable[[], T]) -> T:
+    """Do some work that can be repeated, and once more with a higher limit if DuckDB runs out of memory."""
     try:
-        for (workspace, kind), rows in pending.items():
-            if rows.replaced:
-                database.execute(
-                    schema.delete_rows(kind), [workspace, msgspec.json.encode(rows.replaced).decode()]
-                )
-            records = [*rows.keyed.values(), *rows.appended]
-            for start in range(0, len(records), ROWS_PER_STATEMENT):
-                encoded = msgspec.json.encode(records[start : start + ROWS_PER_STATEMENT]).decode()
-                database.execute(schema.insert_rows(kind), [workspace, encoded])
-        database.execute(
-            "UPDATE checkpoint SET sequence = ?, digest = ?", [position.sequence, position.digest]
-        )
-    except duckdb.Error:
-        database.rollback()
-        raise
-    database.commit()
+        return work()
+    except duckdb.Error as error:
+        if not is_out_of_memory(error):
+            raise
+    with more_memory(database):
+        return work()
+
+
+@contextlib.contextmanager
+def more_memory(database: Database) -> Iterator[None]:
+    """DuckDB takes up to 2,048 rows in one step whatever their size, which the usual limit may not hold."""
+    with database.cursor() as settings:
+        settings.execute("SET memory_limit = ?", [MEMORY_AT_NEED])
+        try:
+            yield
+        finally:
+            with contextlib.suppress(duckdb.Error):  # Other work still needs it. The next need lowers it.
+                settings.execute("SET memory_limit = ?", [SETTINGS["memory_limit"]])
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    # A failed commit has a type of its own, and gives the cause only in words.
+    words = ("Out of Memory", "failed to allocate", "failed to pin", "could not allocate")
+    return isinstance(error, duckdb.OutOfMemoryException) or any(word in str(error) for word in words)
+
+
+def files_of(path: Path) -> list[Path]:
+    """A database and its write-ahead file, which must go wherever it goes."""
+    return [path, path.with_name(f"{path.name}.wal")]

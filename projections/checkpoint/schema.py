@@ -90,9 +90,18 @@ def _sql_type(info: inspect.Type) -> str:
     return _SCALARS.get(type(info), "JSON")
 
 
+def row_size(kind: type[Record]) -> str:
+    """SQL for a row's size in bytes. A vector is one column; other rows carry theirs, so no text is read."""
+    return "strlen(data)" if kind is VectorRow else "row_bytes"
+
+
+def _stored_columns(kind: type[Record]) -> dict[str, str]:
+    return columns(kind) | ({} if kind is VectorRow else {"row_bytes": "INTEGER"})
+
+
 @cache
 def create_table(kind: type[Record]) -> str:
-    listed = ", ".join(f'"{name}" {sql_type}' for name, sql_type in columns(kind).items())
+    listed = ", ".join(f'"{name}" {sql_type}' for name, sql_type in _stored_columns(kind).items())
     return f"CREATE TABLE {kind.table} (workspace VARCHAR, {listed})"
 
 
@@ -100,7 +109,8 @@ def create_table(kind: type[Record]) -> str:
 def insert_rows(kind: type[Record]) -> str:
     """Takes a workspace and a JSON array of records: a hundred times faster than `executemany`."""
     shape = {
-        name: ["VARCHAR"] if sql_type == "VARCHAR[]" else sql_type for name, sql_type in columns(kind).items()
+        name: ["VARCHAR"] if sql_type == "VARCHAR[]" else sql_type
+        for name, sql_type in _stored_columns(kind).items()
     }
     rows = f"SELECT unnest(from_json($2, '{msgspec.json.encode([shape]).decode()}')) AS record"
     return f"INSERT INTO {kind.table} SELECT $1, unnest(record) FROM ({rows})"
@@ -116,9 +126,9 @@ def delete_rows(kind: type[Record]) -> str:
 
 @cache
 def select_rows(kind: type[Record]) -> str:
-    """Gives each row's workspace, and its record as JSON."""
+    """Gives each row's workspace, its record as JSON, and its id."""
     fields = ", ".join(
         f"""'{name}': "{name}"::VARCHAR || 'Z'""" if sql_type == "TIMESTAMP" else f"""'{name}': "{name}\""""
         for name, sql_type in columns(kind).items()
     )
-    return f"SELECT workspace, to_json({{{fields}}})::VARCHAR FROM {kind.table}"
+    return f"SELECT workspace, to_json({{{fields}}})::VARCHAR, rowid FROM {kind.table}"

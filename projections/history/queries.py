@@ -1,6 +1,6 @@
 """The past of a workspace, read from the checkpoint's events."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,10 +8,13 @@ import msgspec
 
 from eventlog.format.commits import Request
 from projections.checkpoint.file import Checkpoint
+from projections.checkpoint.rows import scan
 from projections.checkpoint.schema import EventRow, VectorRow
 from projections.folds.memories import Memory, MemoryVersion
 from projections.folds.skills import Skill, SkillVersion
 from projections.folds.tasks import TaskHistory
+
+PAGE_BYTES = 16 * 2**20
 
 
 def sql_time(moment: datetime) -> datetime:
@@ -50,7 +53,22 @@ async def events(
     order = "ORDER BY n DESC" if newest_first else "ORDER BY n"
     # The numbers are picked first, so that only the chosen rows are turned into JSON.
     condition = f"n IN ({matching} {order} LIMIT {limit:d}) {order}"
-    return await checkpoint.select(EventRow, workspace, condition, workspace, *given.values())
+    clause, parameters = f"WHERE workspace = ? AND {condition}", (workspace, workspace, *given.values())
+    return await checkpoint.read(lambda database: _page(scan(database, EventRow, clause, parameters)))
+
+
+def is_cut_short(page: list[EventRow]) -> bool:
+    """Whether `events` stopped at `PAGE_BYTES`, so that more may follow."""
+    return sum(len(row.data) for row in page) >= PAGE_BYTES
+
+
+def _page(rows: Iterable[tuple[str, EventRow]]) -> list[EventRow]:
+    page, size = [], 0
+    for _, row in rows:
+        page.append(row)
+        if (size := size + len(row.data)) >= PAGE_BYTES:
+            break
+    return page
 
 
 async def request_at(checkpoint: Checkpoint, workspace: str, n: int) -> Request:

@@ -10,11 +10,14 @@ from pathlib import Path
 
 import structlog
 
-from eventlog.errors import Diverged, Unavailable, Unreadable
+from eventlog.errors import Diverged, LogError, Unavailable, Unreadable
 from eventlog.format.commits import decode_commit, read_after
 from eventlog.jetstream.follower import Follower, Position
 from eventlog.jetstream.stream import Stream, StreamMessage
-from projections.checkpoint.file import Checkpoint, CheckpointError, Database, scan, scan_together
+from eventlog.supervision import Chores
+from projections.checkpoint.copies import SetAside
+from projections.checkpoint.file import Checkpoint, CheckpointError, NotUsable
+from projections.checkpoint.rows import Database, scan, scan_together
 from projections.checkpoint.schema import EventRow, HeadRow, VectorRow
 from projections.folds.credit import credited
 from projections.folds.receipts import KEPT_FOR, Receipt
@@ -28,7 +31,8 @@ from projections.search import CHUNKER
 CHECKPOINT_FILE = "fleetlog.duckdb"
 INDEX_FOLDER = "indexes"
 FLUSH_SECONDS = 5
-FLUSH_ROWS = 30_000
+FLUSH_BYTES = 12 * 2**20
+RESUBSCRIBE_PAUSE_SECONDS = 0.2
 BULK_EVENTS = 5_000
 UPKEEP_SECONDS = 0.5
 PROGRESS_SECONDS = 1
@@ -38,16 +42,19 @@ log = structlog.get_logger()
 
 class Replica:
     def __init__(self, stream: Stream, folder: Path, *, model: str) -> None:
+        self.set_aside = SetAside.beside(folder)
+        self.chores = Chores()
+        self._file = folder / CHECKPOINT_FILE
         self.stream = stream
         self.model = model
         self.workspaces: dict[str, Workspace] = {}
         self.follower = Follower(stream, self, Position())
         identity = f"{stream.identity} {model} {CHUNKER}"
-        self.checkpoint = Checkpoint(folder / CHECKPOINT_FILE, identity, lambda: self.follower.position)
+        self.checkpoint = Checkpoint(self._file, identity, lambda: self.follower.position)
         self._index_files = IndexFiles(folder / INDEX_FOLDER, identity)
         self._is_loaded = False
         self._flushing: asyncio.Task[None] | None = None
-        self._tasks: list[asyncio.Task[None]] = []
+        self._events_at_release = 0
 
     def workspace(self, name: str) -> Workspace:
         """An unknown name gives an empty workspace that is not kept."""
@@ -60,30 +67,44 @@ class Replica:
             await self._resume(now, progress)
             self._is_loaded = True
             self._index_files.clear()
-            self._tasks.append(asyncio.create_task(self.follower.run()))
+            self.chores.repeat(
+                "follower", self.follower.follow, every=RESUBSCRIBE_PAUSE_SECONDS, at_once=True
+            )
             await self._replay(progress)
             await asyncio.gather(self._flush_indexes(), self._settle_checkpoint())
         finally:
             gc.freeze()
             gc.enable()
-        self._tasks.append(asyncio.create_task(self._keep_up()))
+        self.chores.repeat("upkeep", self._keep_up, every=UPKEEP_SECONDS)
 
     async def stop(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        distrusted = self.checkpoint.is_damaged or isinstance(self.follower.failure, Diverged)
-        if not distrusted:
-            await self._flush()
+        await self.chores.stop()
+        await self._flush()  # Even if the log has diverged: these rows may be all that is left of its end.
         with contextlib.suppress(CheckpointError):
-            await self.checkpoint.close(discard=distrusted)
+            await self.checkpoint.close()
+        if self.checkpoint.is_damaged:
+            with contextlib.suppress(LogError, OSError):  # Then the next start meets the damage itself.
+                await self.set_aside.take(self._file, self.stream)
+        distrusted = self.checkpoint.is_damaged or self.checkpoint.is_abandoned or self.follower.failure
         for workspace in list(self.workspaces.values()):
             workspace.announce_move()
             if self._is_loaded and not distrusted:
                 self._index_files.save(workspace)
         gc.unfreeze()
 
+    @property
+    def has_backlog(self) -> bool:
+        return self.checkpoint.staged_bytes > FLUSH_BYTES
+
     def apply(self, message: StreamMessage) -> None:
+        try:
+            self._apply(message)
+        except Exception as error:
+            if self.checkpoint.is_damaged or not isinstance(error, LogError):
+                self.checkpoint.abandon()  # Part of this commit is staged, and must not be written.
+            raise
+
+    def _apply(self, message: StreamMessage) -> None:
         commit = decode_commit(message.data)
         if commit.log_id != self.stream.log_id:
             raise Diverged("The stream now holds another log. It is being read anew.")
@@ -96,7 +117,7 @@ class Replica:
             try:
                 changes = state.apply_entry(entry)
             except (KeyError, AssertionError) as error:
-                checkpoint.is_damaged = True  # Part of this commit is staged, and must not be written.
+                checkpoint.is_damaged = True  # The fault may be in the records that were loaded from it.
                 raise Unreadable(
                     f"Event {entry.envelope.n} of {name!r} does not fit: run `fleetlog verify`."
                 ) from error
@@ -118,9 +139,9 @@ class Replica:
         workspace.announce_move()
 
     async def rest(self) -> None:
-        if self.checkpoint.staged > FLUSH_ROWS:
-            if self._flushing:
-                await self._flushing
+        while self.has_backlog and self._flushing and not self._flushing.done():
+            await asyncio.wait([self._flushing])
+        if self.has_backlog:
             self._flushing = asyncio.create_task(self._flush())
         await asyncio.sleep(0)
 
@@ -130,10 +151,11 @@ class Replica:
             self.follower = Follower(self.stream, self, position)
             await self._check_patiently()
             await self.checkpoint.read(lambda database: self._load(database, now))
-        except (CheckpointError, Diverged) as error:
+        except (NotUsable, Diverged) as error:
             progress(f"Rebuilding the projections from the log. {error}")
             with contextlib.suppress(CheckpointError):
-                await self.checkpoint.close(discard=True)
+                await self.checkpoint.close()
+            await self.set_aside.take(self._file, self.stream)
             self.workspaces.clear()
             self.follower = Follower(self.stream, self, await self.checkpoint.open())
 
@@ -145,6 +167,7 @@ class Replica:
                 await asyncio.sleep(UPKEEP_SECONDS)
 
     def _load(self, database: Database, now: datetime) -> None:
+        self.workspaces.clear()
         for name, head in scan(database, HeadRow):
             self.workspaces[name] = Workspace(name)
             self.workspaces[name].resume_at(head)
@@ -182,16 +205,15 @@ class Replica:
                 await self.checkpoint.drop_cache()
 
     async def _keep_up(self) -> None:
-        released_at = 0
-        while True:
-            events = sum(workspace.head.n for workspace in self.workspaces.values())
-            if events - released_at > BULK_EVENTS and not self.checkpoint.staged:
-                released_at = events
-                await asyncio.to_thread(release_free_memory)
-            await asyncio.sleep(UPKEEP_SECONDS)
-            await self._flush_indexes()
-            if self.checkpoint.staged and time.monotonic() - self.checkpoint.flushed_at > FLUSH_SECONDS:
-                await self._flush()
+        checkpoint = self.checkpoint
+        await self._flush_indexes()
+        is_due = checkpoint.staged_bytes and time.monotonic() - checkpoint.flushed_at > FLUSH_SECONDS
+        if is_due or checkpoint.write_failure:
+            await self._flush()
+        events = sum(workspace.head.n for workspace in self.workspaces.values())
+        if events - self._events_at_release > BULK_EVENTS and not checkpoint.staged_bytes:
+            self._events_at_release = events
+            await asyncio.to_thread(release_free_memory)
 
     async def _flush_indexes(self) -> None:
         for workspace in list(self.workspaces.values()):
@@ -199,8 +221,11 @@ class Replica:
                 await asyncio.to_thread(workspace.index.flush)
 
     async def _flush(self) -> None:
+        checkpoint, was_failing = self.checkpoint, self.checkpoint.write_failure
+        if checkpoint.is_damaged:
+            checkpoint.abandon()
         try:
-            if not self.checkpoint.is_damaged:
-                await self.checkpoint.flush()
+            await checkpoint.flush()
         except CheckpointError as error:
-            log.error("checkpoint_not_written", error=str(error))
+            if not (was_failing or checkpoint.is_abandoned):
+                log.error("checkpoint_not_written", error=str(error))

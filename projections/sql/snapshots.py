@@ -5,6 +5,7 @@ and the rows that changed since: after a small change only those are copied agai
 """
 
 import asyncio
+import contextlib
 import shutil
 import tempfile
 import weakref
@@ -16,15 +17,18 @@ from pathlib import Path
 import duckdb
 import msgspec
 
-from projections.checkpoint.file import Checkpoint, CheckpointError, Database
+from projections.checkpoint import schema
+from projections.checkpoint.file import Checkpoint, CheckpointError, is_out_of_memory, more_memory
+from projections.checkpoint.rows import STATEMENT_BYTES, Database, row_ids
 from projections.folds.state import State
 from projections.history.queries import sql_time
 from projections.sql.messages import View
-from projections.sql.tables import TABLES
+from projections.sql.tables import OURS, TABLES, SqlTable
 
 RECENT_EVENTS_MAX = 5000
 WORKSPACES_KEPT = 16
-PARQUET = "FORMAT parquet, ROW_GROUP_SIZE 2048"  # Small groups keep long texts within the memory limit.
+PARQUET = ("FORMAT parquet", "ROW_GROUP_SIZE 2048")  # Small groups keep a query within its memory limit.
+STORED = {kind.table: kind for kind in schema.TABLES}
 
 
 class Layer:
@@ -90,6 +94,16 @@ class Snapshots:
 
     async def copy(self, checkpoint: Checkpoint, state: State, *, since: Layer | None = None) -> Layer:
         """The tables as of this moment: whole, or with just the rows of the large ones that have changed."""
+        try:
+            return await self._copy(checkpoint, state, since, is_roomy=False)
+        except CheckpointError as error:
+            if not is_out_of_memory(error):
+                raise
+        return await self._copy(checkpoint, state, since, is_roomy=True)
+
+    async def _copy(
+        self, checkpoint: Checkpoint, state: State, since: Layer | None, *, is_roomy: bool
+    ) -> Layer:
         ready = [task.id for task in state.tasks.by_urgency.rising("pending") if state.tasks.is_ready(task)]
         variables: dict[str, object] = {
             "workspace": state.name,
@@ -101,7 +115,7 @@ class Snapshots:
             layer = Layer(self._folder, state.n, state.at)
             # Nothing has been awaited since `state` was read, so the pinned tables agree with it.
             pinned = await checkpoint.read(_pin)
-            await asyncio.to_thread(_write, pinned, layer, variables, since is not None)
+            await asyncio.to_thread(_write, pinned, layer, variables, since is not None, is_roomy)
         except (duckdb.Error, OSError) as error:
             raise CheckpointError(f"{self._folder}: {str(error).splitlines()[0]}") from error
         return layer
@@ -122,11 +136,34 @@ def _pin(database: Database) -> Database:
     return pinned
 
 
-def _write(pinned: Database, layer: Layer, variables: dict[str, object], only_recent: bool) -> None:
-    with pinned:
+def _write(
+    pinned: Database, layer: Layer, variables: dict[str, object], only_recent: bool, is_roomy: bool
+) -> None:
+    with pinned, more_memory(pinned) if is_roomy else contextlib.nullcontext():
         for name, value in variables.items():
             pinned.execute(f"SET VARIABLE {name} = ?", [value]).fetchall()
         for table in TABLES:
-            copy = f"COPY ({table.select(only_recent=only_recent)}) TO ? ({PARQUET})"
-            [(count,)] = pinned.execute(copy, [str(layer.file(table.name))]).fetchall()
-            layer.row_counts[table.name] = count
+            layer.row_counts[table.name] = _copy_table(pinned, table, layer.file(table.name), only_recent)
+
+
+def _copy_table(pinned: Database, table: SqlTable, file: Path, only_recent: bool) -> int:
+    """Part by part, since one COPY would gather 2,048 rows of any size."""
+    select, kind = table.select(only_recent=only_recent), STORED.get(table.name)
+    wanted = f"WHERE {OURS} AND ({table.recent if only_recent and table.recent else 'true'})"
+    spans = [(min(ids), max(ids)) for ids in row_ids(pinned, kind, wanted)] if kind else []
+    if len(spans) < 2:
+        return _copy(pinned, select, file)
+    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        parts = [Path(folder, f"{number}.parquet") for number in range(len(spans))]
+        for (first, last), part in zip(spans, parts, strict=True):
+            _copy(pinned, f"{select} AND rowid BETWEEN {first} AND {last}", part)
+        pinned.execute("SET VARIABLE parts = ?", [list(map(str, parts))])
+        joined = "FROM read_parquet(getvariable('parts'), hive_partitioning = false)"
+        # DuckDB bounds groups by bytes only if it may reorder rows, which one thread never does.
+        return _copy(pinned, joined, file, f"ROW_GROUP_SIZE_BYTES {STATEMENT_BYTES}", "PRESERVE_ORDER false")
+
+
+def _copy(pinned: Database, select: str, file: Path, *options: str) -> int:
+    sql = f"COPY ({select}) TO ? ({', '.join((*PARQUET, *options))})"
+    [(count,)] = pinned.execute(sql, [str(file)]).fetchall()
+    return int(count)

@@ -7,7 +7,7 @@ import ssl
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -17,11 +17,13 @@ from eventlog.errors import Unavailable
 from eventlog.jetstream import requests
 from eventlog.jetstream.connection import NatsAddress, connect
 from tests.faults.calls import Endpoint
+from tests.faults.disks import small_disk
 from tests.faults.network import Network
 
 SERVERS = ["10.77.0.11", "10.77.0.12", "10.77.0.13"]
 GATEWAYS = ["10.77.0.21", "10.77.0.22"]
 GATEWAY_PORT = 8083  # On hosts that exist only for the test.
+DISK_MB = 256
 STREAM = "FLEETLOG_1"
 PREPARE = Path(__file__).parents[2] / "ops/cluster/prepare.py"
 FLEETLOG = (sys.executable, "-m", "fleetlog")
@@ -36,14 +38,19 @@ def wait_for(condition, what, seconds=90):
 
 
 @contextmanager
-def running_servers(folder, *, fleetlog=FLEETLOG):
+def running_servers(folder, *, fleetlog=FLEETLOG, small_disks=False):
     program = find_server(print)
     if server_version(program) < (2, 11):
         pytest.skip("a cluster needs nats-server 2.11 or newer")
     hosts = ["--servers", *SERVERS, "--gateways", *GATEWAYS]
     subprocess.run([sys.executable, PREPARE, folder / "site", *hosts], check=True, capture_output=True)
-    with Network(SERVERS + GATEWAYS).entered() as network:
-        cluster = Cluster(folder, network, program, fleetlog)
+    with Network(SERVERS + GATEWAYS).entered() as network, ExitStack() as mounts:
+        disks = {
+            host: mounts.enter_context(small_disk(folder / host, DISK_MB))
+            for host in SERVERS + GATEWAYS
+            if small_disks
+        }
+        cluster = Cluster(folder, network, disks, program, fleetlog)
         try:
             for server in SERVERS:
                 cluster.start(server)
@@ -55,9 +62,10 @@ def running_servers(folder, *, fleetlog=FLEETLOG):
 
 
 class Cluster:
-    def __init__(self, folder, network, nats_server, fleetlog):
+    def __init__(self, folder, network, disks, nats_server, fleetlog):
         self.folder = folder
         self.network = network
+        self.disks = disks
         self.processes = {}
         self.token = None
         self._nats_server = nats_server
@@ -106,6 +114,9 @@ class Cluster:
 
     def heal(self):
         self.network.heal()
+        for host, disk in self.disks.items():
+            if disk.make_room() and host in SERVERS:
+                self.kill(host)  # Only a restart makes nats-server write again.
         for host in SERVERS + GATEWAYS:
             if host in self.processes:
                 self.processes[host].send_signal(signal.SIGCONT)

@@ -89,6 +89,16 @@ def lose_the_replies_to_a_gateway(cluster, targets):
     return _others(GATEWAYS, targets.gateway)
 
 
+def fill_the_disk_of_a_gateway(cluster, targets):
+    cluster.disks[targets.gateway].fill()
+    return GATEWAYS
+
+
+def fill_the_disk_of_the_leader(cluster, targets):
+    cluster.disks[targets.leader].fill()
+    return []  # Whether a leader that cannot write steps down is up to NATS.
+
+
 def kill_all_servers(cluster, targets):
     for server in SERVERS:
         cluster.kill(server)
@@ -108,6 +118,8 @@ SHORT_RUN = [
     kill_a_gateway,
     pause_a_gateway,
     lose_the_replies_to_a_gateway,
+    fill_the_disk_of_a_gateway,
+    fill_the_disk_of_the_leader,
 ]
 FAULTS = [
     *SHORT_RUN,

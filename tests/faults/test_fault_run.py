@@ -1,4 +1,4 @@
-"""Three servers and two gateways under a mixed load, while they are killed, paused and partitioned.
+"""Three servers and two gateways under a mixed load, while they are killed, paused, cut off and filled up.
 
 FLEETLOG_FAULTS sets the number of faults, and FLEETLOG_FAULT_SEED their order and the load. Timing is the
 machine's, so a seed repeats the plan and not the interleaving. The history and logs stay in pytest's folder.
@@ -34,17 +34,17 @@ def load_on(cluster, *, pause_seconds):
 
 def ending_after_a_replay(cluster, gateway):
     cluster.kill(gateway)
-    shutil.rmtree(cluster.folder / gateway)
+    shutil.rmtree(cluster.folder / gateway / "projections")
     cluster.start(gateway)
     cluster.wait_until_healthy(gateway)
     return ending(cluster.endpoint(gateway))
 
 
 @pytest.mark.timeout(200 + 60 * FAULT_COUNT)
-def test_every_promise_holds_through_kills_pauses_and_partitions(tmp_path):
+def test_every_promise_holds_through_kills_pauses_partitions_and_full_disks(tmp_path):
     print(f"Seed {SEED}, {FAULT_COUNT} faults, kept in {tmp_path}")
     timings = []
-    with running_servers(tmp_path) as cluster:
+    with running_servers(tmp_path, small_disks=True) as cluster:
         load = load_on(cluster, pause_seconds=0.1)
         with load.running():
             for timing in nemesis.unleash(cluster, load, seed=SEED, count=FAULT_COUNT):

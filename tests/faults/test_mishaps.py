@@ -179,6 +179,8 @@ def test_gateways_follow_an_older_store_that_is_put_back_under_them(serve, tmp_p
 
     assert contents(owner) == contents(sleeper) == ["Before the copy", *later, "Woken"]
     assert call(owner, "get_history") == call(sleeper, "get_history")
+    for gateway in (owner, sleeper):
+        assert "has lost 1 event(s)" in call(gateway, "verify_log")["problems"][0]
 
 
 def test_a_write_in_flight_is_not_sent_again_to_an_older_store_that_has_grown_as_long(serve, tmp_path):

@@ -143,7 +143,10 @@ def test_each_kind_of_text_leaves_every_file_and_the_log_still_replays(fleetlog,
         (False, True),
         (True, True),
     ]
-    assert [("request" in event, bool(event["salt"])) for event in after[1]["events"]] == [(False, False)] * 2
+    assert [(event.get("request"), event["salt"]) for event in after[1]["events"]] == [
+        (None, ""),
+        ({"id": before[1]["events"][1]["request"]["id"], "hash": ""}, ""),
+    ]
 
 
 def commits_in(backup):

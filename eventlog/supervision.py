@@ -1,0 +1,50 @@
+"""Background tasks that cannot die unseen."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import structlog
+
+from eventlog.errors import LogError
+
+AFTER_FAULT_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+class Chores:
+    """Runs each chore over and over. A fault is logged, and stays in `failing` until a round goes well."""
+
+    def __init__(self) -> None:
+        self.failing: dict[str, str] = {}  # The type of each chore's exception.
+        self._tasks: list[asyncio.Task[None]] = []
+
+    def repeat(
+        self, name: str, chore: Callable[[], Awaitable[object]], *, every: float, at_once: bool = False
+    ) -> None:
+        """`every` is the pause between rounds, in seconds."""
+        self._tasks.append(asyncio.create_task(self._repeat(name, chore, every, 0 if at_once else every)))
+
+    async def stop(self) -> None:
+        tasks, self._tasks = self._tasks, []
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _repeat(
+        self, name: str, chore: Callable[[], Awaitable[object]], every: float, pause: float
+    ) -> None:
+        # nats-py can swallow a cancellation, so the task's own count of them is asked too.
+        while (task := asyncio.current_task()) and not task.cancelling():
+            await asyncio.sleep(pause)
+            pause = every
+            try:
+                await chore()
+                self.failing.pop(name, None)
+            except LogError:  # The log is out of reach, which health reports by itself.
+                pause = min(every, AFTER_FAULT_SECONDS * 10)
+            except Exception as error:
+                if name not in self.failing:
+                    log.exception("chore_failed", chore=name)
+                self.failing[name] = type(error).__name__
+                pause = min(max(every, AFTER_FAULT_SECONDS), AFTER_FAULT_SECONDS * 10)
