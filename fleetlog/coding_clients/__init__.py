@@ -16,11 +16,18 @@ class CodingClient(NamedTuple):
     instructions_file: str
     events: dict[str, HookMoment]
     edit_tools: str | None  # The edit hook's matcher. Without one, the hook hears of every tool.
-    next_step: str
     token_reference: str | None = None  # For clients that pass a server only the variables that it names.
     is_editor: bool = False
     has_transcript: bool = False  # If `read_turns` can read it. Otherwise the turns come in hook payloads.
     context_bytes_max: int = 9_500  # Claude Code cuts at 10,000 characters, and Codex near 2,500 tokens.
+    names_subagents: bool = False  # If the bridge, and not only the hooks, is told which subagent calls.
+    trusts_tools: bool = True  # Gemini CLI tells its model to follow no order in a tool's result.
+    subagent_tool: str | None = None  # The matcher of the hook that stands in for a subagent's start.
+    runs_hooks_of: tuple[str, ...] = ()  # Other clients whose hook files it loads too, the most alike first.
+
+    def matcher(self, event: str) -> str | None:
+        """The tools that the event's hook is run for. None is all."""
+        return {"edit": self.edit_tools, "subagent": self.subagent_tool}.get(self.events[event])
 
 
 COMMON_EVENTS: dict[str, HookMoment] = {
@@ -43,7 +50,6 @@ CLIENTS = {
         instructions_file="CLAUDE.md",
         events={**COMMON_EVENTS, "SessionEnd": "end"},
         edit_tools="Edit|MultiEdit|Write|NotebookEdit",
-        next_step="Start Claude Code here, and approve the fleetlog server when it asks.",
         has_transcript=True,
     ),
     "codex": CodingClient(
@@ -54,7 +60,7 @@ CLIENTS = {
         instructions_file="AGENTS.md",
         events={**COMMON_EVENTS, "SubagentStop": "subagent_stop", "SessionEnd": "end"},
         edit_tools="apply_patch|Edit|Write",
-        next_step="Start Codex here, trust the project, and trust the hooks in /hooks.",
+        names_subagents=True,
         has_transcript=True,
     ),
     "cursor": CodingClient(
@@ -73,9 +79,9 @@ CLIENTS = {
             "sessionEnd": "end",
         },
         edit_tools=None,
-        next_step="Open this folder in Cursor, and turn the fleetlog server on in its MCP settings.",
         token_reference="${env:FLEETLOG_TOKEN}",
         is_editor=True,
+        runs_hooks_of=("claude",),
     ),
     "vscode": CodingClient(
         "VS Code",
@@ -85,9 +91,9 @@ CLIENTS = {
         instructions_file="AGENTS.md",
         events=COMMON_EVENTS,
         edit_tools=None,
-        next_step="Open this folder in VS Code, and trust the fleetlog server when it asks.",
         token_reference="${env:FLEETLOG_TOKEN}",
         is_editor=True,
+        runs_hooks_of=("copilot", "claude"),
     ),
     "copilot": CodingClient(
         "Copilot CLI",
@@ -97,7 +103,8 @@ CLIENTS = {
         instructions_file="AGENTS.md",
         events={**COMMON_EVENTS, "SessionEnd": "end"},
         edit_tools=None,
-        next_step="Start Copilot CLI here with --allow-tool=fleetlog, and trust the folder when it asks.",
+        has_transcript=True,
+        runs_hooks_of=("vscode", "claude"),
     ),
     "gemini": CodingClient(
         "Gemini CLI",
@@ -108,13 +115,14 @@ CLIENTS = {
         events={
             "SessionStart": "start",
             "BeforeAgent": "prompt",
+            "BeforeTool": "subagent",
             "AfterTool": "tool",
             "AfterAgent": "turn",
             "PreCompress": "compact",
             "SessionEnd": "end",
         },
         edit_tools=None,
-        next_step="Start Gemini CLI here, and trust the folder when it asks.",
-        token_reference="$FLEETLOG_TOKEN",
+        trusts_tools=False,
+        subagent_tool="invoke_agent",
     ),
 }

@@ -6,9 +6,12 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from fleetlog.errors import FleetlogError
 from fleetlog.formats.textfile import write_whole
+
+Parsed = TypeVar("Parsed")
 
 MARKED_ENCODINGS = {
     codecs.BOM_UTF8: "utf-8",
@@ -70,15 +73,18 @@ class ProjectFiles:
         self.root = root
         self.drafts: dict[str, EditedFile] = {}
 
-    def edit(self, name: str, change: Callable[[str], str]) -> None:
+    def read(self, name: str, parse: Callable[[str], Parsed]) -> Parsed:
+        """What a file holds, with the changes made so far."""
         try:
-            if name not in self.drafts:
-                self.drafts[name] = EditedFile.read(self.root, name)
-            self.drafts[name].after = change(self.drafts[name].after)
+            return parse((self.drafts.get(name) or EditedFile.read(self.root, name)).after)
         except ValueError as error:
             raise FleetlogError(
                 f"{name} cannot be read: {str(error).rstrip('.')}. Nothing was changed: mend it first."
             ) from None
+
+    def edit(self, name: str, change: Callable[[str], str]) -> None:
+        changed = self.read(name, change)
+        self.drafts.setdefault(name, EditedFile.read(self.root, name)).after = changed
 
     def save(self) -> None:
         changed = [draft for draft in self.drafts.values() if draft.change != "unchanged"]

@@ -9,7 +9,7 @@ PROTOCOL = f"""{START}
 ## Shared memory (fleetlog)
 
 Other agents work on this project, before you and beside you. The `fleetlog` MCP server is what you share.
-It knows your name and workspace, so do not pass your own.
+Pass `agent_id` only if the connection has not named you. Here it has, and it knows the workspace too.
 
 - Start each run with `get_context` (your task as the query), then `get_delta`, then `get_inbox`.
 - Follow the rules. Other memories are dated hints: check them against the code, and cite them by `[id]`.

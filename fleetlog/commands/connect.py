@@ -1,7 +1,8 @@
 """Connect a coding client to fleetlog in this repository.
 
-It writes the client's MCP entry and hooks, and adds the start-of-run protocol to its instructions. All else
-in those files stays as it is. --url, --workspace and --agent are written down; a token never is.
+It writes the client's MCP entry and hooks, allows fleetlog's own tools, and adds the start-of-run protocol to
+its instructions. All else in those files stays as it is. --url, --workspace, --agent and --role are written
+down; a token never is.
 """
 
 import argparse
@@ -16,7 +17,8 @@ from fleetlog.errors import FleetlogError
 from fleetlog.host.repository import find_repository
 from fleetlog.terminal.output import add_gateway_options, columns, show
 
-WORKSPACE_NAME = r"[^\W_][\w.-]{0,63}"
+NAME = r"[^\W_][\w.-]{0,63}"
+NAME_ADVICE = "Use up to 64 letters, digits, '-', '_' and '.'."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,28 +26,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--repo", type=Path, default=Path(), metavar="DIR", help="default: the current folder"
     )
+    parser.add_argument(
+        "--role", help="what this client's agents do, such as reviewer, for @reviewer to reach"
+    )
+    parser.add_argument("--ask", action="store_true", help="do not allow fleetlog's tools to run unasked")
     parser.add_argument("--dry-run", action="store_true", help="show the changes and write nothing")
     parser.add_argument("--remove", action="store_true", help="take out what connect put in")
     add_gateway_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from fleetlog.coding_clients.setup import plan_connection, plan_removal, program
+    from fleetlog.coding_clients.command_line import Launch, program
+    from fleetlog.coding_clients.setup import connected_partner, plan_connection, plan_removal
+    from fleetlog.coding_clients.steps import steps_for
 
     if not args.repo.is_dir():
         raise FleetlogError(f"{args.repo} is not a folder.")
     repository = find_repository(args.repo)
     root = repository.root if repository else args.repo.resolve()
-    gateway = Connection(args.url, workspace=args.workspace, agent=args.agent)
+    gateway = Connection(args.url, workspace=args.workspace, agent=args.agent, timeout_seconds=5)
     chosen = _checked_workspace(gateway.workspace)
-    workspace = chosen or (repository.workspace() if repository else None)
+    workspace = chosen or (repository.workspace(gateway) if repository else None)
     is_new = repository and not chosen and not repository.pinned_workspace()
 
     if args.remove:
         project = plan_removal(root, args.client)
     else:
-        options = _options(args, gateway.url, chosen)
-        project = plan_connection(root, args.client, options, needs_token=bool(gateway.token))
+        launch = Launch(program(), _options(args, gateway.url, chosen))
+        project = plan_connection(
+            root, args.client, launch, allow=not args.ask, needs_token=bool(gateway.token)
+        )
     if not args.dry_run:
         project.save()
         if repository and not args.remove:
@@ -64,10 +74,24 @@ def run(args: argparse.Namespace) -> None:
             yield f"{title} is connected to {f'workspace {workspace} at ' if workspace else ''}{gateway.url}."
             if is_new:
                 yield "Commands here now use it too. For memories stored before, add --workspace default."
-            yield CLIENTS[args.client].next_step
+            yield from result["steps"]
 
-    files = [{"path": draft.name, "change": draft.change} for draft in project.drafts.values()]
-    result: Json = {"workspace": workspace, "url": gateway.url, "files": files, "warnings": []}
+    drafts = [draft for draft in project.drafts.values() if draft.before or draft.after or args.remove]
+    files = [{"path": draft.name, "change": draft.change} for draft in drafts]
+    steps = [] if args.remove else list(steps_for(args.client, allow=not args.ask))
+    result: Json = {
+        "workspace": workspace,
+        "url": gateway.url,
+        "files": files,
+        "steps": steps,
+        "warnings": [],
+    }
+    partner = connected_partner(project, args.client)
+    if partner and CLIENTS[partner].hooks_file in project.drafts:
+        result["warnings"].append(
+            f"{CLIENTS[partner].title} reads the same entry in {CLIENTS[partner].servers_file}, "
+            "so it now uses this address and workspace too."
+        )
     if not args.remove and program() != ["fleetlog"]:
         result["warnings"].append(
             "These files name fleetlog by its path on this machine. To share them, install it on the PATH "
@@ -77,16 +101,21 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _checked_workspace(name: str | None) -> str | None:
-    if name and not re.fullmatch(WORKSPACE_NAME, name.lower()):
-        raise FleetlogError(
-            f"{name!r} cannot name a workspace. Use up to 64 letters, digits, '-', '_' and '.'."
-        )
+    if name and not re.fullmatch(NAME, name.lower()):
+        raise FleetlogError(f"{name!r} cannot name a workspace. {NAME_ADVICE}")
     return name and name.lower()
 
 
-def _options(args: argparse.Namespace, url: str, workspace: str | None) -> list[str]:
-    # FLEETLOG_AGENT is left out: it names this shell's agent, not every agent of the project.
+def _checked_role(role: str | None) -> str | None:
+    name = role and role.strip().removeprefix("@").lower()
+    if role and not re.fullmatch(NAME, name or ""):
+        raise FleetlogError(f"{role!r} cannot name a role. {NAME_ADVICE}")
+    return name
+
+
+def _options(args: argparse.Namespace, url: str, workspace: str | None) -> dict[str, str]:
+    # FLEETLOG_AGENT and FLEETLOG_ROLE are left out: they are this shell's agent's, not the project's.
     in_url = parse_qs(urlsplit(args.url or "").query).get("agent", [None])[0]
     chosen = {"--url": url if url != DEFAULT_URL else None, "--workspace": workspace}
-    chosen["--agent"] = args.agent or in_url
-    return [word for option, value in chosen.items() if value for word in (option, value)]
+    chosen |= {"--agent": args.agent or in_url, "--role": _checked_role(args.role)}
+    return {option: value for option, value in chosen.items() if value}

@@ -7,9 +7,11 @@ It checks the way to the gateway, then the gateway's own side. Where none answer
 import argparse
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from fleetlog.connection import Json, is_loopback
 from fleetlog.host.diagnosis import check_connection
+from fleetlog.host.repository import find_repository
 from fleetlog.terminal.log_location import add_location_options, goes_to_gateway, location_of, told_plainly
 from fleetlog.terminal.output import connect, show
 
@@ -28,11 +30,19 @@ def run(args: argparse.Namespace) -> int:
             checks, answers = check_connection(gateway)
         if not answers and is_loopback(gateway.url):
             checks += _check_place(args)
+        checks += _check_clients()
     else:
         checks = _check_place(args)
     is_well = all(check["status"] != "fail" for check in checks)
     show(args, {"ok": is_well, "checks": checks}, _report)
     return 0 if is_well else 1
+
+
+def _check_clients() -> list[Json]:
+    from fleetlog.coding_clients.checkup import check_clients
+
+    repository = find_repository(Path())
+    return list(check_clients(repository.root if repository else Path.cwd()))
 
 
 def _check_place(args: argparse.Namespace) -> list[Json]:
