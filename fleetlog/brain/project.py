@@ -35,7 +35,7 @@ def open_project(connection: Connection, folder: Path) -> Project:
     repository = find_repository(folder) if folder.is_dir() else None
     if not repository:
         raise FleetlogError(f"{folder} is not in a git repository. Run this inside one, or give --repo DIR.")
-    connection.workspace = connection.workspace or repository.pin()
+    connection.workspace = connection.workspace or repository.pin(gateway=connection)
     brain = connection.call("get_brain")
     # A shallow clone has another first commit, a new repository none, and a private one no remote.
     place = _mark(str(repository.git_folder))

@@ -3,9 +3,13 @@
 import contextlib
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from fleetlog.errors import FleetlogError
 from fleetlog.formats.text import short_hash
+
+if TYPE_CHECKING:
+    from fleetlog.connection import Connection
 
 PIN_FILE = "fleetlog-workspace"
 
@@ -21,17 +25,23 @@ class Repository(NamedTuple):
         except OSError:
             return None
 
-    def workspace(self) -> str:
+    def workspace(self, gateway: "Connection | None" = None) -> str:
         """Clones of one remote share a workspace on every host; namesakes do not."""
         if pinned := self.pinned_workspace():
             return pinned
-        identity = self.remote() or self.git_folder.as_posix().removesuffix("/.git")
-        name = re.sub(r"[^a-z0-9]+", "-", identity.rpartition("/")[2].lower()).strip("-")[:48] or "repository"
-        return f"{name}-{short_hash(identity, 6)}"
+        from fleetlog.host.remotes import canonical_remote
 
-    def pin(self, workspace: str | None = None) -> str:
+        as_spelled = self.remote() or self.git_folder.as_posix().removesuffix("/.git")
+        former, name = (
+            _named_after(as_spelled),
+            _named_after(canonical_remote(self.origin_url()) or as_spelled),
+        )
+        # The first release went by the spelling, and a new clone must still find the workspace that it made.
+        return former if gateway and former != name and _exists(former, gateway) else name
+
+    def pin(self, workspace: str | None = None, *, gateway: "Connection | None" = None) -> str:
         """Settle the workspace, so that moving the folder or changing the remote keeps the memory."""
-        workspace = workspace or self.workspace()
+        workspace = workspace or self.workspace(gateway)
         if workspace != self.pinned_workspace():
             with contextlib.suppress(OSError):  # A read-only clone works the name out each time.
                 (self.git_folder / PIN_FILE).write_text(workspace + "\n", encoding="utf-8")
@@ -48,7 +58,7 @@ class Repository(NamedTuple):
             return ""
 
     def remote(self) -> str | None:
-        """`origin` as `host/owner/name`, the same over SSH and HTTPS, and without credentials."""
+        """`origin` as `host/owner/name`, without credentials. Stored records hold this spelling."""
         place = re.sub(r"^(\w+://)?([^/]*@)?", "", self.origin_url())
         place = re.sub(r":(\d+/)?", "/", place, count=1)
         return place.rstrip("/").removesuffix(".git").lower() or None
@@ -66,3 +76,15 @@ def find_repository(start: Path) -> Repository | None:
         if (git / "HEAD").is_file():
             return Repository(folder, git.resolve())
     return None
+
+
+def _named_after(identity: str) -> str:
+    name = re.sub(r"[^a-z0-9]+", "-", identity.rpartition("/")[2].lower()).strip("-")[:48] or "repository"
+    return f"{name}-{short_hash(identity, 6)}"
+
+
+def _exists(workspace: str, gateway: "Connection") -> bool:
+    try:
+        return any(listed["name"] == workspace for listed in gateway.call("list_workspaces")["workspaces"])
+    except FleetlogError:
+        return False
