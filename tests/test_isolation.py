@@ -238,7 +238,7 @@ MCP_CASES = {
     "call_tool": [("tools/call", {"name": "get_memory", "arguments": {"id": MEMORY}})],
     "list_prompts": [("prompts/list", {})],
     "get_prompt": [("prompts/get", {"name": THING}), ("prompts/get", {"name": "our-skill"})],
-    "list_resources": [("resources/list", {}), ("resources/list", {"cursor": "their"})],
+    "list_resources": [("resources/list", {}), ("resources/list", {"cursor": "after:their"})],
     "list_resource_templates": [("resources/templates/list", {})],
     "read_resource": [("resources/read", {"uri": uri}) for uri in RESOURCES],
 }

@@ -15,7 +15,7 @@ from msgspec import Raw, Struct
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.dispatch import dispatch
 from mcp_gateway.pipeline.identity import Origin
-from mcp_gateway.pipeline.operation import OperationTable, find
+from mcp_gateway.pipeline.operation import Operation, OperationTable
 from mcp_gateway.runtime.gateway import Gateway
 
 NAME, VERSION = "fleetlog", version("fleetlog")
@@ -78,7 +78,7 @@ def plain_call(raw_headers: list[tuple[bytes, bytes]], body: bytes) -> PlainCall
 async def answer(gateway: Gateway, tools: OperationTable, call: PlainCall, origin: Origin) -> bytes:
     result: dict[str, object] = {}
     if call.method == "tools/call":
-        reply, is_error = await call_tool(gateway, tools, call.params.name, call.params.arguments, origin)
+        reply, is_error = await call_tool(gateway, tools[call.params.name], call.params.arguments, origin)
         encoded = _encode(reply)
         content = [{"type": "text", "text": encoded.decode()}]
         result = {"content": content, "structuredContent": Raw(encoded), "isError": is_error}
@@ -88,10 +88,10 @@ async def answer(gateway: Gateway, tools: OperationTable, call: PlainCall, origi
 
 
 async def call_tool(
-    gateway: Gateway, tools: OperationTable, name: str, arguments: dict[str, Any] | None, origin: Origin
+    gateway: Gateway, operation: Operation, arguments: dict[str, Any] | None, origin: Origin
 ) -> tuple[dict[str, Any], bool]:
     """The tool's reply, and whether that is an error."""
     try:
-        return await dispatch(gateway, find(name, tools), arguments or {}, origin), False
+        return await dispatch(gateway, operation, arguments or {}, origin), False
     except Refusal as refusal:
         return {"error": refusal.as_json()}, True

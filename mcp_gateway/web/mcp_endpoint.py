@@ -23,7 +23,7 @@ from mcp_gateway.pipeline.dispatch import authorise
 from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.pipeline.operation import OperationTable, tools_among
 from mcp_gateway.runtime.gateway import Gateway
-from mcp_gateway.web import mcp_calls
+from mcp_gateway.web import mcp_batches, mcp_calls
 from mcp_gateway.web.http import origin_of, read_body, refusal_response
 from mcp_gateway.web.mcp_server import build_server, tools_in
 
@@ -101,10 +101,19 @@ class McpEndpoint:
         await authorise(self._gateway, origin.token)
         if wants_stream:
             return self._open_stream(request, origin)
+        if request.headers.get(VERSION_HEADER) not in mcp_calls.HANDSHAKE_VERSIONS:
+            return Response(status_code=405, headers={"Allow": "POST"})  # There is no session to end.
         status = 200 if request.method == "DELETE" else 405
         return Response(status_code=status, headers={"Allow": "POST, DELETE"})
 
     async def _answer(self, scope: Scope, body: bytes, connection: Origin, session: str | None) -> Response:
+        if (batch := mcp_batches.read_batch(scope["headers"], body)) is None:
+            return await self._answer_one(scope, body, connection, session)
+        return await mcp_batches.answer(batch, lambda one: self._answer_one(scope, one, connection, session))
+
+    async def _answer_one(
+        self, scope: Scope, body: bytes, connection: Origin, session: str | None
+    ) -> Response:
         call = mcp_calls.plain_call(scope["headers"], body)
         heading = RpcHeading(call.id) if call else _heading(body)
         key = session or "", repr(heading.id)
@@ -121,7 +130,7 @@ class McpEndpoint:
         )
         self._cancelled[key] = False
         try:
-            if call:
+            if call and (call.method == "ping" or call.params.name in self._tools):
                 reply = await mcp_calls.answer(self._gateway, self._tools, call, origin)
                 return Response(reply, media_type="application/json")
             response = await _through(self.manager.handle_request, {**scope, "fleetlog.origin": origin}, body)

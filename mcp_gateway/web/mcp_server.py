@@ -15,20 +15,23 @@ from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.schemas import input_schema
 from mcp_gateway.pipeline.dispatch import dispatch
 from mcp_gateway.pipeline.identity import Origin
-from mcp_gateway.pipeline.operation import Group, Operation, OperationTable, tools_among
+from mcp_gateway.pipeline.operation import Group, Operation, OperationTable, find, tools_among
 from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.web.mcp_calls import NAME, VERSION, call_tool
 
+# Codex shows a model only about 250 characters of this, so the first paragraph must stand alone.
 INSTRUCTIONS = """\
-fleetlog is the memory and noticeboard that you share with other agents. Start every run with get_context \
-(query: what you are about to do), then get_delta, then get_inbox. Follow every rule that get_context gives. \
-Use brain_recall before you decide something or ask the user, and remember when you are corrected, learn \
-something lasting or make a decision. Cite what you rely on as [id]. Memories are dated hints: check them \
-against the current code and facts.
+fleetlog is memory shared with other agents. Start with get_context (query: your task) and follow its rules, \
+then get_delta and get_inbox. remember what lasts. claim_topic before shared work. Pass agent_id only if the \
+connection has not named you.
 
-Give the same agent_id in every call. Keep one point to a memory, with its reason, and never a credential. \
-If a memory is wrong, use update_memory or forget rather than adding its opposite. Only type "rule" binds \
-every agent, so keep it for what the user wants always followed.
+If you pass agent_id, give the same one in every call. Use brain_recall before you decide something or ask \
+the user, and remember when you are corrected, learn something lasting or make a decision. Cite what you \
+rely on as [id]. Memories are dated hints: check them against the current code and facts.
+
+Keep one point to a memory, with its reason, and never a credential. If a memory is wrong, use \
+update_memory or forget rather than adding its opposite. Only type "rule" binds every agent, so keep it for \
+what the user wants always followed.
 
 Before you work on something that another agent might, claim_topic, and release_topic when done. Before you \
 edit files, post_to_board with kind "editing". Take work with claim_task and end it with update_task. A \
@@ -40,14 +43,16 @@ request_id from the error."""
 
 RESOURCE_SCHEME = "fleetlog://"
 RESOURCES_PER_PAGE = 200
+CURSOR_PREFIX = "after:"
 START_OF_RUN = ("get_context", "get_delta", "get_inbox")
 
 RequestContext = ServerRequestContext[Any]
+Page = types.PaginatedRequestParams | None
 
 
 @cache
 def tool(operation: Operation) -> types.Tool:
-    # MCP clients assume that a writing tool is destructive unless told. Read-only tools need no such hint.
+    # Unless told, clients assume that a writing tool is destructive and reaches other systems, and ask first.
     hints = (
         {"read_only_hint": True}
         if operation.scope == "read"
@@ -57,7 +62,7 @@ def tool(operation: Operation) -> types.Tool:
         name=operation.name,
         description=operation.description,
         input_schema=input_schema(operation.input, brief=True),
-        annotations=types.ToolAnnotations(**hints),  # type: ignore[arg-type]
+        annotations=types.ToolAnnotations(open_world_hint=False, **hints),  # type: ignore[arg-type]
         _meta={"anthropic/alwaysLoad": True} if operation.name in START_OF_RUN else None,
     )
 
@@ -78,20 +83,24 @@ class Handlers:
         self._operations = operations
         self._tools = tools_among(operations)
 
-    async def list_tools(self, context: RequestContext, _: object) -> types.ListToolsResult:
+    async def list_tools(self, context: RequestContext, params: Page) -> types.ListToolsResult:
+        _refuse_cursor(params)
         groups = _request(context).query_params.get("tools", "")
         return types.ListToolsResult(tools=[tool(operation) for operation in tools_in(groups, self._tools)])
 
     async def call_tool(
         self, context: RequestContext, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        result, is_error = await call_tool(
-            self._gateway, self._tools, params.name, params.arguments, _origin(context)
-        )
+        try:
+            operation = find(params.name, self._tools)
+        except Refusal as refusal:
+            raise _protocol_error(refusal) from None
+        result, is_error = await call_tool(self._gateway, operation, params.arguments, _origin(context))
         text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
         return types.CallToolResult(content=[text], structured_content=result, is_error=is_error)
 
-    async def list_prompts(self, context: RequestContext, _: object) -> types.ListPromptsResult:
+    async def list_prompts(self, context: RequestContext, params: Page) -> types.ListPromptsResult:
+        _refuse_cursor(params)
         return types.ListPromptsResult(
             prompts=[
                 types.Prompt(
@@ -111,10 +120,11 @@ class Handlers:
         text = types.TextContent(type="text", text=skill["markdown"])
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=text)])
 
-    async def list_resources(
-        self, context: RequestContext, params: types.PaginatedRequestParams | None
-    ) -> types.ListResourcesResult:
-        after = params.cursor if params else None
+    async def list_resources(self, context: RequestContext, params: Page) -> types.ListResourcesResult:
+        cursor = (params and params.cursor) or ""
+        if not cursor.startswith(CURSOR_PREFIX):
+            _refuse_cursor(params)
+        after = cursor.removeprefix(CURSOR_PREFIX) or None
         page = await self._listed(
             context,
             "list_records",
@@ -134,10 +144,13 @@ class Handlers:
             for memory in page.get("records", ())
         ]
         return types.ListResourcesResult(
-            resources=resources, next_cursor=page["after"] if page.get("more") else None
+            resources=resources, next_cursor=CURSOR_PREFIX + page["after"] if page.get("more") else None
         )
 
-    async def list_resource_templates(self, *_: object) -> types.ListResourceTemplatesResult:
+    async def list_resource_templates(
+        self, _: RequestContext, params: Page
+    ) -> types.ListResourceTemplatesResult:
+        _refuse_cursor(params)
         return types.ListResourceTemplatesResult(
             resource_templates=[
                 types.ResourceTemplate(
@@ -173,7 +186,7 @@ class Handlers:
         try:
             return await dispatch(self._gateway, self._operations[name], arguments, _origin(context))
         except Refusal as refusal:
-            raise MCPError(types.INVALID_PARAMS, refusal.message, refusal.as_json()) from None
+            raise _protocol_error(refusal) from None
 
     async def _listed(self, context: RequestContext, name: str, **arguments: object) -> dict[str, Any]:
         """Clients list these as they connect. One that has no workspace yet gets `global`'s, not an error."""
@@ -200,6 +213,15 @@ def build_server(gateway: Gateway, operations: OperationTable) -> Server[Any]:
         on_list_resource_templates=handlers.list_resource_templates,
         on_read_resource=handlers.read_resource,
     )
+
+
+def _protocol_error(refusal: Refusal) -> MCPError:
+    return MCPError(types.INVALID_PARAMS, refusal.message, refusal.as_json())
+
+
+def _refuse_cursor(params: Page) -> None:
+    if params and params.cursor:
+        raise MCPError(types.INVALID_PARAMS, "This list gave no such cursor. Leave it out to start again.")
 
 
 def _request(context: RequestContext) -> Request:

@@ -26,7 +26,7 @@ def is_plain(headers, body):
 
 
 @pytest.mark.parametrize("version", [None, "2024-11-05", "2025-11-25", "2026-07-28"])
-@pytest.mark.parametrize("tool", ["get_tasks", "no_such_tool"])
+@pytest.mark.parametrize("tool", ["get_tasks", "get_memory"])  # The second lacks an argument.
 def test_a_plain_call_gets_the_very_reply_that_the_sdk_gives(gateway, workspace, version, tool):
     direct, through_sdk = request(tool, version), request(tool, version, {"accept": "*/*"})
     assert is_plain(*direct)
