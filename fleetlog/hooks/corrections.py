@@ -46,6 +46,12 @@ def corrections(turns: Sequence[Turn]) -> Iterator[str]:
             yield lesson
 
 
+def without_objection(sentence: str) -> str:
+    while objection := OBJECTION.match(sentence):
+        sentence = sentence[objection.end() :]
+    return sentence
+
+
 def _lesson(text: str, *, answered: bool) -> str | None:
     said = sentences(text)
     objected = False

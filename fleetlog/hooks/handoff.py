@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fleetlog.coding_clients.transcripts import Turn
 from fleetlog.formats.text import one_line
+from fleetlog.hooks.corrections import corrections, without_objection
 from fleetlog.hooks.prose import BULLET, sentences, spoken_lines, without_bullet
 from fleetlog.llm.replies import json_in
 
@@ -67,7 +68,7 @@ def note_by_wording(turns: Sequence[Turn], files: Sequence[str]) -> HandoffText 
     for report in reports:
         threads = _threads_after(report, threads)
 
-    requests = [said[0] for turn in turns if turn.role == "user" and (said := sentences(turn.text))]
+    requests = (_request_in(turn) for turn in turns if turn.role == "user")
     request = next((each for each in requests if len(each.split()) >= REQUEST_WORDS_MIN), None)
     outcome = _statements(reports[-1])[:2] if reports else []
     parts = [f"Asked: {request}"] if request else []
@@ -79,6 +80,14 @@ def note_by_wording(turns: Sequence[Turn], files: Sequence[str]) -> HandoffText 
         return None
     summary = " ".join(map(_as_sentence, parts)) or "Left work open."
     return HandoffText(summary, [_shortened(thread) for thread in threads[-THREADS_MAX:]])
+
+
+def _request_in(turn: Turn) -> str:
+    """Its first sentence, or the first after an opening correction, which is remembered by itself."""
+    said = sentences(turn.text)
+    lesson = next(corrections([turn]), "").lower()
+    asked = (each for each in said if (rest := without_objection(each)) and rest.lower() not in lesson)
+    return next(asked if lesson else iter(said), "")
 
 
 def prompt_for(conversation: str) -> str:

@@ -137,3 +137,11 @@ def test_rules_come_whole_or_as_titles_with_an_order_and_always_within_the_cap(l
 def test_a_models_note_is_found_after_thinking_that_holds_braces():
     reply = '<think>It wants {summary}.</think>{"summary": "Fixed the cart.", "open_threads": []}'
     assert note_from_model(reply) == ("Fixed the cart.", [])
+
+
+@pytest.mark.parametrize(
+    "opening", ["No, we use uv here, not pip.", "No. We use uv here.", "From now on, use uv."]
+)
+def test_the_request_is_found_behind_an_opening_correction(opening):
+    note = note_by_wording(talk(f"{opening} Add the orders table.", "Added it."), [])
+    assert note.summary == "Asked: Add the orders table. Added it."
