@@ -1,25 +1,33 @@
-"""The `fleetlog` command: finds the subcommand's module, runs it, and turns errors into messages."""
+"""The `fleetlog` command: finds the subcommand's module, runs it, and turns errors into messages.
 
-import argparse
+Imports are inside the functions, since a hook that its watcher answers needs none of them.
+"""
+
 import io
-import json
 import os
 import sys
-from importlib import import_module
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fleetlog.errors import FleetlogError, Refused
+
+if TYPE_CHECKING:
+    import argparse
 
 INTERRUPTED = 130
 
 
 def command_modules() -> dict[str, str]:
     """Each command's name and module. A name that Python reserves has a trailing underscore."""
+    from pathlib import Path
+
     files = (Path(__file__).parent / "commands").glob("[a-z]*.py")
     return {file.stem.rstrip("_"): f"fleetlog.commands.{file.stem}" for file in sorted(files)}
 
 
-def build_parser(wanted: str | None = None) -> argparse.ArgumentParser:
+def build_parser(wanted: str | None = None) -> "argparse.ArgumentParser":
+    import argparse
+    from importlib import import_module
+
     parser = argparse.ArgumentParser(
         prog="fleetlog", description="Shared memory and coordination for fleets of AI agents."
     )
@@ -42,15 +50,32 @@ def build_parser(wanted: str | None = None) -> argparse.ArgumentParser:
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if argv[:1] == ["hook"] and not {"-h", "--help"} & set(argv):
+        return _run_hook(argv)
+    return _run(argv)
+
+
+def _run_hook(argv: list[str]) -> int:
+    """Always 0, even for a mistyped option: Copilot CLI denies a tool whose hook fails in any way."""
+    try:
+        from fleetlog.hooks.relay import relay
+
+        if not relay(argv[1:]):
+            _run(argv)
+    except SystemExit:
+        pass  # argparse has said what is wrong.
+    except Exception as error:
+        print(f"fleetlog: {error!r}", file=sys.stderr)
+    return 0
+
+
+def _run(argv: list[str]) -> int:
+    import json
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A narrow console must not end the command.
     parser = build_parser(argv[0] if argv else None)
-    try:
-        args = parser.parse_args(argv)
-    except SystemExit as stop:
-        if argv[:1] == ["hook"] and stop.code:
-            return 1  # argparse exits with 2, which a coding client takes as "block the agent".
-        raise
+    args = parser.parse_args(argv)
     if not hasattr(args, "run"):
         print(_version() if args.version else parser.format_help())
         return 0

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.fleetlog.agents import dismiss_watchers
 from tests.harness import GatewayProcess
 
 settings.register_profile(
@@ -51,6 +52,16 @@ def scratch_home(tmp_path_factory):
         patch.setenv("HOME", str(home))
         patch.setenv("USERPROFILE", str(home))
         yield home
+    dismiss_watchers(home)
+
+
+@pytest.fixture
+def own_host(tmp_path, monkeypatch):
+    """The test's process stands for a coding client, so no test may find another's names."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("FLEETLOG_HOOK_WAIT_SECONDS", "30")
+    yield tmp_path
+    dismiss_watchers(tmp_path)
 
 
 @pytest.fixture(scope="session")

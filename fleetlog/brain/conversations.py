@@ -14,8 +14,8 @@ def read_conversations(root: Path, limit: int | None, known: Mapping[str, str]) 
     reading = Reading()
     transcripts = find_transcripts(worktrees(root))
     reading.note_limit(len(transcripts), limit, "conversations (the oldest)", "conversations")
-    for client, path in transcripts[:limit]:
-        name = f"{client}:{path.stem}"
+    for transcript in transcripts[:limit]:
+        name, path = transcript.name, transcript.path
         try:
             stamp = str(path.stat().st_size)  # A transcript only grows.
             turns = [] if known.get(name) == stamp else read_turns(path)

@@ -1,52 +1,34 @@
-"""Claude Code and Codex conversations: where a project's are kept, and what was said in them.
+"""Where Claude Code and Codex keep conversations, and what was said in theirs and in Copilot CLI's.
 
-Neither format is documented as stable, so a line that is not understood is skipped.
+No format is documented as stable, so a line that is not understood is skipped.
 """
 
+import errno
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from fleetlog.coding_clients.speech import ROLES, Role, spoken
 from fleetlog.connection import Json, as_object
 
-# Our hooks and the clients themselves put text into a turn that nobody said. Remembering it would feed the
-# memory its own output.
-INJECTED_TAGS = (
-    "fleetlog-context",
-    "system-reminder",
-    "environment_context",
-    "user_instructions",
-    "turn_aborted",
-    "task-notification",
-    "command-name",
-    "command-message",
-    "command-args",
-    "local-command-stdout",
-    "local-command-stderr",
-    "local-command-caveat",
-    "bash-input",
-    "bash-stdout",
-    "bash-stderr",
-    "ide_opened_file",
-    "ide_selection",
-)
-# A tag that opens a line and never closes was cut short; one in mid-sentence is only being talked about.
-INJECTED = re.compile(
-    rf"<({'|'.join(INJECTED_TAGS)})>.*?</\1>|^<fleetlog-context>.*", re.DOTALL | re.MULTILINE
-)
-INJECTED_OPENINGS = ("# AGENTS.md instructions for", "[Request interrupted by user")
 META_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 TEXT_BLOCKS = ("text", "input_text", "output_text")
 HEADER_LINES_MAX = 50
+ROLLOUTS = [
+    f"{folder}/**/rollout-*.jsonl{suffix}"
+    for folder in ("sessions", "archived_sessions")
+    for suffix in ("", ".zst")
+]
 
 
 class Turn(NamedTuple):
-    role: Literal["user", "assistant"]
+    role: Role
     text: str
     time: datetime | None
 
@@ -55,22 +37,37 @@ class Transcript(NamedTuple):
     client: Literal["claude", "codex"]
     path: Path
 
+    @property
+    def name(self) -> str:
+        """The same once the file has been compressed or archived."""
+        return f"{self.client}:{self.path.name.removesuffix('.zst').removesuffix('.jsonl')}"
+
 
 def read_turns(path: Path) -> list[Turn]:
     """What the user and the assistant said, in order, without tool calls or injected text."""
-    return [turn for line in _lines(path) if (turn := _turn(line))]
+    turns = []
+    for line in _lines(path):
+        if _opens_a_subagents_rollout(line):
+            return []  # Its "user" is the agent that started it.
+        if turn := _turn(line):
+            turns.append(turn)
+    return turns
 
 
 def find_transcripts(roots: Sequence[Path]) -> list[Transcript]:
     """The conversations held in these folders or below them, newest first."""
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"
-    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "sessions"
+    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     # Claude Code's folder names are lossy (`shop/api` and `shop-api` share one) and long ones are cut, so
     # they only narrow the search.
     prefixes = {re.sub(r"[^A-Za-z0-9]", "-", str(root))[:200] for root in roots}
     candidates = {Transcript("claude", path) for name in prefixes for path in claude.glob(f"{name}*/*.jsonl")}
-    candidates |= {Transcript("codex", path) for path in codex.rglob("rollout-*.jsonl")}
-    ours = [found for found in candidates if _was_held_in(found.path, roots)]
+    candidates |= {Transcript("codex", path) for pattern in ROLLOUTS for path in codex.glob(pattern)}
+    # While Codex compresses a rollout there are two files, of which the plain one is whole.
+    one_of_each = {
+        found.name: found for found in sorted(candidates, key=lambda found: found.path.suffix != ".zst")
+    }
+    ours = [found for found in one_of_each.values() if _was_held_in(found.path, roots)]
     return sorted(ours, key=lambda found: (found.path.stat().st_mtime, found.path), reverse=True)
 
 
@@ -86,28 +83,62 @@ def _was_held_in(path: Path, roots: Iterable[Path]) -> bool:
 
 
 def _lines(path: Path) -> Iterator[Json]:
+    for line in _compressed_lines(path) if path.suffix == ".zst" else _plain_lines(path):
+        try:
+            yield as_object(json.loads(line))
+        except (ValueError, RecursionError):
+            continue  # The client may be writing the last line just now.
+
+
+def _plain_lines(path: Path) -> Iterator[str]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for line in file:
-            try:
-                yield as_object(json.loads(line))
-            except (ValueError, RecursionError):
-                continue  # The client may be writing the last line just now.
+        yield from file
+
+
+def _compressed_lines(path: Path) -> Iterator[str]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    try:
+        with zstd.open(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            yield from file
+    except (zstd.ZstdError, EOFError) as error:
+        raise OSError(errno.EILSEQ, f"It cannot be decompressed ({error})") from error
+
+
+def _opens_a_subagents_rollout(line: Json) -> bool:
+    return line.get("type") == "session_meta" and "subagent" in as_object(
+        as_object(line.get("payload")).get("source")
+    )
 
 
 def _turn(line: Json) -> Turn | None:
-    if line.get("type") == "response_item":
-        message = as_object(line.get("payload"))
-        role = message.get("role")
-    else:
-        message = as_object(line.get("message"))
-        role = line.get("type")
-    if role not in ("user", "assistant") or any(line.get(flag) for flag in META_FLAGS):
+    match line.get("type"):
+        case "response_item":  # Codex
+            message = as_object(line.get("payload"))
+            role = message.get("role")
+            is_speech = role != "user" or _is_from_the_user(message)
+        case "user.message" | "assistant.message" as kind:  # Copilot CLI
+            message, role = as_object(line.get("data")), kind.partition(".")[0]
+            is_speech = not line.get("agentId") and message.get("source") in (None, "user")
+        case role:  # Claude Code
+            message = as_object(line.get("message"))
+            is_speech = not any(line.get(flag) for flag in META_FLAGS)
+    if role not in ROLES or not is_speech:
         return None
-    spoken = [INJECTED.sub("", text).strip() for text in _texts(message.get("content"))]
-    text = "\n\n".join(text for text in spoken if text and not text.startswith(INJECTED_OPENINGS))
-    return (
-        Turn("user" if role == "user" else "assistant", text, _time(line.get("timestamp"))) if text else None
-    )
+    speaker: Role = "user" if role == "user" else "assistant"
+    text = "\n\n".join(filter(None, (spoken(text, speaker) for text in _texts(message.get("content")))))
+    return Turn(speaker, text, _time(line.get("timestamp"))) if text else None
+
+
+def _is_from_the_user(message: Json) -> bool:
+    """Newer versions of Codex record where each part of a message came from."""
+    parts = as_object(message.get("internal_chat_message_metadata_passthrough")).get("content_item_metadata")
+    if not parts or not isinstance(parts, list):
+        return True
+    return any(as_object(as_object(part).get("provenance")).get("type", "user") == "user" for part in parts)
 
 
 def _texts(content: object) -> list[str]:

@@ -11,8 +11,10 @@ import json
 import os
 import stat
 import sys
+from pathlib import Path
 
 from fleetlog.errors import FleetlogError
+from fleetlog.host.paths import PathNames
 from fleetlog.terminal.output import add_gateway_options, connect, read_input, show
 
 
@@ -33,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
         raise FleetlogError(f"The arguments cannot be read as JSON: {error}.") from None
     if not isinstance(arguments, dict):
         raise FleetlogError("""The arguments must be a JSON object, such as '{"query": "deploys"}'.""")
+    arguments |= PathNames(Path()).in_arguments(args.tool, arguments)
     with connect(args) as gateway:
         show(args, gateway.call(args.tool, **arguments), lambda _: ())
 

@@ -14,6 +14,7 @@ from fleetlog.terminal.output import add_gateway_options
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("client", choices=CLIENTS)
+    parser.add_argument("--role", help="what the agent is for, such as reviewer (FLEETLOG_ROLE)")
     add_gateway_options(parser, json_output=False)
 
 
@@ -22,6 +23,8 @@ def run(args: argparse.Namespace) -> None:
     if os.environ.get("FLEETLOG_HOOKS", "").lower() in ("off", "0", "false", "no"):
         return
     from fleetlog.hooks.answer import answer
+    from fleetlog.host.seat import client_seat
 
-    if reply := answer(args.client, payload, url=args.url, workspace=args.workspace, agent=args.agent):
+    options = {name: getattr(args, name) for name in ("url", "workspace", "agent", "role")}
+    if reply := answer(args.client, payload, seat=client_seat(), **options):
         print(reply)

@@ -15,6 +15,7 @@ from collections.abc import Iterable
 from fleetlog.audit import history
 from fleetlog.audit.lines import event_line
 from fleetlog.connection import Connection, Json
+from fleetlog.host.paths import id_or_path
 from fleetlog.terminal.output import (
     add_gateway_options,
     commas,
@@ -32,7 +33,9 @@ OUTAGE_SECONDS = 120
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", nargs="?", help="only this memory, task, topic, skill or workflow")
+    parser.add_argument(
+        "id", nargs="?", type=id_or_path, help="only this memory, task, topic, skill or workflow"
+    )
     parser.add_argument("--by", metavar="AGENT", help="only this agent's")
     parser.add_argument(
         "--type",

@@ -5,6 +5,7 @@ gateway if none is there, and rides out a restart. `fleetlog connect` sets it up
 """
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -19,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--repo", type=Path, default=Path(), metavar="DIR", help="default: the current folder"
     )
+    parser.add_argument("--role", help="what the agent is for, such as reviewer (FLEETLOG_ROLE)")
     parser.add_argument("--no-serve", action="store_true", help="never start a local gateway")
     add_gateway_options(parser, json_output=False)
 
@@ -29,15 +31,18 @@ def run(args: argparse.Namespace) -> None:
     from fleetlog.host import nightly
     from fleetlog.host.bridge import Bridge
     from fleetlog.host.local_server import LocalServer
-    from fleetlog.host.naming import BridgeName
+    from fleetlog.host.paths import PathNames
+    from fleetlog.host.presence import BridgeAgent
 
     gateway = Connection(args.url, workspace=args.workspace, agent=args.agent)
     repository = find_repository(args.repo)
-    name = BridgeName(args.client, repository.root if repository else args.repo.resolve())
+    root = repository.root if repository else args.repo.resolve()
     if repository:
-        gateway.workspace = gateway.workspace or repository.pin()
-        threading.Thread(
-            target=nightly.keep_watch, args=(gateway, repository.root, name), daemon=True
-        ).start()
+        gateway.workspace = gateway.workspace or repository.pin(gateway=gateway)
+    agent = BridgeAgent(gateway, args.client, root, args.role or os.environ.get("FLEETLOG_ROLE"))
+    if repository:
+        threading.Thread(target=nightly.keep_watch, args=(gateway, root, agent.name), daemon=True).start()
     server = None if args.no_serve else LocalServer.at(gateway.url)
-    Bridge(gateway, name, sys.stdout.buffer, server=server).serve(sys.stdin.buffer)
+    bridge = Bridge(gateway, agent.calling, sys.stdout.buffer, server=server, paths=PathNames(args.repo))
+    bridge.serve(sys.stdin.buffer)
+    agent.leave()

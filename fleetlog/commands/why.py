@@ -13,6 +13,7 @@ from fleetlog.audit.lines import deed
 from fleetlog.audit.story import story_of
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
+from fleetlog.host.paths import id_or_path
 from fleetlog.terminal.output import add_gateway_options, columns, connect, indented, local_time, show
 
 MARGIN = " " * 6
@@ -27,7 +28,7 @@ RELATIONS = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", help="an id, topic, slug or workflow")
+    parser.add_argument("id", type=id_or_path, help="an id, topic, slug or workflow")
     add_gateway_options(parser)
 
 

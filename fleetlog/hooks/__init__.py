@@ -1,4 +1,5 @@
-"""What happens when an agent starts, edits a file or ends a turn.
+"""What happens when an agent starts, uses a tool, ends a turn or leaves.
 
-`answer` runs while the agent waits, and imports little. `notes` does the slow work in a process of its own.
+`relay` hands a hook to the client's watcher, whose `service` runs `answer`. Without a watcher, the hook runs
+`answer` itself. `notes` does the slow work in a process of its own.
 """

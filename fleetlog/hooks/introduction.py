@@ -1,15 +1,34 @@
 """What a starting agent is told: the rules, then the introduction, within its client's cap."""
 
 from fleetlog.connection import Json
+from fleetlog.connection.call import is_passing
+from fleetlog.errors import FleetlogError, Refused
 from fleetlog.formats.text import one_line
 
 GATEWAY_DOWN = (
     "fleetlog's gateway did not answer, so you have not been given this project's rules. "
     "Call get_context before you start work."
 )
+NO_TOKEN = (
+    "fleetlog's gateway needs a token, and this client's hooks have none, so you have not been given this "
+    "project's rules. Call get_context before you start work, and tell the user to set FLEETLOG_TOKEN in the "
+    "client's environment."
+)
 TOO_MANY_RULES = (
     "The rules are too long to give here. Call get_context now, before any work, to read them all:"
 )
+
+
+def without_rules(error: FleetlogError, *, has_token: bool) -> str:
+    """Why a starting agent gets no rules, and what it should do."""
+    if not isinstance(error, Refused) or is_passing(error):
+        return GATEWAY_DOWN
+    if error.code == "forbidden" and not has_token:
+        return NO_TOKEN
+    return (
+        f"fleetlog's gateway refused this client's hook ({one_line(str(error), 300)}), so you have not been "
+        "given this project's rules. Call get_context before you start work, and tell the user."
+    )
 
 
 def opening_text(given: Json, agent: str | None, bytes_max: int) -> str:

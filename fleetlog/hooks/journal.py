@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from fleetlog.connection import Json
+from fleetlog.connection import Connection, Json
+from fleetlog.host.background import python_module, start_detached
 from fleetlog.host.state import note_path
 
 TEXT_CHARACTERS_MAX = 20_000
@@ -13,11 +14,21 @@ def journal_path(client: str, session: str) -> Path:
     return note_path("journal", client, session, suffix=".jsonl")
 
 
-def record(client: str, session: str, **entry: str | list[str]) -> None:
-    """An entry has `user`, `assistant` or `files`."""
-    if kept := {name: value[:TEXT_CHARACTERS_MAX] for name, value in entry.items() if value}:
+def record(client: str, session: str, **entry: str | list[str] | bool) -> None:
+    """An entry has any of `user`, `assistant`, `files`, `transcript` and `continued`."""
+    kept = {
+        name: value[:TEXT_CHARACTERS_MAX] if isinstance(value, str) else value
+        for name, value in entry.items()
+        if value
+    }
+    if kept:
         with journal_path(client, session).open("ab", buffering=0) as journal:
             journal.write(json.dumps(kept).encode() + b"\n")
+
+
+def start_notes(gateway: Connection, client: str, session: str, root: str, *, at_once: bool) -> None:
+    command = python_module("fleetlog.hooks.notes", client, session, "at once" if at_once else "", root)
+    start_detached(command, log="hooks.log", variables=gateway.environment())
 
 
 def entries(client: str, session: str) -> list[Json]:

@@ -5,7 +5,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from fleetlog.coding_clients.transcripts import INJECTED, Turn, read_turns
+from fleetlog.coding_clients.speech import ROLES, spoken
+from fleetlog.coding_clients.transcripts import Turn, read_turns
 from fleetlog.connection import Connection, Json
 from fleetlog.hooks import handoff, journal
 from fleetlog.hooks.corrections import corrections
@@ -18,6 +19,7 @@ HANDOFF_PAUSE_SECONDS = 15 * 60
 CORRECTIONS_AT_ONCE_MAX = 100
 PATIENCE_SECONDS = 20
 LOCK_WAIT_SECONDS = 600
+TRANSCRIPT_LAG_SECONDS = 2
 
 
 def write_notes(
@@ -53,17 +55,32 @@ def write_notes(
 
 
 def _conversation(transcript: Path | None, seen: list[Json]) -> list[Turn]:
-    heard = [
-        Turn(role, text, None)
-        for entry in seen
-        for role in ("user", "assistant")
-        if (text := INJECTED.sub("", entry.get(role, "")).strip())
-    ]
-    if not (transcript and transcript.is_file() and (turns := read_turns(transcript))):
+    heard = _heard(seen)
+    if not (transcript and transcript.is_file()):
         return heard
     # The client may not have written its last reply to the transcript yet.
-    lagging = [last for last in heard[-1:] if not any(turn.text.startswith(last.text) for turn in turns)]
-    return turns + lagging
+    deadline = time.monotonic() + TRANSCRIPT_LAG_SECONDS
+    while True:
+        if not (turns := read_turns(transcript)):
+            return heard
+        turns += [last for last in heard[-1:] if not any(last.text in turn.text for turn in turns)]
+        if turns[-1].role == "assistant" or time.monotonic() > deadline:
+            return turns
+        time.sleep(TRANSCRIPT_LAG_SECONDS / 4)
+
+
+def _heard(seen: list[Json]) -> list[Turn]:
+    turns: list[Turn] = []
+    for entry in seen:
+        # Gemini CLI repeats the user's prompt with each reply. The prompt before that was the same one, or
+        # else some hook's reason to go on.
+        is_repeat = "user" in entry and "assistant" in entry
+        if is_repeat and turns and turns[-1].role == "user":
+            turns.pop()
+        for role in ROLES[1:] if entry.get("continued") else ROLES:
+            if text := spoken(entry.get(role, ""), role):
+                turns.append(Turn(role, text, None))
+    return turns
 
 
 def _remember(gateway: Connection, client: str, lessons: dict[str, str]) -> None:
@@ -96,10 +113,11 @@ def _masked(gateway: Connection, *texts: str) -> list[str]:
     return list(gateway.call("mask_secrets", texts=texts)["texts"])
 
 
-def main(client: str, session: str, moment: str, transcript: str, root: str) -> None:
+def main(client: str, session: str, at_once: str, root: str) -> None:
+    paths = [entry["transcript"] for entry in journal.entries(client, session) if "transcript" in entry]
     with Connection(patience_seconds=PATIENCE_SECONDS) as gateway:
-        path = Path(transcript).expanduser() if transcript else None
-        write_notes(gateway, client, session, path, at_once=moment != "turn", now=time.time())
+        path = Path(paths[-1]).expanduser() if paths else None
+        write_notes(gateway, client, session, path, at_once=bool(at_once), now=time.time())
         nightly.start_if_due(gateway, Path(root))
     drop_old_notes()
 

@@ -16,6 +16,7 @@ from typing import BinaryIO
 from fleetlog.connection import PASSING_CODES, RETRY_PAUSE_SECONDS, Connection, Json, as_object
 from fleetlog.errors import FleetlogError, Unreachable
 from fleetlog.host.local_server import LocalServer
+from fleetlog.host.paths import PathNames
 
 PATIENCE_SECONDS = 45  # Most clients give up on a call after 60.
 CALLS_AT_ONCE_MAX = 256
@@ -54,10 +55,11 @@ class Bridge:
         output: BinaryIO,
         *,
         server: LocalServer | None = None,
+        paths: PathNames | None = None,
         patience_seconds: float = PATIENCE_SECONDS,
     ) -> None:
         self._gateway, self._name, self._output, self._server = gateway, name, output, server
-        self._patience_seconds = patience_seconds
+        self._paths, self._patience_seconds = paths, patience_seconds
         self._version: str | None = None
         self._calls: dict[str, RelayedRequest] = {}
         self._idle: list[Connection] = []
@@ -125,9 +127,12 @@ class Bridge:
         self._send(reply | {"id": request_id})
 
     def _relay_patiently(self, call: RelayedRequest) -> Json:
-        if not (agent := self._gateway.agent) and call.request["method"] == "tools/call":
-            agent = self._name(as_object(call.params.get("_meta")).get("threadId"))  # Codex names its thread.
-        call.connection.agent = agent
+        call.connection.agent = self._gateway.agent
+        if call.request["method"] == "tools/call":
+            thread = as_object(call.params.get("_meta")).get("threadId")  # Codex names it.
+            call.connection.agent = self._name(thread if isinstance(thread, str) else None)
+            if self._paths:
+                call.arguments |= self._paths.in_arguments(str(call.params.get("name")), call.arguments)
         deadline = None
         while True:
             try:

@@ -8,13 +8,17 @@ from pathlib import Path
 from fleetlog.connection import Json, as_object
 from fleetlog.formats.text import short_hash
 from fleetlog.formats.textfile import write_whole
+from fleetlog.host.seat import STATE_FOLDER
 
 NOTES_KEPT_SECONDS = 30 * 24 * 3600
 
 
+def state_folder() -> Path:
+    return Path.home().joinpath(*STATE_FOLDER)
+
+
 def state_path(*parts: str) -> Path:
-    # Not XDG_STATE_HOME: clients hide it from the bridge but not from hooks, and the two must agree.
-    path = Path.home().joinpath(".local", "state", "fleetlog", *parts)
+    path = state_folder().joinpath(*parts)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
 
@@ -42,7 +46,7 @@ def note_path(*key: object, suffix: str = ".json") -> Path:
 
 
 def drop_old_notes() -> None:
-    for path in state_path("notes").glob("*"):
+    for path in (*state_path("notes").glob("*"), *state_path("conversations").glob("*")):
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > NOTES_KEPT_SECONDS:
                 path.unlink()

@@ -3,41 +3,26 @@
 import json
 import socket
 import subprocess
-from functools import partial
 
 import pytest
 
 from fleetlog.coding_clients import CLIENTS
-from fleetlog.host.repository import find_repository
 from tests.fleetlog.agents import Agent, connected_repository
 from tests.harness import FLEETLOG, eventually, free_port, run_fleetlog
 
-
-@pytest.fixture(autouse=True)
-def own_host(tmp_path, monkeypatch):
-    """The test's process stands for the client, so no test may find another's names."""
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("FLEETLOG_HOOK_WAIT_SECONDS", "30")
+pytestmark = pytest.mark.usefixtures("own_host")
 
 
 @pytest.fixture
-def connect(tmp_path, gateway):
-    return partial(connected_repository, tmp_path / "shop", gateway.url)
-
-
-@pytest.fixture
-def call(tmp_path, gateway):
-    def call(operation, **arguments):
-        return gateway.call(operation, workspace=find_repository(tmp_path / "shop").workspace(), **arguments)
-
-    return call
+def call(call_in_shop):
+    return call_in_shop
 
 
 def records(call, kind):
     return call("list_records", kind=kind)["records"]
 
 
-@pytest.mark.parametrize("client", ["claude", "codex", "cursor", "gemini"])
+@pytest.mark.parametrize("client", ["claude", "codex", "cursor", "gemini", "copilot"])
 def test_one_agent_is_corrected_and_leaves_work_open_and_the_next_starts_with_both(connect, call, client):
     shop = connect(*{client, "claude"})
     call("remember", type="rule", content="Ne jamais déployer le vendredi")
@@ -148,5 +133,6 @@ def test_a_payload_that_makes_no_sense_is_passed_over(payload):
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, b"", b"")
 
 
-def test_a_mistyped_hook_never_exits_with_the_status_that_blocks_an_agent():
-    assert run_fleetlog("hook", "claude", "--mistake", input=json.dumps({})).returncode == 1
+def test_a_mistyped_hook_says_so_but_never_exits_with_a_status_that_denies_a_tool():
+    ran = run_fleetlog("hook", "claude", "--mistake", input=json.dumps({}))
+    assert (ran.returncode, ran.stdout) == (0, "") and "--mistake" in ran.stderr

@@ -50,11 +50,7 @@ class RawClient:
         return b"" if self.process.stdin.closed else self.process.communicate(timeout=30)[0]
 
 
-@pytest.fixture(autouse=True)
-def own_host(tmp_path, monkeypatch):
-    """The test's process stands for the client, so no test may find another's names."""
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("FLEETLOG_HOOK_WAIT_SECONDS", "30")
+pytestmark = pytest.mark.usefixtures("own_host")
 
 
 @pytest.fixture
