@@ -20,6 +20,7 @@ from fleetlog.host.paths import PathNames
 
 PATIENCE_SECONDS = 45  # Most clients give up on a call after 60.
 CALLS_AT_ONCE_MAX = 256
+BATCH_VERSION = "2025-03-26"  # The one version of MCP in which a line may hold several requests.
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 NAME_PARAMS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
@@ -70,8 +71,8 @@ class Bridge:
         with ThreadPoolExecutor(CALLS_AT_ONCE_MAX) as threads:
             try:
                 for line in lines:
-                    if line.strip() and (call := self._accept(line)):
-                        threads.submit(self._answer, call)
+                    if line.strip():
+                        self._take(line, threads)
             finally:
                 # The client has left. Its writes may finish, but it must not be handed a claim.
                 with self._lock:
@@ -79,12 +80,18 @@ class Bridge:
                         if call.waits:
                             call.cancel()
 
-    def _accept(self, line: bytes) -> RelayedRequest | None:
+    def _take(self, line: bytes, threads: ThreadPoolExecutor) -> None:
         try:
             message = json.loads(line)
         except (ValueError, RecursionError) as error:
             self._send(_error(None, PARSE_ERROR, f"This line is not JSON: {error}"))
-            return None
+            return
+        if isinstance(message, list) and message and self._version == BATCH_VERSION:
+            threads.submit(self._answer_batch, [call for each in message if (call := self._accept(each))])
+        elif call := self._accept(message):
+            threads.submit(self._answer, call)
+
+    def _accept(self, message: Json) -> RelayedRequest | None:
         match message:
             case {"method": str(), "id": str() | int() as request_id}:
                 with self._lock:
@@ -107,6 +114,15 @@ class Bridge:
         return Connection(self._gateway.url, workspace=self._gateway.workspace, token=self._gateway.token)
 
     def _answer(self, call: RelayedRequest) -> None:
+        if reply := self._reply_to(call):
+            self._send(reply)
+
+    def _answer_batch(self, calls: list[RelayedRequest]) -> None:
+        if replies := [reply for call in calls if (reply := self._reply_to(call))]:
+            self._send(replies)
+
+    def _reply_to(self, call: RelayedRequest) -> Json | None:
+        """None if the client has cancelled the call."""
         request_id = call.request["id"]
         try:
             reply = self._relay_patiently(call)
@@ -122,9 +138,9 @@ class Bridge:
             self._calls.pop(repr(request_id), None)
             if call.cancelled.is_set():
                 call.connection.close()
-                return
+                return None
             self._idle.append(call.connection)
-        self._send(reply | {"id": request_id})
+        return reply | {"id": request_id}
 
     def _relay_patiently(self, call: RelayedRequest) -> Json:
         call.connection.agent = self._gateway.agent
@@ -195,7 +211,7 @@ class Bridge:
         headers = {name: _header_value(value) for name, value in named.items() if isinstance(value, str)}
         return {"Accept": "application/json, text/event-stream", **headers}
 
-    def _send(self, message: Json) -> None:
+    def _send(self, message: Json | list[Json]) -> None:
         with self._output_lock:
             self._output.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
             self._output.flush()

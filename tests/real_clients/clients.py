@@ -68,7 +68,7 @@ class ClientRun:
     def __init__(self, name, printed, prompt, script, *, folder, variables):
         assert [interface for _, interface in socket.if_nameindex()] == ["lo"]
         home = Path(variables["HOME"])
-        self.model = ScriptedModel(script)
+        self.model = ScriptedModel(prompt, script)
         flags, own_variables = REAL_CLIENTS[name](home, self.model.url)
         [command] = re.findall(r"(?m)^Headless: `(.+)`$", printed)
         self.output_file = home.parent / f"{name}.output"

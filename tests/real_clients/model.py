@@ -24,6 +24,12 @@ class Edit(NamedTuple):
     new: str
 
 
+class Delegate(NamedTuple):
+    """The start of a subagent, whose model answers at once."""
+
+    brief: str
+
+
 def responses_api(move, number):
     match move:
         case Say(text):
@@ -32,6 +38,9 @@ def responses_api(move, number):
                 "role": "assistant",
                 "content": [{"type": "output_text", "text": text}],
             }
+        case Delegate(brief):
+            item = {"type": "function_call", "namespace": "multi_agent_v1", "name": "spawn_agent"}
+            item |= {"arguments": json.dumps({"message": brief}), "call_id": f"call-{number}"}
         case Use(tool, arguments):
             item = {"type": "function_call", "namespace": "mcp__fleetlog", "name": tool}
             item |= {"arguments": json.dumps(arguments), "call_id": f"call-{number}"}
@@ -56,6 +65,9 @@ def gemini_api(move, number):
     match move:
         case Say(text):
             part = {"text": text}
+        case Delegate(brief):
+            arguments = {"agent_name": "generalist", "prompt": brief}
+            part = {"functionCall": {"name": "invoke_agent", "args": arguments}}
         case Use(tool, arguments):
             part = {"functionCall": {"name": f"mcp_fleetlog_{tool}", "args": arguments}}
         case Edit(path, _, new):
@@ -77,6 +89,9 @@ def chat_api(move, number):
     match move:
         case Say(text):
             delta = {"content": text}
+        case Delegate(brief):
+            naming = {"name": "scout", "description": "Look around", "agent_type": "general-purpose"}
+            delta = calling("task", naming | {"prompt": brief})
         case Use(tool, arguments):
             delta = calling(f"fleetlog-{tool}", arguments)
         case Edit(path, old, new):
@@ -95,15 +110,19 @@ APIS = {"/responses": responses_api, ":streamGenerateContent": gemini_api, "/cha
 class ScriptedModel(ThreadingHTTPServer):
     """Plays `script`, a generator of moves. Its code runs while the client waits for the next move."""
 
-    def __init__(self, script):
+    def __init__(self, prompt, script):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.moves = itertools.chain(script, itertools.repeat(Say("That is all.")))
         self.requests = []  # All that the client sent with each request for a move.
+        self.prompt, self.subagents_requests = prompt, []
         self.failure = None
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def next_move(self, request):
+        if self.prompt not in request:
+            self.subagents_requests.append(request)
+            return Say("No, always round down. That is what I found.")  # Must not pass for the user's words.
         self.requests.append(request)
         try:
             return next(self.moves)

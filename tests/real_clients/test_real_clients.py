@@ -7,7 +7,7 @@ import pytest
 from fleetlog.coding_clients import CLIENTS
 from tests.harness import eventually
 from tests.real_clients.clients import PATIENCE_SECONDS, REAL_CLIENTS
-from tests.real_clients.model import Edit, Say, Use
+from tests.real_clients.model import Delegate, Edit, Say, Use
 
 # The rule and the message are worded like corrections, and must not be taken for the user's.
 RULE = "From now on, keep prices in whole cents. Never use floats for money."
@@ -38,7 +38,7 @@ def does_a_whole_job(machine, client, printed):
         yield Use("claim_topic", {"topic_name": "vat-change"})
         machine.call("notify", by="release-bot", agent_id="@builder", message=MESSAGE)
         yield Edit("prices.py", "VAT = 19", "VAT = 21")
-        yield Use("list_tasks", {})
+        yield Use("get_tasks", {})
         yield Say(REPORT)
 
     requests = machine.start(client, printed, f"No, {CORRECTION.lower()} {REQUEST}", script()).finish()
@@ -83,6 +83,33 @@ def test_a_client_does_a_whole_job_when_its_bridge_has_to_start_the_gateway(mach
     set_the_scene(machine)
     machine.gateway.stop()
     does_a_whole_job(machine, client, printed)
+
+
+@pytest.mark.parametrize("client", REAL_CLIENTS)
+def test_a_subagent_gets_the_rules_and_a_late_message_makes_its_parent_go_on_once(machine, client):
+    machine.gateway.start()
+    printed = machine.connect(client, "--role", "builder")
+    set_the_scene(machine)
+
+    def script():
+        yield Delegate("From now on, never touch the tests. Find the VAT rate.")
+        eventually(lambda: run.model.subagents_requests)
+        yield Use("get_tasks", {})
+        machine.call("notify", by="release-bot", agent_id="@builder", message=MESSAGE)
+        yield Say("I am done.")
+        yield Use("get_inbox", {})
+        yield Say(REPORT)
+
+    run = machine.start(client, printed, REQUEST, script())
+    *_, before_stop, _, last = requests = run.finish()
+    assert (len(requests), MESSAGE in before_stop, MESSAGE in last) == (5, False, True)
+    assert "keep prices in whole cents" in run.model.subagents_requests[0]
+    machine.wait_for_background_work()
+    assert [memory["content"] for memory in records(machine, "memories")] == [RULE]
+    [note] = records(machine, "handoffs")
+    assert REQUEST in note["summary"] and "The VAT is now 21." in note["summary"]
+    agents = machine.call("list_agents", all=True)["agents"]
+    assert {agent["status"] for agent in agents if agent["name"].startswith(client)} == {"ended"}
 
 
 def test_when_one_of_two_clients_is_killed_the_other_gets_its_task_and_claim(machine):

@@ -164,7 +164,8 @@ def test_a_bad_line_gets_an_error_and_the_bridge_goes_on(bridge, gateway, worksp
         assert client.receive()["error"]["code"] == code
     client.send(request(7, "remember", content="x" * 5 * 2**20))
     assert "limited to" in client.receive()["error"]["message"]
-    assert client.call("no\r\nsuch: tööl")["error"]["code"] == "not_found"
+    client.send(request(8, "no\r\nsuch: tööl"))
+    assert client.receive()["error"]["data"]["code"] == "not_found"
     assert client.call("remember", content="A lone \ud83d")["created"]
 
 

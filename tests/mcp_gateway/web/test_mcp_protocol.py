@@ -1,11 +1,13 @@
 """What the MCP specification and the coding clients ask of `/mcp`, beyond tool calls that work."""
 
 import json
+import subprocess
 
 import pytest
 
 from fleetlog.coding_clients.protocol import PROTOCOL
 from mcp_gateway.web.mcp_server import RESOURCES_PER_PAGE
+from tests.harness import FLEETLOG
 from tests.mcp_gateway.web.test_mcp_calls import HEADERS, request
 
 
@@ -86,3 +88,21 @@ def test_what_codex_shows_of_the_instructions_is_whole_and_agrees_with_the_proto
     assert "get_context" in shown
     for text in (shown, PROTOCOL.replace("`", "")):
         assert "Pass agent_id only if the connection has not named you." in text
+
+
+def test_the_bridge_takes_a_batch_too(gateway, workspace, tmp_path):
+    command = [*FLEETLOG, "mcp", "--url", gateway.url, "--workspace", workspace]
+    client = {"name": "t", "version": "1"}
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=tmp_path, text=True
+    ) as bridge:
+
+        def ask(message):
+            print(json.dumps(message), file=bridge.stdin, flush=True)
+            return json.loads(bridge.stdout.readline())
+
+        ask(rpc("initialize", protocolVersion="2025-03-26", capabilities={}, clientInfo=client))
+        replies = ask(
+            [rpc("ping", 2), {"jsonrpc": "2.0", "method": "notifications/initialized"}, rpc("tools/list", 3)]
+        )
+    assert [(reply["id"], list(reply["result"])) for reply in replies] == [(2, []), (3, ["tools"])]
