@@ -76,6 +76,8 @@ class RestlessClient(Client):
         # Closing TLS in good order waits 30 seconds for a server that is no longer there.
         if socket_writer := getattr(self._transport, "_bare_io_writer", None):
             socket_writer.transport.abort()
+        # nats-py would send what it had not yet flushed, to a server that may now have another store.
+        self._pending, self._pending_data_size = [], 0
         await super()._attempt_reconnect()
         self._unanswered_since.clear()
 

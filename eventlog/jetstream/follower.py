@@ -139,6 +139,8 @@ class Follower:
             raise self.failure
         if message.sequence <= self.sequence:
             return
+        if self.in_doubt:  # It was asked of one store, and may have come from another.
+            raise Unavailable("The connection to NATS was just made anew. Try again shortly.")
         try:
             self._reader.apply(message)
         except LogError as error:

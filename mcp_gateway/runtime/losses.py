@@ -85,7 +85,9 @@ class Losses:
             commit = encode(new_commit(stream.log_id, name, workspace.head, events, []))
             after, deadline = workspace.sequence, time.monotonic() + APPEND_SECONDS
             try:
-                sequence = await stream.append(name, commit, after=after, deadline=deadline)
+                sequence = await stream.append(
+                    name, commit, after=after, deadline=deadline, confirm=follower.confirm
+                )
                 await follower.reach(StreamMessage(sequence, commit))
             except Overtaken:
                 await follower.catch_up()

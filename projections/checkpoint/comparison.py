@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -13,9 +14,9 @@ import msgspec
 from eventlog.format.chain import CheckedCommit, Damaged
 from eventlog.jetstream.follower import Position
 from eventlog.jetstream.stream import Stream
-from projections.checkpoint.file import SETTINGS, Checkpoint, CheckpointError, NotUsable
+from projections.checkpoint.file import SETTINGS, Checkpoint, CheckpointError, NotUsable, more_memory
 from projections.checkpoint.rows import Database, scan
-from projections.checkpoint.schema import TABLES, EventRow, HeadRow, VectorRow
+from projections.checkpoint.schema import TABLES, EventRow, HeadRow, VectorRow, row_size
 from projections.folds.credit import credited
 from projections.folds.receipts import Receipt
 from projections.folds.state import HELD, State
@@ -25,6 +26,7 @@ from projections.replica.replica import Replica
 # Receipts are dropped by the clock, and which vectors are kept depends on the gateway's model.
 COMPARED = tuple(kind for kind in TABLES if kind not in (Receipt, VectorRow))
 DIFFERENCES_NAMED = 10
+USUAL_STEP_BYTES_MAX = 128 * 2**20
 
 RowDigest = tuple[str, Any, bytes]  # Its workspace, key and digest.
 
@@ -118,7 +120,9 @@ class Replay:
         try:
             for kind in COMPARED:
                 expected = self._rows(kind)
-                yield from _unlike("DuckDB", kind, expected, _counted(scan(frozen.tables, kind)))
+                with _memory_to_scan(frozen.tables, kind):
+                    found = _counted(scan(frozen.tables, kind))
+                yield from _unlike("DuckDB", kind, expected, found)
                 if frozen.memory is not None and kind in (*HELD, HeadRow):
                     yield from _unlike("the gateway's memory", kind, expected, _counted(in_memory[kind]))
             strangers = _counted(scan(frozen.tables, VectorRow)) - self._appended[VectorRow]
@@ -143,6 +147,13 @@ def _freeze(database: Database) -> tuple[Position, Database]:
     tables = database.cursor().begin()
     [position] = tables.execute("SELECT sequence, digest FROM checkpoint").fetchall()
     return Position(*position), tables
+
+
+def _memory_to_scan(tables: Database, kind: type[Record]) -> AbstractContextManager[None]:
+    """Asked beforehand, because running out would end the transaction that holds the moment."""
+    steps = f"SELECT sum({row_size(kind)}) AS size FROM {kind.table} GROUP BY rowid // 2048"
+    [(largest,)] = tables.execute(f"SELECT coalesce(max(size), 0) FROM ({steps})").fetchall()
+    return more_memory(tables) if largest > USUAL_STEP_BYTES_MAX else nullcontext()
 
 
 def _held(state: State) -> Iterator[Record]:
