@@ -3,7 +3,7 @@
 from mcp_gateway import console
 from mcp_gateway.admin import backup, doctor, settings, tokens, verify
 from mcp_gateway.agents import directory, lifecycle
-from mcp_gateway.audit import history, replay, sql, timeline
+from mcp_gateway.audit import history, replay, showings, sql, timeline
 from mcp_gateway.coordination import attention, ballots, board, claims, inbox, messages
 from mcp_gateway.knowledge import observations, skills
 from mcp_gateway.memory import (
@@ -29,7 +29,7 @@ _FEATURES = (
     *(context, deltas, inbox, memories, recall, lookup, review, handoffs),
     *(claims, ballots, messages, board, tasks, leases, workflows, skills, observations, history, sql),
     *(ingest, listing, introduction, settings, brain, tokens, replay, verify, doctor),
-    *(lifecycle, directory),
+    *(lifecycle, directory, showings),
     *(attention, task_board, browsing, inspection, graph, timeline, console),
 )
 

@@ -26,6 +26,8 @@ ARGUMENTS = {
     "query_sql": {"sql": " UNION ALL ".join(f"SELECT t::VARCHAR FROM {table.name} t" for table in TABLES)},
     "get_inbox": {"all": True},
     "get_state_at": {"at": "now"},
+    "get_showings": {"agent": "ana"},
+    "leave_handoff": {"summary": "done"},
     "check_in": {"news": True},
 }
 # What an input type does not tell.

@@ -4,9 +4,21 @@ from eventlog.events.event import RecordEvent
 
 
 class HandoffLeft(RecordEvent, frozen=True):
+    """A new note, or the whole new form of one."""
+
     tag = "handoff_left"
     phrase = "left a handoff note {subject}"
-    texts = ("summary", "open_threads")
+    texts = ("summary", "open_threads", "files", "branch")
 
     summary: str = ""
     open_threads: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    branch: str | None = None
+    commit: str | None = None
+
+
+class ThreadsClosed(RecordEvent, frozen=True):
+    tag = "threads_closed"
+    phrase = "closed what was open in {subject}"
+
+    positions: tuple[int, ...]  # Among the note's open threads, since an event quotes no one.

@@ -11,7 +11,7 @@ MemoryType = Literal["rule", "feedback", "project", "reference", "fact", "decisi
 MemoryStatus = Literal["current", "proposed", "stale", "superseded", "rejected", "forgotten"]
 LinkKind = Literal["relates", "supersedes", "depends_on", "contradicts", "derived_from"]
 
-_TEXTS = ("title", "content", "tags", "metadata", "sources", "code_terms", "imported")
+_TEXTS = ("title", "content", "tags", "metadata", "sources", "code_terms", "imported", "files")
 
 
 class Link(Stored, frozen=True, gc=False):
@@ -57,6 +57,7 @@ class MemoryStored(RecordEvent, frozen=True):
     sources: tuple[Provenance, ...] = ()
     code_terms: tuple[str, ...] = ()
     imported: Imported | None = None
+    files: tuple[str, ...] = ()  # The paths, folders or patterns that it is about.
 
     @property
     def special_phrase(self) -> str | None:
@@ -84,6 +85,7 @@ class MemoryUpdated(RecordEvent, frozen=True):
     imported: Imported | UnsetType = UNSET
     superseded_by: str | UnsetType = UNSET
     reason: str | None = None
+    files: tuple[str, ...] | UnsetType = UNSET
 
     @property
     def special_phrase(self) -> str | None:

@@ -20,13 +20,16 @@ class AsyncTools(ABC):
         self,
         query: str | None = None,
         *,
+        files: list[str] | None = None,
         limit: int | None = None,
         min_score: float | None = None,
         **where: Unpack[Where],
     ) -> results.Context:
         """Call this first in every run. Gives every rule, which you must follow, the user's profile, the
         memories that bear on `query`, and other agents' handoffs."""
-        return await self.call("get_context", query=query, limit=limit, min_score=min_score, **where)
+        return await self.call(
+            "get_context", query=query, files=files, limit=limit, min_score=min_score, **where
+        )
 
     async def get_delta(
         self,
@@ -54,6 +57,7 @@ class AsyncTools(ABC):
         type: str | None = None,
         title: str | None = None,
         tags: list[str] | None = None,
+        files: list[str] | None = None,
         links: Sequence[str | results.LinkInput | results.Link] | None = None,
         id: str | None = None,
         propose: bool | None = None,
@@ -73,6 +77,7 @@ class AsyncTools(ABC):
             type=type,
             title=title,
             tags=tags,
+            files=files,
             links=links,
             id=id,
             propose=propose,
@@ -102,6 +107,7 @@ class AsyncTools(ABC):
         type: str | None = None,
         title: str | None = None,
         tags: list[str] | None = None,
+        files: list[str] | None = None,
         links: Sequence[str | results.LinkInput | results.Link] | None = None,
         unlink: list[str] | None = None,
         status: str | None = None,
@@ -129,6 +135,7 @@ class AsyncTools(ABC):
             type=type,
             title=title,
             tags=tags,
+            files=files,
             links=links,
             unlink=unlink,
             status=status,
@@ -158,6 +165,7 @@ class AsyncTools(ABC):
         *,
         kinds: list[str] | None = None,
         tags: list[str] | None = None,
+        files: list[str] | None = None,
         by: str | None = None,
         since: When | None = None,
         until: When | None = None,
@@ -172,6 +180,7 @@ class AsyncTools(ABC):
             query=query,
             kinds=kinds,
             tags=tags,
+            files=files,
             by=by,
             since=since,
             until=until,
@@ -207,11 +216,30 @@ class AsyncTools(ABC):
         return await self.call("get_stale_memories", days=days, limit=limit, **where)
 
     async def leave_handoff(
-        self, summary: str, *, open_threads: list[str] | None = None, **where: Unpack[Where]
+        self,
+        summary: str,
+        *,
+        open_threads: list[str] | None = None,
+        closes: list[str] | None = None,
+        work: str | None = None,
+        files: list[str] | None = None,
+        branch: str | None = None,
+        commit: str | None = None,
+        **where: Unpack[Where],
     ) -> results.Created:
         """Before you stop, say what you did and what is left open (up to 6 threads). It replaces your
         earlier threads."""
-        return await self.call("leave_handoff", summary=summary, open_threads=open_threads, **where)
+        return await self.call(
+            "leave_handoff",
+            summary=summary,
+            open_threads=open_threads,
+            closes=closes,
+            work=work,
+            files=files,
+            branch=branch,
+            commit=commit,
+            **where,
+        )
 
     async def claim_topic(
         self,

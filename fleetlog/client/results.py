@@ -42,6 +42,7 @@ class Memory(TypedDict):
     code_terms: NotRequired[list[str]]
     stale_reason: NotRequired[str]
     superseded_by: NotRequired[str]
+    files: NotRequired[list[str]]
     ballot_n: NotRequired[int]
     score: NotRequired[float]
     age_days: NotRequired[int]
@@ -55,6 +56,9 @@ class Handoff(TypedDict):
     summary: str
     open_threads: list[str]
     at: str
+    files: NotRequired[list[str]]
+    branch: NotRequired[str]
+    commit: NotRequired[str]
 
 
 class Context(Result):
@@ -131,6 +135,7 @@ class Hit(TypedDict):
     source: str
     workspace: NotRequired[str]
     superseded_by: NotRequired[str]
+    files: NotRequired[list[str]]
 
 
 class OpenThread(TypedDict):

@@ -20,13 +20,14 @@ class Tools(ABC):
         self,
         query: str | None = None,
         *,
+        files: list[str] | None = None,
         limit: int | None = None,
         min_score: float | None = None,
         **where: Unpack[Where],
     ) -> results.Context:
         """Call this first in every run. Gives every rule, which you must follow, the user's profile, the
         memories that bear on `query`, and other agents' handoffs."""
-        return self.call("get_context", query=query, limit=limit, min_score=min_score, **where)
+        return self.call("get_context", query=query, files=files, limit=limit, min_score=min_score, **where)
 
     def get_delta(
         self,
@@ -54,6 +55,7 @@ class Tools(ABC):
         type: str | None = None,
         title: str | None = None,
         tags: list[str] | None = None,
+        files: list[str] | None = None,
         links: Sequence[str | results.LinkInput | results.Link] | None = None,
         id: str | None = None,
         propose: bool | None = None,
@@ -73,6 +75,7 @@ class Tools(ABC):
             type=type,
             title=title,
             tags=tags,
+            files=files,
             links=links,
             id=id,
             propose=propose,
@@ -102,6 +105,7 @@ class Tools(ABC):
         type: str | None = None,
         title: str | None = None,
         tags: list[str] | None = None,
+        files: list[str] | None = None,
         links: Sequence[str | results.LinkInput | results.Link] | None = None,
         unlink: list[str] | None = None,
         status: str | None = None,
@@ -129,6 +133,7 @@ class Tools(ABC):
             type=type,
             title=title,
             tags=tags,
+            files=files,
             links=links,
             unlink=unlink,
             status=status,
@@ -156,6 +161,7 @@ class Tools(ABC):
         *,
         kinds: list[str] | None = None,
         tags: list[str] | None = None,
+        files: list[str] | None = None,
         by: str | None = None,
         since: When | None = None,
         until: When | None = None,
@@ -170,6 +176,7 @@ class Tools(ABC):
             query=query,
             kinds=kinds,
             tags=tags,
+            files=files,
             by=by,
             since=since,
             until=until,
@@ -205,11 +212,30 @@ class Tools(ABC):
         return self.call("get_stale_memories", days=days, limit=limit, **where)
 
     def leave_handoff(
-        self, summary: str, *, open_threads: list[str] | None = None, **where: Unpack[Where]
+        self,
+        summary: str,
+        *,
+        open_threads: list[str] | None = None,
+        closes: list[str] | None = None,
+        work: str | None = None,
+        files: list[str] | None = None,
+        branch: str | None = None,
+        commit: str | None = None,
+        **where: Unpack[Where],
     ) -> results.Created:
         """Before you stop, say what you did and what is left open (up to 6 threads). It replaces your
         earlier threads."""
-        return self.call("leave_handoff", summary=summary, open_threads=open_threads, **where)
+        return self.call(
+            "leave_handoff",
+            summary=summary,
+            open_threads=open_threads,
+            closes=closes,
+            work=work,
+            files=files,
+            branch=branch,
+            commit=commit,
+            **where,
+        )
 
     def claim_topic(
         self,

@@ -6,9 +6,11 @@ fleetlog context "release checklist" --max-tokens 2000
 
 import argparse
 from collections.abc import Iterable
+from pathlib import Path
 
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
+from fleetlog.host.paths import PathNames
 from fleetlog.terminal.output import add_gateway_options, connect, given, indented, show
 
 
@@ -16,12 +18,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", nargs="*", help="the work at hand")
     parser.add_argument("--limit", "-n", type=int, help="how many memories, besides the rules")
     parser.add_argument("--max-tokens", type=int, metavar="N", help="the budget; rules are never cut")
+    parser.add_argument(
+        "--file", dest="files", action="append", metavar="PATH", help="what is about this path"
+    )
     parser.add_argument("--min-score", type=float, metavar="SCORE", help="leave out weaker matches")
     add_gateway_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     bounds = given(args, "limit", "max_tokens", "min_score")
+    bounds |= PathNames(Path()).in_arguments("get_context", given(args, "files"))
     with connect(args) as gateway:
         show(args, gateway.call("get_context", query=" ".join(args.query) or None, **bounds), _lines)
 

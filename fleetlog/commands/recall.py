@@ -8,9 +8,11 @@ Scores run from 0 to 1. With no query, it shows what is kept and the open thread
 
 import argparse
 from collections.abc import Iterable
+from pathlib import Path
 
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
+from fleetlog.host.paths import PathNames
 from fleetlog.terminal.output import (
     TOKENS_FOR_PEOPLE,
     add_gateway_options,
@@ -31,6 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--by", metavar="AGENT", help="written by this agent")
     parser.add_argument("--since", metavar="WHEN", help="a date, or an age such as 14d")
     parser.add_argument("--until", metavar="WHEN", help="a date, or an age such as 14d")
+    parser.add_argument(
+        "--file", dest="files", action="append", metavar="PATH", help="what is about this path"
+    )
     parser.add_argument("--min-score", type=float, metavar="SCORE", help="leave out weaker matches")
     parser.add_argument("--limit", "-n", type=int, help="how many results (default 8)")
     add_gateway_options(parser)
@@ -38,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     filters = given(args, "kinds", "tags", "by", "since", "until", "min_score", "limit")
+    filters |= PathNames(Path()).in_arguments("brain_recall", given(args, "files"))
     with connect(args) as gateway:
         show(
             args,

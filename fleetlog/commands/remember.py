@@ -7,9 +7,11 @@ git log -1 --format=%B | fleetlog remember --type decision -
 
 import argparse
 from collections.abc import Iterable
+from pathlib import Path
 
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
+from fleetlog.host.paths import PathNames
 from fleetlog.terminal.output import add_gateway_options, commas, connect, given, read_input, show
 
 
@@ -18,6 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--type", help="rule, feedback, project, reference, fact, decision or profile")
     parser.add_argument("--title", help="a short name (default: the start of the text)")
     parser.add_argument("--tag", "--tags", dest="tags", action="extend", type=commas, help="may be repeated")
+    parser.add_argument(
+        "--file",
+        dest="files",
+        action="append",
+        metavar="PATH",
+        help="a path, folder or pattern that it is about",
+    )
     parser.add_argument("--link", dest="links", action="append", metavar="ID", help="a related memory")
     parser.add_argument("--supersedes", action="append", metavar="ID", help="a memory that this one replaces")
     parser.add_argument("--id", help="an id of your own")
@@ -30,6 +39,7 @@ def run(args: argparse.Namespace) -> None:
     content = read_input().strip() if args.text == ["-"] else " ".join(args.text)
     links = [*(args.links or ()), *({"to": old, "kind": "supersedes"} for old in args.supersedes or ())]
     fields = given(args, "type", "title", "tags", "id", "expires", "propose")
+    fields |= PathNames(Path()).in_arguments("remember", given(args, "files"))
     with connect(args) as gateway:
         show(args, gateway.call("remember", content=content, links=links or None, **fields), _lines)
 

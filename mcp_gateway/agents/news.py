@@ -145,6 +145,7 @@ def _take_rules(reader: Call, agent: Agent) -> list[str]:
     }
     if len(changed) > RULES_MAX:
         return [f"{len(changed)} rules have changed. Call get_context now, and follow them."]
+    reader.note_shown(reader.glimpse(*key) for key, memory in changed.items() if memory.is_always_given)
     return [_rule_line(memory) for memory in changed.values()]
 
 

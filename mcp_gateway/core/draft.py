@@ -8,7 +8,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from eventlog.events.event import Event
-from eventlog.events.handoffs import HandoffLeft
+from eventlog.events.handoffs import HandoffLeft, ThreadsClosed
 from eventlog.events.memories import MemoryForgotten, MemoryKept, MemoryStored, MemoryUpdated
 from eventlog.events.messages import MessageKind, MessageSent
 from eventlog.events.records import RecordForgotten, RecordRestored
@@ -27,7 +27,7 @@ from projections.folds.table import Record
 # What the setting `agents_write_memory` guards. Agents can always save skills and log observations.
 MEMORY_EVENTS = (
     *(MemoryStored, MemoryUpdated, MemoryForgotten, MemoryKept, RecordForgotten, RecordRestored),
-    *(HandoffLeft, SourceStored, BrainRefreshed),
+    *(HandoffLeft, ThreadsClosed, SourceStored, BrainRefreshed),
 )
 ID_WORDS = 3
 _FILLER = frozenset(

@@ -44,6 +44,7 @@ class MemoryView(Result, frozen=True):
     code_terms: tuple[str, ...] = ()
     stale_reason: str | None = None
     superseded_by: str | None = None
+    files: tuple[str, ...] = ()
     ballot_n: int | None = None  # The ballot that approved this version.
     # The fields that are set only in lists.
     score: float | None = None
@@ -94,8 +95,16 @@ def as_of_now(state: State, record: Openable, now: datetime) -> MemoryView:
 def _as_memory(record: Handoff | Observation | Skill | Source) -> dict[str, Any]:
     match record:
         case Handoff():
-            content = "\n".join((record.summary, *(f"- {thread}" for thread in record.open_threads)))
-            return {"type": "handoff", "content": content, "by": record.agent, "at": record.at}
+            return {
+                "type": "handoff",
+                "content": "\n".join((record.summary, *(f"- {thread}" for thread in record.open_threads))),
+                "by": record.agent,
+                "at": record.at,
+                "version": record.version,
+                "files": record.files,
+                "metadata": {name: value for name in ("branch", "commit") if (value := getattr(record, name))}
+                or None,
+            }
         case Observation():
             return {
                 "type": "observation",

@@ -97,6 +97,7 @@ async def render_skill(call: Call, command: RenderSkill) -> RenderedSkill | Skil
         )
     text = markdown(skill, values)
     budget.spend(text)
+    call.note_shown([call.glimpse(call.workspace_name, skill.slug, skill.version)])
     return RenderedSkill(skill.slug, skill.version, text + _linked(call, call.state, skill, budget))
 
 
@@ -133,6 +134,7 @@ def _linked(call: Call, state: State, skill: Skill, budget: Budget) -> str:
         whole = f"- [{memory.id}]{mark} {title}{clipped(memory.content, LINKED_LENGTH)}"
         lines.append(whole if budget.admits(whole) else f"- [{memory.id}]{mark} {memory.title}")
         call.note_used([(home.name, memory.id)])
+        call.note_shown([call.glimpse(home.name, memory.id)])
     return "\n".join(["\n## Linked memories", *lines, ""]) if lines else ""
 
 

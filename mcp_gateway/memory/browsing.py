@@ -13,7 +13,7 @@ from eventlog.events.memories import MemoryStatus, MemoryType
 from mcp_gateway.core.arguments import Arguments, Count, Limit, Name, Tag, Title
 from mcp_gateway.core.results import Result, snippet
 from mcp_gateway.memory.finding import find_hits
-from mcp_gateway.memory.handoffs import HandoffView, latest
+from mcp_gateway.memory.handoffs import HandoffView, handoff_view, latest
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import Memory
@@ -145,7 +145,7 @@ async def browse_handoffs(call: Call, command: BrowseHandoffs) -> HandoffPage:
         state.handoffs.in_order.falling(), command.offset, command.offset + min(command.limit, PAGE_MAX)
     )
     return HandoffPage(
-        [HandoffView(note.id, note.agent, note.summary, note.open_threads, note.at) for note in page],
+        [handoff_view(note) for note in page],
         [note for note in latest(state, None) if note.open_threads][:PAGE_MAX],
         state.handoffs.in_order.count(),
     )

@@ -9,17 +9,19 @@ from typing import Annotated, get_args
 from msgspec.structs import replace
 
 from eventlog.events.memories import MemoryType
-from mcp_gateway.core.arguments import Arguments, Limit, Score, Text, described
+from mcp_gateway.core.arguments import Arguments, Files, Limit, Score, Text, described
 from mcp_gateway.core.results import Budget, Result, clipped
 from mcp_gateway.core.times import age_days
 from mcp_gateway.core.views import MemoryView, as_of_now
 from mcp_gateway.memory import deltas, handoffs
 from mcp_gateway.memory.brain import project_summary
-from mcp_gateway.memory.finding import find_hits
+from mcp_gateway.memory.finding import find_hits, tied_to
 from mcp_gateway.memory.handoffs import HandoffView
+from mcp_gateway.memory.held_files import files_named, holds_by_others
 from mcp_gateway.memory.rules import links
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
+from projections.folds.handoffs import Handoff
 from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
 from projections.folds.state import Openable, State
 from projections.search import RELEVANT, Document
@@ -28,8 +30,10 @@ MEMORIES = 10
 MEMORIES_MAX = 200
 LINKED_MEMORIES = 5
 HANDOFFS = 6
+HANDOFFS_BY_QUERY = 3
 CONTENT_LENGTH = 4000
 HANDOFF_LENGTH = 1000
+NOTE_FILES = 10
 PROFILE_LINES = 300
 ORDINARY_TYPES = [kind for kind in get_args(MemoryType) if kind not in (*ALWAYS_IN_CONTEXT, "feedback")]
 
@@ -39,6 +43,7 @@ class GetContext(Arguments, frozen=True, kw_only=True):
     that bear on `query`, and other agents' handoffs."""
 
     query: Annotated[Text, described("What you are about to do")] | None = None
+    files: Files = ()
     limit: Limit | None = None
     max_tokens: Limit | None = None
     min_score: Score = RELEVANT
@@ -91,6 +96,16 @@ async def get_context(call: Call, command: GetContext) -> Context:
         kept = kept_memories([workspace.state for workspace in call.in_view])
         best = [_entry(*found, call.now) for found in islice(kept, limit + 1)]
 
+    if tied := _about(call, command.files)[: min(command.limit or MEMORIES, MEMORIES_MAX)]:
+        shown = {(entry.workspace, entry.id) for entry in tied}
+        best = [*tied, *(entry for entry in best if (entry.workspace, entry.id) not in shown)]
+        limit = command.limit or limit + len(tied)
+    about_work = await _notes_for(call, command)
+    for warning in holds_by_others(
+        call.state, [*command.files, *files_named(command.query or "")], call.agent, call.now
+    ):
+        call.warn(warning)
+
     budget = Budget(command.max_tokens)
     rules, profile = always_in_context(call, "rule"), always_in_context(call, "profile")
     budget.spend(rules)
@@ -105,11 +120,42 @@ async def get_context(call: Call, command: GetContext) -> Context:
     pack = project_summary(call.state) if call.state.settings.is_on("context_pack") else None
     pack = pack if pack and budget.admits(pack) else None
     memories = budget.take(best, limit, at_least_one=False)
-    recent = islice(handoffs.latest(call.state, call.now), HANDOFFS)
-    notes = budget.take(map(_shortened, recent), at_least_one=False)
+    notes = budget.take(map(_shortened, about_work), at_least_one=False)
     call.warn_of_more(budget, "give a `query`, or raise `limit` or `max_tokens`")
     call.note_used((entry.workspace, entry.id) for entry in (*rules, *profile, *memories))
+    call.note_shown(
+        call.glimpse(entry.workspace, entry.id, entry.version) for entry in (*rules, *profile, *memories)
+    )
+    call.note_shown(call.glimpse(call.workspace_name, note.id) for note in notes)
     return Context(rules, profile, memories, notes, cursor, pack, budget.more)
+
+
+def _about(call: Call, files: tuple[str, ...]) -> list[MemoryView]:
+    return [
+        _entry(state, record, call.now)
+        for state, record in tied_to(call, files)
+        if isinstance(record, Memory) and record.status in IN_FORCE and not record.is_always_given
+    ]
+
+
+async def _notes_for(call: Call, command: GetContext) -> list[HandoffView]:
+    """Those that bear on the work, however old. With no word of what that is, the newest."""
+    query, state = (command.query or "").strip(), call.state
+    if not (query or command.files):
+        return list(islice(handoffs.latest(state, call.now), HANDOFFS))
+    ids = [record.id for _, record in tied_to(call, command.files) if isinstance(record, Handoff)][
+        :HANDOFFS_BY_QUERY
+    ]
+    if query and state.handoffs.in_order.count():
+        hits = await find_hits(
+            call,
+            [call.workspace],
+            query,
+            limit=HANDOFFS_BY_QUERY,
+            accept=lambda found: found.kind == "handoff",
+        )
+        ids += [hit.document.id for hit in hits if hit.score >= command.min_score]
+    return [handoffs.handoff_view(state.handoffs[note_id]) for note_id in dict.fromkeys(ids)]
 
 
 async def _best_for(call: Call, query: str, limit: int, min_score: float) -> list[MemoryView]:
@@ -150,7 +196,12 @@ def _linked_to(call: Call, best: list[MemoryView]) -> Iterator[MemoryView]:
 
 def _shortened(note: HandoffView) -> HandoffView:
     threads = tuple(clipped(thread, HANDOFF_LENGTH // 3) for thread in note.open_threads)
-    return replace(note, summary=clipped(note.summary, HANDOFF_LENGTH), open_threads=threads)
+    return replace(
+        note,
+        summary=clipped(note.summary, HANDOFF_LENGTH),
+        open_threads=threads,
+        files=note.files[:NOTE_FILES],
+    )
 
 
 def _entry(state: State, record: Openable, now: datetime) -> MemoryView:

@@ -107,6 +107,7 @@ async def get_delta(call: Call, command: GetDelta) -> Delta:
     if more:
         call.warn("There is more: call again with this `cursor`.")
     changes = [net for (name, _), trail in trails.items() if (net := _net(states[name], trail))]
+    call.note_shown(call.glimpse(net.workspace, net.id) for net in changes if net.change != "deleted")
     return Delta(changes, _encoded(bookmarks), more)
 
 

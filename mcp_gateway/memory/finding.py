@@ -1,10 +1,13 @@
-"""Searching by words and meaning, after any record that the query names by its id."""
+"""Finding records: by an id that a query names, by its words and meaning, and by their files."""
 
 import re
 from collections.abc import Sequence
 
 from mcp_gateway.core.results import snippet
 from mcp_gateway.pipeline.call import Call
+from projections.folds.handoffs import Handoff
+from projections.folds.memories import Memory
+from projections.folds.state import State
 from projections.replica.searchable import document_of
 from projections.replica.workspace import Workspace
 from projections.search import Hit
@@ -30,3 +33,11 @@ async def find_hits(
         if accept is None or accept(document)
     }
     return [*named.values(), *(hit for hit in ranked if (hit.index, hit.document.id) not in named)][:limit]
+
+
+def tied_to(call: Call, paths: Sequence[str]) -> list[tuple[State, Memory | Handoff]]:
+    """The memories about these files, the closest first. Then the notes of work on them, newest first."""
+    states = [space.state for space in call.in_view]
+    memories = [(state, memory) for state in states for memory in state.memories.about(paths)]
+    notes = sorted(call.state.handoffs.about(paths), key=lambda note: -note.n)
+    return [*memories, *((call.state, note) for note in notes)]

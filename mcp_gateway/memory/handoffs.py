@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from mcp_gateway.core.results import Result
 from mcp_gateway.memory.rules.handoffs import HandoffId, LeaveHandoff, leave_handoff
 from mcp_gateway.pipeline.operation import Operation, write
+from projections.folds.handoffs import Handoff
 from projections.folds.state import State
 
 RECENT = timedelta(days=7)
@@ -17,6 +18,15 @@ class HandoffView(Result, frozen=True):
     summary: str
     open_threads: tuple[str, ...]
     at: datetime
+    files: tuple[str, ...] = ()
+    branch: str | None = None
+    commit: str | None = None
+
+
+def handoff_view(note: Handoff) -> HandoffView:
+    return HandoffView(
+        note.id, note.agent, note.summary, note.open_threads, note.at, note.files, note.branch, note.commit
+    )
 
 
 def latest(state: State, now: datetime | None) -> Iterator[HandoffView]:
@@ -24,7 +34,7 @@ def latest(state: State, now: datetime | None) -> Iterator[HandoffView]:
     for note in state.handoffs.newest():
         if now and now - note.at > RECENT:
             return
-        yield HandoffView(note.id, note.agent, note.summary, note.open_threads, note.at)
+        yield handoff_view(note)
 
 
 OPERATIONS = [

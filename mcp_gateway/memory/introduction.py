@@ -4,6 +4,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from eventlog.format.names import GLOBAL
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result, snippet
 from mcp_gateway.core.views import MemoryView, title_from
@@ -45,10 +46,19 @@ async def get_introduction(call: Call, _: GetIntroduction) -> Introduction:
         note for note in handoffs.latest(state, call.now) if note.open_threads and note.agent != call.agent
     ]
     call.note_used((rule.workspace, rule.id) for rule in rules)
+    profile, text = always_in_context(call, "profile"), introduction(memories, notes[:OTHER_AGENTS])
+    call.begin_context()
+    call.note_shown(call.glimpse(entry.workspace, entry.id) for entry in (*rules, *profile))
+    call.note_shown(
+        call.glimpse(state.name if state.memories.get(memory.id) is memory else GLOBAL, memory.id)
+        for memory in memories
+        if f"[{memory.id}]" in text
+    )
+    call.note_shown(call.glimpse(state.name, note.id) for note in notes[:OTHER_AGENTS])
     return Introduction(
         rules,
-        always_in_context(call, "profile"),
-        introduction(memories, notes[:OTHER_AGENTS]),
+        profile,
+        text,
         project_summary(state),
         state.settings.current(),
         replace(brain_view(state), state=None),

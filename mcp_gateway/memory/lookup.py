@@ -63,6 +63,7 @@ async def get_memory(call: Call, command: GetMemory) -> Opened:
     else:
         call.note_used([(call.workspace_name, command.id)])
     memory = view(call.state, record) if wants_past else as_of_now(call.state, record, call.now)
+    call.note_shown([call.glimpse(call.workspace_name, memory.id, memory.version)])
     budget = Budget(command.max_tokens)
     budget.spend(memory)
     budget.left = max(budget.left, NEIGHBOR_BYTES_MIN)
@@ -81,11 +82,15 @@ async def earlier_form(
         found = await queries.version_of(call.checkpoint, state.name, record, version=version, as_of=as_of)
         if found and not (as_of and found.forgotten):
             return found
-    elif version in (None, 1) and shown.created_at <= (as_of or call.now):
+    elif version in (None, shown.version) and shown.created_at <= (as_of or call.now):
         return require_record(state, record.key)
     if as_of:
         raise Refusal(
             "not_found", f"[{record.key}] was not there at {rfc3339(as_of)}. `get_history` tells when it was."
+        )
+    if version and version < shown.version:
+        raise Refusal(
+            "not_found", f"A note keeps only its latest form. `get_history` has those of [{record.key}]."
         )
     raise Refusal("not_found", f"[{record.key}] has no version {version}. It has 1 to {shown.version}.")
 

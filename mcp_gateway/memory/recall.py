@@ -6,17 +6,18 @@ from typing import Literal, get_args
 
 from eventlog.events.memories import MemoryType
 from eventlog.events.sources import SourceKind
-from mcp_gateway.core.arguments import Arguments, Limit, Name, Score, Tags, Text, Until
+from mcp_gateway.core.arguments import Arguments, Files, Limit, Name, Score, Tags, Text, Until
 from mcp_gateway.core.results import Budget, Result, snippet
 from mcp_gateway.core.views import as_of_now
 from mcp_gateway.memory import handoffs
 from mcp_gateway.memory.context import kept_memories
-from mcp_gateway.memory.finding import find_hits
+from mcp_gateway.memory.finding import find_hits, tied_to
 from mcp_gateway.memory.memories import similar_to
 from mcp_gateway.memory.rules.memories import Similar
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import ALWAYS_IN_CONTEXT
+from projections.folds.paths import names_file
 from projections.folds.state import BEGINNING, Openable, State
 from projections.replica.searchable import document_of
 from projections.search import RELEVANT, Document
@@ -25,6 +26,7 @@ from projections.search.documents import Accept
 RESULTS_MAX = 500
 THREAD_AGENTS = 12
 THREAD_LENGTH = 300
+FILES_SHOWN = 5
 
 Kind = Literal["memory", MemoryType, "handoff", "skill", "observation", SourceKind]
 
@@ -36,6 +38,7 @@ class BrainRecall(Arguments, frozen=True, kw_only=True):
     query: Text | None = None
     kinds: tuple[Kind, ...] = ()
     tags: Tags = ()
+    files: Files = ()
     by: Name | None = None
     since: datetime | None = None
     until: Until | None = None
@@ -62,6 +65,7 @@ class Found(Result, frozen=True):
     source: str
     workspace: str
     superseded_by: str | None = None
+    files: tuple[str, ...] = ()
 
 
 class OpenThread(Result, frozen=True):
@@ -83,7 +87,11 @@ class SimilarMemories(Result, frozen=True):
 
 
 async def brain_recall(call: Call, command: BrainRecall) -> Recalled:
-    budget, accept, limit = Budget(command.max_tokens), _filter(command), min(command.limit, RESULTS_MAX)
+    budget, accept, limit = (
+        Budget(command.max_tokens),
+        _filter(call, command),
+        min(command.limit, RESULTS_MAX),
+    )
     if not (command.query and command.query.strip()):
         return _without_query(call, command, accept, limit, budget)
     spaces = call.in_view
@@ -98,6 +106,7 @@ async def brain_recall(call: Call, command: BrainRecall) -> Recalled:
     if budget.more:
         call.warn("The reply was cut to size: narrow the search, or raise `max_tokens`.")
     call.note_used((found.workspace, found.id) for found in results if (found.score or 0) >= RELEVANT)
+    call.note_shown(call.glimpse(found.workspace, found.id) for found in results)
     return Recalled(results, more=budget.more)
 
 
@@ -120,7 +129,8 @@ async def find_similar(call: Call, command: FindSimilar) -> SimilarMemories:
     return SimilarMemories(budget.take([*exact, *results][: command.limit]), budget.more)
 
 
-def _filter(command: BrainRecall) -> Accept | None:
+def _filter(call: Call, command: BrainRecall) -> Accept | None:
+    tied = {record.key for _, record in tied_to(call, command.files)}
     tags = {tag.casefold() for tag in command.tags}
 
     def accept(document: Document) -> bool:
@@ -130,13 +140,18 @@ def _filter(command: BrainRecall) -> Accept | None:
                 or document.kind in command.kinds
                 or (document.is_memory and "memory" in command.kinds)
             )
+            and (not command.files or document.id in tied)
             and (not command.by or document.by == command.by)
             and (not command.since or document.at >= command.since)
             and (not command.until or document.at <= command.until)
             and (not tags or tags <= {tag.casefold() for tag in document.tags})
         )
 
-    return accept if command.kinds or tags or command.by or command.since or command.until else None
+    return (
+        accept
+        if any((command.kinds, tags, command.files, command.by, command.since, command.until))
+        else None
+    )
 
 
 def _without_query(
@@ -152,16 +167,21 @@ def _without_query(
     others = _newest_of_other_kinds(states) if set(command.kinds) - {"memory", *get_args(MemoryType)} else ()
     passing = (
         _found(call, state, record, snippet(document.text, 300), None)
-        for state, record in chain(kept_memories(states), standing, others)
+        for state, record in (
+            tied_to(call, command.files) if command.files else chain(kept_memories(states), standing, others)
+        )
         if (document := document_of(record)) and (accept is None or accept(document))
     )
     threads = budget.take(
         OpenThread(snippet(thread, THREAD_LENGTH), note.agent, note.id, note.at)
         for note in islice(handoffs.latest(call.state, None), THREAD_AGENTS)
+        if not command.files or any(names_file(file, path) for file in note.files for path in command.files)
         for thread in note.open_threads
     )
     results = budget.take(passing, limit)
     call.warn_of_more(budget, "give a `query` or a filter, or raise `limit`")
+    call.note_shown(call.glimpse(found.workspace, found.id) for found in results)
+    call.note_shown(call.glimpse(call.workspace_name, thread.handoff_id) for thread in threads)
     return Recalled(results, threads, budget.more)
 
 
@@ -194,6 +214,7 @@ def _found(call: Call, state: State, record: Openable, excerpt: str, score: floa
         source,
         state.name,
         shown.superseded_by,
+        shown.files[:FILES_SHOWN],
     )
 
 

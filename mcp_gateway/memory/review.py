@@ -18,7 +18,6 @@ from mcp_gateway.memory.rules.review import KeepMemory, MergeMemories, keep_memo
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import RECORD_HOME
 from mcp_gateway.pipeline.operation import Operation, write
-from projections.folds.agents import FLEETLOG
 from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
 from projections.folds.state import State
 from projections.history import queries
@@ -160,8 +159,7 @@ def _last_used_at(state: State, memory: Memory) -> datetime | None:
 
 
 async def _uses_written(call: Call) -> None:
-    call.gateway.bookkeeper.flush()
-    await call.gateway.bookkeeper.settled(call.workspace_name, FLEETLOG)
+    await call.gateway.bookkeeper.write_now([call.workspace_name])
 
 
 async def _twins(call: Call, most: int) -> list[ReviewItem]:

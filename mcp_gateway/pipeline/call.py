@@ -7,10 +7,12 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 import msgspec
 
+from eventlog.events.showings import Glimpse, RecordsShown
 from eventlog.format.commits import Request, Vector
 from eventlog.format.names import GLOBAL
 from mcp_gateway.core.access import Grant, authenticate
@@ -19,9 +21,10 @@ from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget
 from mcp_gateway.core.roster import Roster
 from mcp_gateway.pipeline.identity import Origin
+from mcp_gateway.runtime.contexts import Holdings
 from mcp_gateway.runtime.writer import Job, Outcome
 from projections.checkpoint.file import Checkpoint
-from projections.folds.agents import ANONYMOUS
+from projections.folds.agents import ANONYMOUS, reader_key
 from projections.folds.state import State
 from projections.history import queries
 from projections.replica.searchable import document_of
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
     from mcp_gateway.runtime.gateway import Gateway
 
 WAIT_TICK_SECONDS = 0.25
+SHOWN_PER_EVENT = 500
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -45,6 +49,7 @@ class Call:
     workspace_name: str
     request: Request
     is_person: bool
+    operation: str
     stale: bool = False  # The log could not be reached, so the answer comes from what is known.
     peek: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -178,6 +183,38 @@ class Call:
     async def notes_settled(self) -> None:
         for workspace in (self.workspace_name, GLOBAL):
             await self.gateway.bookkeeper.settled(workspace, self.agent)
+
+    @property
+    def holdings(self) -> Holdings:
+        return self.gateway.bookkeeper.contexts.of(
+            self.workspace_name, reader_key(self.agent, self.borrowing_token)
+        )
+
+    def begin_context(self) -> None:
+        if not self.peek:
+            reader = reader_key(self.agent, self.borrowing_token)
+            self.gateway.bookkeeper.contexts.begin(self.workspace_name, reader, self.now)
+
+    def glimpse(self, workspace: str, record_id: str, version: int | None = None) -> Glimpse:
+        """By default, of the record's current version."""
+        record = self.gateway.replica.workspace(workspace).state.find(record_id)
+        return Glimpse(
+            record_id, version or getattr(record, "version", 1), is_global=workspace != self.workspace_name
+        )
+
+    def note_shown(self, shown: Iterable[Glimpse]) -> None:
+        """Record what the reply holds. A token that cannot write as this agent cannot speak for it either."""
+        speaks_for_agent = self.grant.is_bound or self.grant.includes("write")
+        if self.agent == ANONYMOUS or self.peek or not speaks_for_agent:
+            return
+        fresh = self.holdings.add(shown, now := self.now)
+        for start in range(0, len(fresh), SHOWN_PER_EVENT):
+            event = RecordsShown(
+                self.operation, now, self.state.n, tuple(fresh[start : start + SHOWN_PER_EVENT])
+            )
+            self.gateway.bookkeeper.note_later(
+                self.workspace_name, self.job(partial(Draft.emit, event=event))
+            )
 
     def note_used(self, used: Iterable[tuple[str, str]]) -> None:
         """Takes each memory's workspace and id."""

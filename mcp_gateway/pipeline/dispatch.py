@@ -137,6 +137,7 @@ async def _admit(
         workspace,
         request,
         is_person(grant, command.caller, origin),
+        operation.name,
         stale=is_read and not is_current,
         peek=command.peek,
     )

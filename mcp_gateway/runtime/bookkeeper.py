@@ -7,11 +7,13 @@ from datetime import datetime
 from functools import partial
 
 from mcp_gateway.core.bookkeeping import note_uses, use_is_due
+from mcp_gateway.runtime.contexts import Contexts
 from mcp_gateway.runtime.writer import Job, Outcome, Writer
 from projections.folds.state import State
 
 PATIENCE_SECONDS = 3
 IDS_PER_EVENT = 500
+LATER_MAX = 20_000
 
 
 class Bookkeeper:
@@ -19,6 +21,8 @@ class Bookkeeper:
         self._writer = writer
         self._in_flight: dict[tuple[str, str], asyncio.Future[Outcome]] = {}
         self._used: defaultdict[str, set[str]] = defaultdict(set)
+        self._later: list[tuple[str, Job]] = []
+        self.contexts = Contexts()
 
     def note(self, workspace: str, job: Job) -> None:
         key = workspace, job.agent
@@ -39,7 +43,22 @@ class Bookkeeper:
         if due := [memory_id for memory_id in memory_ids if use_is_due(state, memory_id, now)]:
             self._used[state.name].update(due)
 
+    def note_later(self, workspace: str, job: Job) -> None:
+        """Gathered until `flush`, like uses."""
+        if len(self._later) < LATER_MAX:
+            self._later.append((workspace, job))
+
+    async def write_now(self, workspaces: Iterable[str]) -> None:
+        """For a read of the notes themselves."""
+        self.flush()
+        waited_for = set(workspaces)
+        if written := [reply for (name, _), reply in self._in_flight.items() if name in waited_for]:
+            await asyncio.wait(written, timeout=PATIENCE_SECONDS)
+
     def flush(self) -> None:
+        later, self._later = self._later, []
+        for workspace, job in later:
+            self.note(workspace, job)
         while self._used:
             workspace, used = self._used.popitem()
             ids = sorted(used)

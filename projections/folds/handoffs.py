@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from eventlog.events.handoffs import HandoffLeft
+from msgspec.structs import replace
+
+from eventlog.events.handoffs import HandoffLeft, ThreadsClosed
 from eventlog.format.commits import Stamp
+from projections.folds.file_index import FileIndex
 from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
@@ -25,12 +28,21 @@ class Handoff(Record, frozen=True):
     open_threads: tuple[str, ...]
     at: datetime
     forgotten: bool = False
+    version: int = 1
+    files: tuple[str, ...] = ()
+    branch: str | None = None
+    commit: str | None = None
+    closed_threads: tuple[str, ...] = ()
 
 
 class Handoffs(Table[Handoff]):
     def __init__(self) -> None:
         super().__init__()
         self.by_agent = self.ordered(lambda note: ((note.agent, note.n),))
+        self.about = FileIndex(self, lambda note: () if note.forgotten else note.files)
+        self.with_threads = self.ordered(
+            lambda note: ((None, note.n),) if note.open_threads and not note.forgotten else ()
+        )
         self.in_order = self.ordered(lambda note: () if note.forgotten else ((None, note.n),))
 
     def newest(self) -> Iterator[Handoff]:
@@ -44,5 +56,17 @@ class Handoffs(Table[Handoff]):
 
 
 @folds(HandoffLeft)
-def fold(state: State, event: HandoffLeft, stamp: Stamp) -> list[Record]:
-    return [Handoff(event.id, stamp.n, stamp.by, event.summary, event.open_threads, stamp.at)]
+def fold_note(state: State, event: HandoffLeft, stamp: Stamp) -> list[Record]:
+    note = Handoff(**event.given(), n=stamp.n, agent=stamp.by, at=stamp.at)
+    before = state.handoffs.get(event.id)
+    return [
+        replace(note, version=before.version + 1, closed_threads=before.closed_threads) if before else note
+    ]
+
+
+@folds(ThreadsClosed)
+def fold_closing(state: State, event: ThreadsClosed, stamp: Stamp) -> list[Record]:
+    note = state.handoffs[event.id]
+    closed = tuple(thread for position, thread in enumerate(note.open_threads) if position in event.positions)
+    still_open = tuple(thread for thread in note.open_threads if thread not in closed)
+    return [replace(note, open_threads=still_open, closed_threads=(*note.closed_threads, *closed))]

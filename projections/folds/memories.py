@@ -22,6 +22,7 @@ from eventlog.events.memories import (
     Provenance,
 )
 from eventlog.format.commits import Stamp
+from projections.folds.file_index import FileIndex
 from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
@@ -69,6 +70,7 @@ class Memory(Record, frozen=True):
     ballot_n: int | None = None  # The ballot that made this version, if one did.
     before_forgotten: EarlierStatus | None = None
     before_superseded: EarlierStatus | None = None
+    files: tuple[str, ...] = ()
 
     @property
     def dated(self) -> datetime:
@@ -130,6 +132,7 @@ class Memories(Table[Memory]):
         self._by_text = self.lookup(lambda m: (hash(m.content.strip()),) if m.status in LIVE else ())
         self._by_title = self.lookup(lambda m: () if m.forgotten else (hash(m.title.casefold()),))
         self.linking_to = self.lookup(lambda m: () if m.forgotten else [link.to for link in m.links])
+        self.about = FileIndex(self, lambda m: () if m.status in ("forgotten", "rejected") else m.files)
         self.from_origin = self.lookup(import_origin)
         self._by_part = self.lookup(part_of)
         self.marked_stale = self.lookup(lambda m: (m.type,) if m.status == "stale" else ())

@@ -11,7 +11,8 @@ ANY_DEPTH = "**"
 
 
 def is_pattern(topic: str) -> bool:
-    return "*" in topic and ("/" in topic or "." in topic) and "://" not in topic
+    is_about_files = "/" in topic or "." in topic or topic == ANY_DEPTH
+    return "*" in topic and is_about_files and "://" not in topic
 
 
 def is_wide(topic: str) -> bool:
@@ -84,3 +85,13 @@ def _names_meet(one: Step, other: Step) -> bool:
             return False
         position += len(piece)
     return name.startswith(first) and name.endswith(last) and position <= len(name) - len(last)
+
+
+def names_file(tied: str, path: str) -> bool:
+    """As `overlap`, for names that are known to be paths. A folder may then lack its slash."""
+    return any(overlap(one, other) for one in _readings(tied) for other in _readings(path))
+
+
+def _readings(path: str) -> tuple[str, ...]:
+    may_be_folder = not is_wide(path) and "." not in path.rpartition("/")[2][1:]
+    return (path, f"{path}/") if may_be_folder else (path,)

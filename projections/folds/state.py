@@ -19,6 +19,7 @@ from projections.folds import (
     receipts,
     records,
     settings,
+    showings,
     skills,
     sources,
     tasks,
@@ -46,6 +47,7 @@ HELD: tuple[type[Record], ...] = (
 # Records that no rule needs, and that only DuckDB keeps.
 ARCHIVED: tuple[type[Record], ...] = (
     *(memories.MemoryVersion, skills.SkillVersion, ballots.Vote, tasks.TaskHistory, workflows.WorkflowNode),
+    showings.Showing,
 )
 
 

@@ -40,7 +40,7 @@ def document_of(record: Record) -> Document | None:
                 position=record.position or 0,
             )
         case Handoff(forgotten=False):
-            text = "\n".join((record.summary, *record.open_threads))
+            text = "\n".join((record.summary, *record.open_threads, *record.files))
             return Document(id=record.id, kind="handoff", title="", text=text, by=record.agent, at=record.at)
         case Observation(forgotten=False):
             return Document(

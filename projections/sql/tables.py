@@ -12,6 +12,7 @@ from projections.folds.handoffs import Handoff
 from projections.folds.memories import Memory, MemoryUse, MemoryVersion
 from projections.folds.messages import Message
 from projections.folds.observations import Observation
+from projections.folds.showings import Showing
 from projections.folds.skills import Skill, SkillVersion
 from projections.folds.sources import Source
 from projections.folds.table import Record
@@ -146,6 +147,12 @@ TABLES = (
         key=("id",),
     ),
     SqlTable("handoffs", "The notes that agents left for whoever came next.", _columns(Handoff)),
+    SqlTable(
+        "showings",
+        "Which `version` of a record each agent was shown, by which operation, and after which event.",
+        _columns(Showing, without=("n",)),
+        recent=f"n > {BASE_N}",
+    ),
     SqlTable("posts", "Posts on the board.", _columns(Post)),
     SqlTable(
         "messages",

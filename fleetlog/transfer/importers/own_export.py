@@ -12,6 +12,7 @@ INGESTED_FIELDS = {
     "memories": (
         *("id", "origin", "part", "type", "title", "content", "tags", "links", "status"),
         *("occurred_at", "expires", "metadata", "sources", "code_terms", "stale_reason", "superseded_by"),
+        "files",
         "position",
     ),
     "tasks": (

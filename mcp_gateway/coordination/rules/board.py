@@ -5,10 +5,8 @@ from datetime import timedelta
 from itertools import takewhile
 from typing import Annotated
 
-from msgspec import Meta
-
 from eventlog.events.board import PostClosed, Posted, PostKind
-from mcp_gateway.core.arguments import LINKS_MAX, Command, Id, Note, Topic, described
+from mcp_gateway.core.arguments import Command, Files, Id, Note, described
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.parsing import TRUTH
 from mcp_gateway.core.refusals import Refusal, listed
@@ -27,7 +25,7 @@ class PostToBoard(Command, frozen=True, kw_only=True):
 
     kind: PostKind = "note"
     text: Note = ""
-    files: Annotated[tuple[Topic, ...], Meta(max_length=LINKS_MAX, extra={"distinct": True})] = ()
+    files: Files = ()
     close: Annotated[Id, described("A post's id, or true for your own of this kind")] | None = None
 
 

@@ -24,6 +24,7 @@ from mcp_gateway.core.arguments import (
     Command,
     Deadline,
     Extras,
+    Files,
     Id,
     Ids,
     Names,
@@ -70,6 +71,7 @@ class Remember(Command, frozen=True, kw_only=True):
     type: MemoryType = "fact"
     title: Title | None = None
     tags: Tags = ()
+    files: Annotated[Files, described("Paths, folders or patterns that it is about")] = ()
     links: Links = ()
     id: NewId | None = None
     propose: bool = False
@@ -93,6 +95,7 @@ class UpdateMemory(Command, frozen=True, kw_only=True):
     type: MemoryType | None = None
     title: Title | None = None
     tags: Tags | None = None
+    files: Files | None = None
     links: Links = ()
     unlink: Ids = ()
     status: MemoryStatus | None = None
@@ -158,6 +161,7 @@ def remember(draft: Draft, command: Remember) -> Remembered:
         command.metadata or None,
         provenance(command.sources),
         command.code_terms,
+        files=command.files,
     )
     applied = revise(draft, stored, propose=command.propose, voters=command.voters)
     return Remembered(memory_id, state.memories[memory_id].version, True, [], proposed=not applied)
@@ -182,7 +186,7 @@ def update_memory(draft: Draft, command: UpdateMemory) -> Revised:
     kept_title = title_from(content) if memory.title == title_from(memory.content) else memory.title
     wanted: dict[str, Any] = {
         name: value
-        for name in ("type", "status", "tags", "occurred_at", "code_terms")
+        for name in ("type", "status", "tags", "occurred_at", "code_terms", "files")
         if (value := getattr(command, name)) is not None
     }
     wanted |= {
@@ -246,7 +250,7 @@ def unless_never(moment: datetime | None) -> datetime | None:
 def _warn_of_twin(draft: Draft, twin: Memory, command: Remember) -> None:
     given = {
         name: value
-        for name in ("id", "title", "tags", "occurred_at", "expires", "metadata")
+        for name in ("id", "title", "tags", "files", "occurred_at", "expires", "metadata")
         if (value := getattr(command, name))
     }
     if ignored := [*differences(twin, given), *["links"] * bool(command.links)]:

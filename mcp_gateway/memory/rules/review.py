@@ -74,6 +74,7 @@ def merge_memories(draft: Draft, command: MergeMemories) -> Revised:
         sources=tuple(SourceInput(**asdict(source)) for source in (*kept.sources, *merged.sources))[
             :LINKS_MAX
         ],
+        files=tuple(dict.fromkeys((*kept.files, *merged.files)))[:LINKS_MAX],
         code_terms=tuple(dict.fromkeys((*kept.code_terms, *merged.code_terms)))[:LINKS_MAX],
         reason=f"Merged with [{merged.id}]",
     )

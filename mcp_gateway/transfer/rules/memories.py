@@ -18,6 +18,7 @@ from mcp_gateway.core.arguments import (
     LINKS_MAX,
     Deadline,
     Extras,
+    Files,
     Id,
     NewId,
     Note,
@@ -76,6 +77,7 @@ class MemoryFields(Struct, frozen=True, kw_only=True):
 
 class MemoryItem(MemoryFields, frozen=True, kw_only=True):
     position: float | None = None
+    files: Files | None = None  # Without it, the files that agents have set stand.
     mentions: ItemLinks | None = None  # If given, no links are drawn from the text.
     # The end of the title, where its start only names a kind of file, such as AGENTS.
     heading: Annotated[Title, Meta(extra={"may_be_blank": True})] | None = None
@@ -109,6 +111,8 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
         "sources": provenance(item.sources),
         "code_terms": item.code_terms,
     }
+    if item.files is not None:
+        wanted["files"] = item.files
     if before is None:
         require_free_id(draft.state, memory_id)
         revise(draft, MemoryStored(memory_id, imported=imported, **wanted), as_given=_is_copy(item))
@@ -136,7 +140,7 @@ def _twin(draft: Draft, item: MemoryItem) -> Memory | None:
 def _digest(item: MemoryItem) -> str:
     fields = {name: getattr(item, name) for name in MemoryFields.__struct_fields__}
     fields["links"] = item.links and tuple(LinkInput(link.to, link.kind) for link in item.links)
-    return digest_of(MemoryFields(**fields))
+    return digest_of(MemoryFields(**fields), *(item.files or ()))
 
 
 def _move(draft: Draft, before: Memory, imported: Imported) -> dict[str, Any]:

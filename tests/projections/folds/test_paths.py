@@ -16,7 +16,7 @@ PATHS = ["/".join(names) for depth in (1, 2, 3) for names in product(NAMES, repe
     [
         *[
             (wide, "src/types.py", True)
-            for wide in ("src/*.py", "src/", "*.py", "**/types.py", "src/**", "src/*", "./")
+            for wide in ("src/*.py", "src/", "*.py", "**/types.py", "src/**", "**", "src/*", "./")
         ],
         *[
             (wide, "src/types.py", False)

@@ -1,0 +1,95 @@
+"""Memories and notes that are tied to files, and notes that are kept up to date."""
+
+import pytest
+
+from mcp_gateway.memory.rules.handoffs import leave_handoff
+from mcp_gateway.memory.rules.memories import forget
+
+TIES = {
+    "file": "src/pay/card.py",
+    "folder": "src/pay/",
+    "bare": "src",
+    "pattern": "**/*.py",
+    "other": "docs/a.md",
+}
+
+
+@pytest.fixture
+def tied(call):
+    for name, file in TIES.items():
+        call("remember", id=name, content=f"A trap in the {name}", files=[file])
+    call("remember", id="untied", content="A trap somewhere")
+
+
+def ids(entries):
+    return [entry["id"] for entry in entries]
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("./src//pay/card.py", ["file", "folder", "bare", "pattern"]),
+        ("src/pay", ["folder", "bare", "file", "pattern"]),
+        ("docs/*.md", ["other"]),
+        ("srcs/a.txt", []),
+    ],
+)
+def test_a_path_brings_its_memories_the_closest_first(tied, call, path, expected):
+    assert ids(call("brain_recall", files=[path])["results"]) == expected
+    assert sorted(ids(call("brain_recall", query="trap", files=[path])["results"])) == sorted(expected)
+    assert ids(call("get_context", query="zebra crossing", files=[path])["memories"]) == expected
+
+
+def test_files_are_changed_cleared_and_kept_through_an_import(tied, call):
+    call("update_memory", id="other", files=["src/pay/card.py"])
+    call("update_memory", id="file", files=[])
+    call("forget", id="folder")
+    assert ids(call("brain_recall", files="src/pay/card.py")["results"]) == ["other", "bare", "pattern"]
+    row = {"origin": "notes.md", "content": "Imported"}
+    [stored] = call("ingest", memories=[row])["memories"]
+    call("update_memory", id=stored["id"], files=["a.py"])
+    call("ingest", memories=[row | {"content": "Imported again"}])
+    assert call("get_memory", id=stored["id"])["memory"]["files"] == ["a.py"]
+    call("ingest", memories=[row | {"content": "Imported again", "files": ["b.py"]}])
+    assert call("get_memory", id=stored["id"])["memory"]["files"] == ["b.py"]
+
+
+def test_context_picks_notes_by_the_work_and_says_who_holds_a_named_file(call):
+    old = call(
+        "leave_handoff", agent_id="ana", summary="Fixed the rounding of refunds.", files=["src/pay.py"]
+    )["id"]
+    call("leave_handoff", agent_id="ana", summary="Moved the logo to the left of the header.")
+    assert ids(call("get_context", query="refunds are rounded wrongly")["handoffs"]) == [old]
+    assert ids(call("get_context", files=["src/"])["handoffs"]) == [old]
+    assert old not in ids(call("get_context")["handoffs"])
+
+    call("claim_topic", topic_name="src/pay.py", agent_id="ana")
+    call("claim_topic", topic_name="docs/", agent_id="ana")
+    warnings = call("get_context", query="Change `pay.py`, then docs/api.md. Not repay.py.", agent_id="bo")[
+        "warnings"
+    ]
+    assert [warning.split(" until")[0] for warning in warnings] == [
+        "ana holds src/pay.py, which covers pay.py,",
+        "ana holds docs/, which covers docs/api.md,",
+    ]
+    assert "warnings" not in call("get_context", query="Change pay.py", agent_id="ana")
+
+
+def test_a_piece_of_work_has_one_note_and_a_closed_thread_stays_closed(story):
+    threads = ["Add a test for refunds", "Add a test for cards"]
+    note = story.do(leave_handoff, "ana", summary="Begun", work="1", open_threads=threads).id
+    assert story.refused(leave_handoff, "bo", closes=["add a test"]).code == "conflict"
+    assert story.refused(leave_handoff, "bo", closes=["paint it"]).code == "not_found"
+    story.do(leave_handoff, "bo", closes=["test for REFUNDS"])
+    for _ in range(2):
+        assert (
+            story.do(leave_handoff, "ana", summary="Nearly done", work="1", open_threads=threads).id == note
+        )
+    [kept] = story.state.handoffs.values()
+    assert (kept.summary, kept.version, kept.open_threads) == ("Nearly done", 2, ("Add a test for cards",))
+
+    story.do(leave_handoff, "bo", summary="Finished it", closes=[f"[{note}]"])
+    assert story.state.handoffs[note].open_threads == ()
+    story.do(forget, id=note)
+    story.do(leave_handoff, "ana", summary="Later still", work="1")
+    assert story.events == [] and story.refused(leave_handoff, "ana").code == "invalid"
