@@ -14,10 +14,13 @@ def deed(event: Json, known_subject: str | None = None) -> str:
     return f"{sentence} ({changes})" if changes else str(sentence)
 
 
-def event_line(event: Json) -> str:
+def deed_with_words(event: Json) -> str:
     text = event["wording"].get("remark") or event["wording"].get("excerpt")
-    said = f": {one_line(text, 80)}" if text else ""
-    return f"{event['n']:>6}  {local_time(event['at'], seconds=True)}  {event['by']} {deed(event)}{said}"
+    return f"{deed(event)}: {one_line(text, 80)}" if text else deed(event)
+
+
+def event_line(event: Json) -> str:
+    return f"{event['n']:>6}  {local_time(event['at'], seconds=True)}  {event['by']} {deed_with_words(event)}"
 
 
 def task_status(task: Json) -> str:

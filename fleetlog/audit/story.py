@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fleetlog.audit import history
 from fleetlog.connection import Connection, Json
-from fleetlog.errors import FleetlogError, Refused
+from fleetlog.errors import Refused
 
 # A record's kind, by the event that began it.
 KINDS = {
@@ -20,18 +20,29 @@ KINDS = {
     "posted": "post",
     "message_sent": "message",
 }
-WHOLE_FORMS = ("memory_stored", "task_created", "skill_saved", "source_stored")
+WHOLE_FORMS = ("memory_stored", "task_created", "skill_saved", "source_stored", "handoff_left")
 EDITS = ("memory_updated", "task_updated")
-TEXT_FIELDS = ("description", "content", "text", "steps", "gotchas", "tags", "links", "deps")
+TEXT_FIELDS = (
+    "description",
+    "content",
+    "text",
+    "summary",
+    "steps",
+    "gotchas",
+    "tags",
+    "links",
+    "deps",
+    "files",
+)
+SHOWN_KINDS = ("memory", "skill", "observation", "handoff", "passage")
 KIN_MAX = 50
 
 
-def story_of(gateway: Connection, name: str) -> Json:
+def story_of(gateway: Connection, name: str) -> Json | None:
+    """None if no record, task, topic or workflow has that name."""
     reply = history.everything(gateway, id=name, worded=True)
     if not (events := reply["events"]):
-        raise FleetlogError(
-            f"Nothing in workspace {reply['workspace']} is called {name!r}. Try `fleetlog recall`."
-        )
+        return None
     first = events[0]["data"]
     kind = KINDS.get(events[0]["type"], "record")
     record_id = first.get("id") or first.get("slug") or first.get("topic_name") or name
@@ -43,6 +54,9 @@ def story_of(gateway: Connection, name: str) -> Json:
         "workspace": reply["workspace"],
         "events": list(_with_diffs(events)),
     }
+    if kind in SHOWN_KINDS:
+        shown = gateway.call("get_showings", id=record_id, workspace=reply["workspace"], peek=True)
+        story |= {"showings": shown["showings"], "more_showings": shown["more"]}
     if kind == "memory":
         story |= _memory(gateway, record_id)
     elif kind == "task":

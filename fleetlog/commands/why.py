@@ -2,21 +2,26 @@
 
   fleetlog why mem_use_postgres_k3f9x2
   fleetlog why deploy
+  fleetlog why claude-7b01de
 
-It takes the id of any memory or task, a topic, a skill's slug or a workflow's name.
+It takes the id of any memory or task, a topic, a skill's slug or a workflow's name. For a record it adds
+who was shown each version. For an agent's name, it tells what that agent was given and what it then did.
 """
 
 import argparse
 from collections.abc import Iterable, Iterator
 
+from fleetlog.audit.agent_story import agent_lines, agent_story
 from fleetlog.audit.lines import deed
 from fleetlog.audit.story import story_of
 from fleetlog.connection import Json
+from fleetlog.errors import FleetlogError
 from fleetlog.formats.text import one_line
 from fleetlog.host.paths import id_or_path
 from fleetlog.terminal.output import add_gateway_options, columns, connect, indented, local_time, show
 
 MARGIN = " " * 6
+NAME_LENGTH_MAX = 64
 TEXTS = ("title", "content", "summary", "message", "text")
 # A link as it reads from each end.
 RELATIONS = {
@@ -28,13 +33,20 @@ RELATIONS = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", type=id_or_path, help="an id, topic, slug or workflow")
+    parser.add_argument("id", type=id_or_path, help="an id, topic, slug, workflow or agent")
     add_gateway_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     with connect(args) as gateway:
-        show(args, story_of(gateway, args.id), _lines)
+        if story := story_of(gateway, args.id):
+            show(args, story, _lines)
+        elif len(args.id) <= NAME_LENGTH_MAX and (story := agent_story(gateway, args.id)):
+            show(args, story, agent_lines)
+        else:
+            raise FleetlogError(
+                f"Nothing in workspace {gateway.workspace} is called {args.id!r}. Try `fleetlog recall`."
+            )
 
 
 def _lines(story: Json) -> Iterator[str]:
@@ -45,6 +57,9 @@ def _lines(story: Json) -> Iterator[str]:
     yield from _section("It replaced", columns(map(_kin, story.get("predecessors", ())), "  "))
     yield from _section("It was replaced by", columns(map(_kin, story.get("successors", ())), "  "))
     yield from _section("Links", columns(map(_relation, story.get("related", ())), "  "))
+    yield from _section("It was shown to", columns(map(_showing, story.get("showings", ())), "  "))
+    if story.get("more_showings"):
+        yield "  These are the latest. The SQL table `showings` has them all."
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:
@@ -98,6 +113,18 @@ def _step(story: Json, event: Json) -> Iterator[str]:
 def _kin(memory: Json) -> list[str]:
     made = f"{memory['created_by']}, {local_time(memory['created_at'])}"
     return [f"[{memory['id']}]", one_line(memory["title"], 60), memory["status"], made]
+
+
+def _showing(showing: Json) -> list[str]:
+    elsewhere = f" in {showing['workspace']}" if showing["workspace"] != showing["from_workspace"] else ""
+    work = [*(f"[{task}]" for task in showing.get("tasks", ())), *showing.get("files", ())]
+    then = f"who then worked on {one_line(', '.join(work), 200)}" if work else ""
+    return [
+        f"version {showing['version']}",
+        local_time(showing["at"], seconds=True),
+        showing["agent"] + elsewhere,
+        then,
+    ]
 
 
 def _relation(neighbor: Json) -> list[str]:

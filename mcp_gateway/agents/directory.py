@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from mcp_gateway.coordination.rules.board import EDITING_FOR
-from mcp_gateway.core.arguments import Arguments, Limit
+from mcp_gateway.core.arguments import Arguments, Limit, Name
 from mcp_gateway.core.results import Budget, Result
 from mcp_gateway.core.roster import Activity
 from mcp_gateway.pipeline.call import Call
@@ -16,9 +16,10 @@ SHOWN_MAX = 20
 
 
 class ListAgents(Arguments, frozen=True, kw_only=True):
-    """The living agents, and then the others of the last day, or `all`."""
+    """The living agents, and then the others of the last day, or `all`. With `name`, only that one."""
 
     all: bool = False
+    name: Name | None = None
     limit: Limit = 50
 
 
@@ -57,7 +58,11 @@ async def list_agents(call: Call, command: ListAgents) -> AgentList:
     agents = [
         agent
         for agent in call.state.agents.values()
-        if command.all or agent.conversations or now - roster.last_heard(agent) < RECENT
+        if (
+            agent.name == command.name
+            if command.name
+            else command.all or agent.conversations or now - roster.last_heard(agent) < RECENT
+        )
     ]
     agents.sort(
         key=lambda agent: (

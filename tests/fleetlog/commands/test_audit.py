@@ -204,3 +204,30 @@ def test_sql_prints_a_table_json_or_csv_without_formulas(fleetlog):
     ]
     assert "memory_versions" in fleetlog("sql")
     assert "Only a query" in fleetlog("sql", "DROP TABLE events", status=1)
+
+
+def test_why_tells_what_an_agent_was_given_and_then_did_and_who_was_shown_a_memory(
+    fleetlog, workspace, ana, bo
+):
+    ana("remember", id="port", content="The proxy listens on port 80.")
+    bo("start_agent", conversation="one", client="codex", branch="fix")
+    bo("get_introduction")
+    bo("post_to_board", kind="editing", files=["nginx.conf"])
+    ana("update_memory", id="port", content="The proxy listens on port 8080.")
+    bo("get_memory", id="port")
+    bo("end_agent")
+
+    assert fleetlog("why", "bo").splitlines() == [
+        f"The agent bo, in workspace {workspace}: codex, on the branch fix, ended.",
+        "",
+        "  TIME  started in codex, on the branch fix",
+        "  TIME  was given at its start:",
+        "      [port]  version 1  The proxy listens on port 80.  (now at version 2)",
+        "  TIME  started editing nginx.conf",
+        "  TIME  opened:",
+        "      [port]  version 2  The proxy listens on port 8080.",
+        "  TIME  reported the end of bo",
+    ]
+    assert fleetlog("why", "port").endswith(
+        "It was shown to\n  version 1  TIME  bo  who then worked on nginx.conf\n  version 2  TIME  bo\n"
+    )

@@ -37,7 +37,7 @@ def ids(entries):
 def test_a_path_brings_its_memories_the_closest_first(tied, call, path, expected):
     assert ids(call("brain_recall", files=[path])["results"]) == expected
     assert sorted(ids(call("brain_recall", query="trap", files=[path])["results"])) == sorted(expected)
-    assert ids(call("get_context", query="zebra crossing", files=[path])["memories"]) == expected
+    assert ids(call("get_context", query="lunch menu", files=[path])["memories"]) == expected
 
 
 def test_files_are_changed_cleared_and_kept_through_an_import(tied, call):
