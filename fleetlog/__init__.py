@@ -5,10 +5,9 @@
 out, and `audit` reads its history.
 """
 
-from typing import TYPE_CHECKING
-
 from fleetlog.errors import FleetlogError, Refused, Unreachable
 
+TYPE_CHECKING = False  # Importing `typing` for this would slow every hook.
 if TYPE_CHECKING:
     from fleetlog.client import Client
     from fleetlog.client.asynchronous import AsyncClient

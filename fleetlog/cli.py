@@ -6,10 +6,10 @@ Imports are inside the functions, since a hook that its watcher answers needs no
 import io
 import os
 import sys
-from typing import TYPE_CHECKING
 
 from fleetlog.errors import FleetlogError, Refused
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     import argparse
 
@@ -60,8 +60,9 @@ def _run_hook(argv: list[str]) -> int:
     try:
         from fleetlog.hooks.relay import relay
 
-        if not relay(argv[1:]):
-            _run(argv)
+        if relay(argv[1:]):
+            os._exit(0)  # Nothing needs tidying, which would take a tenth of the hook's time.
+        _run(argv)
     except SystemExit:
         pass  # argparse has said what is wrong.
     except Exception as error:

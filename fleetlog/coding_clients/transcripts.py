@@ -64,10 +64,9 @@ def find_transcripts(roots: Sequence[Path]) -> list[Transcript]:
     candidates = {Transcript("claude", path) for name in prefixes for path in claude.glob(f"{name}*/*.jsonl")}
     candidates |= {Transcript("codex", path) for pattern in ROLLOUTS for path in codex.glob(pattern)}
     # While Codex compresses a rollout there are two files, of which the plain one is whole.
-    one_of_each = {
-        found.name: found for found in sorted(candidates, key=lambda found: found.path.suffix != ".zst")
-    }
-    ours = [found for found in one_of_each.values() if _was_held_in(found.path, roots)]
+    plain = {found.name for found in candidates if found.path.suffix != ".zst"}
+    candidates -= {found for found in candidates if found.path.suffix == ".zst" and found.name in plain}
+    ours = [found for found in candidates if _was_held_in(found.path, roots)]
     return sorted(ours, key=lambda found: (found.path.stat().st_mtime, found.path), reverse=True)
 
 

@@ -36,7 +36,7 @@ class HookedAgent:
             self.session,
             seat.process if seat else None,
             chosen=chosen,
-            carries_on=hook.moment == "start" and hook.cause in ("clear", "compact"),
+            carries_on=hook.carries_on,
             is_leaving=hook.moment == "end",
         )
         own = Conversation(
@@ -108,12 +108,10 @@ class HookedAgent:
         if self._hook.cause == "clear" or self._hook.subagent:
             return  # The agent carries on, in the conversation that starts next.
         reason = "its conversation ended"
-        self._note(has_ended=True)
-        if self._seat:
-            self._conversation = self._conversation._replace(end_reason=reason)
-            conversations.save(self._seat, self._conversation)  # Its watcher reports the end if we cannot.
+        if self._seat:  # Its watcher reports the end if we cannot.
             conversations.mark_ended(self._conversation.id, reason, process=self._seat.process)
         if not conversations.is_open_elsewhere(self._conversation):
+            self._note(has_ended=True)
             conversations.report_end(self._call, self._conversation.id, reason)
 
     def start_notes(self, *, at_once: bool) -> None:
@@ -151,12 +149,15 @@ class HookedAgent:
     def _as_on_file(self, conversation: Conversation) -> Conversation:
         if not self._seat:
             return conversation
-        known = conversations.read(conversation.path(self._seat))
-        if known:
+        conversation = conversation._replace(process=self._seat.process)
+        if known := conversations.read(conversation.path(self._seat)):
             conversations.vouch_for(self._seat.process)  # This is its second hook.
+        else:
+            is_start = self._hook.moment == "start" and not self._hook.carries_on
+            conversations.note_opening(conversation, is_start=is_start)
         if known and not known.end_reason and known.agent == conversation.agent:
             return known._replace(role=conversation.role)
-        return conversation._replace(process=self._seat.process)
+        return conversation
 
     def _save(self, **changes: Any) -> None:
         self._conversation = self._conversation._replace(**changes)

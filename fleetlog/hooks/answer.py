@@ -128,7 +128,7 @@ def _context(hook: HookCall, agent: HookedAgent, files: list[str]) -> str:
 def _introduction(hook: HookCall, agent: HookedAgent, bytes_max: int) -> str:
     gateway, name = agent.gateway, agent.gateway.agent
     # The gateway leaves out the caller's own note. An agent that just lost its context needs that too.
-    if hook.cause in ("clear", "compact") or CLIENTS[hook.client].is_editor:
+    if hook.carries_on or CLIENTS[hook.client].is_editor:
         gateway.agent = None
     try:
         given = silence.call_briefly(gateway, "get_introduction")

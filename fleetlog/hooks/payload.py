@@ -42,6 +42,11 @@ class HookCall(NamedTuple):
         return list(_paths(self.tool_input)) if is_edit and not self.tool.lower().startswith("mcp") else []
 
     @property
+    def carries_on(self) -> bool:
+        """Whether this starts a context that takes the place of the process's last one."""
+        return self.moment == "start" and self.cause in ("clear", "compact")
+
+    @property
     def reaches_model(self) -> bool:
         """Whether the client passes on what this hook says."""
         if self.moment == "prompt":

@@ -63,7 +63,7 @@ def save(seat: Seat, conversation: Conversation) -> None:
     try:
         _write(conversation.path(seat), conversation._replace(process=seat.process))
         if not has_watcher(seat):
-            command = python_module("fleetlog.host.watcher", *seat, own_identity())
+            command = python_module("fleetlog.host.watcher", seat.process, seat.settings, own_identity())
             if watcher := find_process(start_detached(command, log="hooks.log", variables={})):
                 write_note("watcher", seat.key, process=watcher.identity)
     except (OSError, subprocess.SubprocessError) as error:
@@ -114,6 +114,16 @@ def vouch_for(process: str) -> None:
 
 def is_vouched_for(process: str) -> bool:
     return bool(read_note("client", process))
+
+
+def note_opening(conversation: Conversation, *, is_start: bool) -> None:
+    """A hook has come from a process that had run none for this conversation."""
+    write_note("opening", conversation.id, process=conversation.process, is_start=is_start)
+
+
+def has_only_started(conversation: Conversation) -> bool:
+    """Whether no hook has come from another process since this one's start."""
+    return read_note("opening", conversation.id) == {"process": conversation.process, "is_start": True}
 
 
 def state_of(agent: str, conversations: Iterable[Conversation]) -> str:

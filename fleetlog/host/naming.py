@@ -44,7 +44,7 @@ def name_for_hook(
     if process and not is_leaving and last != {"name": name, "session": session}:
         write_note("seat", process, name=name, session=session)
     replaced = last.get("session") or last.get("bridge")
-    return Naming(name, replaced if takes_over and replaced != session else None)
+    return Naming(name, replaced if takes_over and last.get("name") == name and replaced != session else None)
 
 
 def name_for_subagent(client: str, subagent: str, parent: str) -> str:

@@ -28,7 +28,7 @@ class BridgeAgent:
         if process:
             conversations.vouch_for(process.identity)
         self.name = BridgeName(client, root, process.identity if process else None, chosen=gateway.agent)
-        self._seat = Seat.of(own_identity())  # No later bridge takes this conversation up.
+        self._seat = Seat(own_identity())  # No later bridge takes this conversation up.
         self._conversation = Conversation(
             self.name.conversation,
             self.name.own,

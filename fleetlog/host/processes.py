@@ -2,7 +2,6 @@
 
 import os
 import sys
-from typing import NamedTuple
 
 # What a client may put between itself and a command that it runs.
 LAUNCHERS = {
@@ -14,16 +13,10 @@ if sys.platform == "win32":
 ADOPTERS = ("init", "systemd", "launchd")  # A process is their child only once its own parent has died.
 
 
-class Process(NamedTuple):
-    pid: int
-    parent: int
-    program: str
-    started: str
-
-    @property
-    def identity(self) -> str:
-        """Unlike its pid, never another process's."""
-        return f"{self.pid}@{self.started}"
+class Process:
+    def __init__(self, pid: int, parent: int, program: str, started: str) -> None:
+        self.pid, self.parent, self.program = pid, parent, program
+        self.identity = f"{pid}@{started}"  # Unlike its pid, never another process's.
 
 
 def find_process(pid: int) -> Process | None:

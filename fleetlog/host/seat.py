@@ -3,10 +3,9 @@
 Every hook loads this, so it imports little.
 """
 
+import _socket
 import os
-import socket
 import zlib
-from typing import NamedTuple
 
 from fleetlog.host.processes import client_process, pid_space
 
@@ -15,26 +14,24 @@ STATE_FOLDER = (".local", "state", "fleetlog")
 SOCKETS_FOLDER = "watchers"
 
 
-class Seat(NamedTuple):
-    process: str  # Its identity.
-    settings: str  # A checksum. Seats that share it see the same processes and have the same token.
+class Seat:
+    """`process` is an identity. Seats with the same `settings` see the same processes and have one token."""
 
-    @classmethod
-    def of(cls, process: str) -> "Seat":
-        variables = sorted(
-            pair for pair in os.environ.items() if pair[0].startswith("FLEETLOG_") or pair[0] == "COPILOT_CLI"
-        )
-        return cls(process, _checksum(socket.gethostname(), pid_space(), __file__, variables))
-
-    @property
-    def key(self) -> str:
-        """For the names of files."""
-        return f"{self.settings}-{self.process.partition('@')[0]}-{_checksum(self.process)}"
+    def __init__(self, process: str, settings: str | None = None) -> None:
+        self.process, self.settings = process, settings or _own_settings()
+        self.key = f"{self.settings}-{process.partition('@')[0]}-{_checksum(process)}"  # For names of files.
 
 
 def client_seat() -> Seat | None:
     process = client_process()
-    return Seat.of(process.identity) if process else None
+    return Seat(process.identity) if process else None
+
+
+def _own_settings() -> str:
+    names = sorted(name for name in os.environ if name.startswith("FLEETLOG_") or name == "COPILOT_CLI")
+    return _checksum(
+        _socket.gethostname(), pid_space(), __file__, [(name, os.environ[name]) for name in names]
+    )
 
 
 def _checksum(*parts: object) -> str:

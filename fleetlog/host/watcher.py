@@ -31,6 +31,7 @@ RETRY_SECONDS = 2
 CALL_SECONDS = 5
 HANDOVER_SECONDS = 2  # For a watcher that is just leaving.
 WRAPPER_SECONDS = 0.2  # A wrapper leaves as soon as the hook that it ran has.
+SECOND_HOOK_SECONDS = 60  # An agent that is ended for want of one has done nothing, and its next revives it.
 PATIENCE_SECONDS = 600  # With a gateway that is away. After that, a later watcher reports the ends.
 PROCESS_GONE = "its process is gone"
 
@@ -82,10 +83,20 @@ class Watcher:
             announce(gateway.call, conversation)
             call_if_known(gateway.call, "check_in", state=state)
         self._branches[path] = branch
+        silence.end(conversation.url)
 
     def _end(self, gateway: Connection, path: Path, conversation: Conversation) -> None:
-        is_certain = conversation.end_reason or conversations.is_vouched_for(conversation.process)
-        if is_certain and not conversations.is_open_elsewhere(conversation):
+        if not (conversation.end_reason or conversations.is_vouched_for(conversation.process)):
+            # The process ran one hook and was gone: a wrapper, or a client that was killed at once.
+            if not conversations.has_only_started(conversation):
+                path.unlink(missing_ok=True)
+                return
+            if time.time() - path.stat().st_mtime < SECOND_HOOK_SECONDS:
+                return
+        if not conversations.is_open_elsewhere(conversation):
+            if not (conversation.is_announced or path in self._branches):
+                announce(gateway.call, conversation)  # Or the end would free nothing that it took.
+                self._branches[path] = None
             conversations.report_end(gateway.call, conversation.id, conversation.end_reason or PROCESS_GONE)
             if conversation.client and journal.journal_path(conversation.client, conversation.id).exists():
                 journal.start_notes(
@@ -101,7 +112,7 @@ class Watcher:
             path: conversation
             for path, conversation in on_file(self._seat.settings).items()
             if (conversation.end_reason or is_gone(conversation.process))
-            and not conversations.has_watcher(self._seat._replace(process=conversation.process))
+            and not conversations.has_watcher(Seat(conversation.process, self._seat.settings))
         }
 
     def _may_call(self, conversation: Conversation) -> bool:
@@ -113,7 +124,6 @@ class Watcher:
         try:
             with conversation.connect(CALL_SECONDS) as gateway:
                 yield gateway
-            silence.end(conversation.url)
         except (FleetlogError, OSError) as error:
             if conversation.url not in self._retry_at:
                 log_failure("watching a conversation", error)
@@ -129,7 +139,7 @@ def _still_open(ours: dict[Path, Conversation]) -> dict[Path, Conversation]:
 
 def _vouch_if_lasting(process: str, starter: str) -> None:
     """`starter` is the hook or bridge that started this watcher."""
-    while not (is_gone(starter) or conversations.is_vouched_for(process)):
+    while not (is_gone(starter) or is_gone(process) or conversations.is_vouched_for(process)):
         time.sleep(WRAPPER_SECONDS / 10)
     time.sleep(WRAPPER_SECONDS)
     if not is_gone(process):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from ops.bench import compare, coordination, growth, long_log, recall, starting, text
+from ops.bench import compare, coordination, growth, hooks, long_log, recall, starting, text
 from ops.bench.corpus import BenchError
 from ops.bench.peers import peers_in
 from ops.bench.report import Report, hardware
@@ -31,6 +31,7 @@ USUAL_PARTS = {
     "busy": growth.busy,
     "replay": starting.replay,
     "start": starting.start,
+    "hooks": hooks.hooks,
     "text": text.text,
     "approximate": recall.approximate,
     "evidence": recall.evidence,

@@ -12,6 +12,7 @@ import pytest
 
 from fleetlog.coding_clients import CLIENTS
 from fleetlog.host import conversations
+from fleetlog.host.conversations import Conversation
 from fleetlog.host.repository import find_repository
 from fleetlog.host.seat import Seat
 from fleetlog.host.watcher import Watcher
@@ -123,7 +124,7 @@ def test_a_process_id_from_another_sandbox_is_never_judged(connect, call):
     conversations.vouch_for(unseen.process)
     unseen.path(Seat(unseen.process, "0000abcd")).write_text(json.dumps(unseen._asdict()))
     path.unlink()
-    Watcher(Seat.of(conversation.process)).look()
+    Watcher(Seat(conversation.process)).look()
     assert statuses(call) == ["working"]
     Watcher(Seat(conversation.process, "0000abcd")).look()
     assert statuses(call) == ["ended"]
@@ -145,6 +146,28 @@ def test_a_wrapper_that_lives_for_one_hook_is_not_taken_for_the_client(connect, 
     assert statuses(call) == ["working"] and not ends(call)
     agent.end()
     assert statuses(call) == ["ended"]
+
+
+def test_a_client_that_is_killed_right_after_its_start_ends_if_no_other_hook_comes(
+    connect, call, client_process, monkeypatch
+):
+    agent = Agent("claude", connect("claude"), client_process())
+    agent.start()
+    agent.run.kill()
+    monkeypatch.setattr("fleetlog.host.watcher.SECOND_HOOK_SECONDS", 0)
+    for conversation in conversations.on_file().values():
+        Watcher(Seat(conversation.process)).look()
+    assert statuses(call) == ["ended"]
+
+
+def test_an_agent_that_the_gateway_missed_the_start_of_still_frees_its_claim(connect, call, gateway):
+    shop, seat = connect(), Seat("1@long ago")
+    call("claim_topic", topic_name="deploy", agent_id="ana")
+    workspace = find_repository(shop).workspace()
+    missed = Conversation("one", "ana", gateway.url, workspace, str(shop), None, end_reason="its client left")
+    conversations.save(seat, missed)
+    eventually(lambda: statuses(call) == ["ended"])
+    assert call("get_board")["claims"] == []
 
 
 @pytest.mark.parametrize("client", ["claude", "gemini"])
@@ -226,7 +249,7 @@ def test_the_watcher_checks_in_and_follows_a_change_of_branch(connect, call, mon
     agent.start()
     [(path, conversation)] = conversations.on_file().items()
     monkeypatch.setattr("fleetlog.host.watcher.CHECK_IN_SECONDS", 0)
-    watcher = Watcher(Seat.of(conversation.process))
+    watcher = Watcher(Seat(conversation.process))
     watcher.look()
     assert statuses(call) == ["working"]
     subprocess.run(["git", "-C", agent.root, "checkout", "-qb", "refunds"], check=True)
@@ -249,4 +272,4 @@ def test_a_hook_that_its_watcher_answers_loads_next_to_nothing(connect, call, mo
     agent.run, loaded = run_noting_imports, set()
     assert "ana" in agent.edit("cart.py")
     assert "fleetlog.hooks.relay" in loaded
-    assert not loaded & {"argparse", "json", "http.client", "subprocess", "fleetlog.hooks.answer"}
+    assert not loaded & {"argparse", "json", "http.client", "typing", "socket", "fleetlog.hooks.answer"}

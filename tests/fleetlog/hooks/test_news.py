@@ -113,7 +113,8 @@ def test_geminis_turn_leaves_the_users_correction_and_one_note(connect, call, ga
     agent = Agent("gemini", connect("gemini"))
     call("remember", type="rule", content=RULE)
     context = agent.start().replace("<", "&lt;").replace(">", "&gt;")
-    prompt = f"<hook_context>{context}</hook_context>\n\nNo, we use pnpm here, not npm."
+    prompt = f"<hook_context>{context}</hook_context>\n\n"
+    prompt += "No, we use pnpm here, not npm. Add refunds to the checkout."
     agent.hook("BeforeAgent", prompt=prompt)
     agent.edit("cart.py")
     agent.compact()
@@ -131,7 +132,7 @@ def test_geminis_turn_leaves_the_users_correction_and_one_note(connect, call, ga
     kept = [memory["content"] for memory in call("list_records", kind="memories")["records"]]
     assert sorted(kept) == [RULE, "We use pnpm here, not npm."]
     assert [note["summary"] for note in call("list_records", kind="handoffs")["records"]] == [
-        "Asked: No, we use pnpm here, not npm. Switched to pnpm. Ran the checks. Edited cart.py."
+        "Asked: Add refunds to the checkout. Switched to pnpm. Ran the checks. Edited cart.py."
     ]
 
 

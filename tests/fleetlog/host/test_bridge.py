@@ -93,7 +93,8 @@ async def test_the_official_client_works_in_both_eras_and_through_a_crash(start_
 
 def test_a_write_whose_reply_is_lost_is_made_once(bridge, gateway, workspace, call):
     def relay(listener):
-        for loses_reply in (True, False):
+        replies_to_lose = [True]
+        while True:
             with listener.accept()[0] as near, socket.create_connection(("127.0.0.1", gateway.port)) as far:
                 asked = b""
                 while not asked.endswith(b"}"):
@@ -102,12 +103,16 @@ def test_a_write_whose_reply_is_lost_is_made_once(bridge, gateway, workspace, ca
                 reply = b""
                 while not reply.endswith(b"}"):
                     reply += far.recv(65536)
-                near.sendall(b"" if loses_reply else reply)
+                is_the_write = asked.startswith(b"POST /mcp")
+                near.sendall(b"" if is_the_write and replies_to_lose and replies_to_lose.pop() else reply)
+                if asked.startswith(b"POST /api/end_agent"):
+                    return
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=relay, args=[listener], daemon=True).start()
         client = bridge(f"127.0.0.1:{listener.getsockname()[1]}", "--workspace", workspace, "--no-serve")
         created = client.call("create_task", title="Once")
+        client.close()
     assert [task["id"] for task in call("get_tasks")["tasks"]] == [created["id"]]
 
 

@@ -77,4 +77,4 @@ def test_commands_take_paths(shop, gateway, workspace, call):
     call("claim_topic", topic_name="src/types.py", agent_id="ana")
     refused = run_fleetlog("call", "claim_topic", '{"topic_name": "src"}', *options, cwd=shop)
     assert json.loads(refused.stdout)["error"]["code"] == "held"
-    assert "ana" in run_fleetlog("log", "./types.py", *options, cwd=shop / "src").stdout
+    assert "ana" in run_fleetlog("log", "../src/types.py", *options, cwd=shop / "docs").stdout
