@@ -11,6 +11,8 @@ TaskStatus = Literal["pending", "in_progress", "blocked", "completed", "failed",
 ENDED = ("completed", "failed", "cancelled")
 
 _TEXTS = ("title", "description", "tags", "metadata")
+# A task may share its id with a record, so its id in the index and on a vector starts with what no id holds.
+SEARCH_PREFIX = "task\n"
 
 
 class TaskEvent(Event, frozen=True):
@@ -43,7 +45,7 @@ class TaskUpdated(TaskEvent, frozen=True):
 
     tag = "task_updated"
     phrase = "updated {subject}"
-    texts = (*_TEXTS, "comment", "import_digest")
+    texts = (*_TEXTS, "comment", "import_digest", "branch")
 
     status: TaskStatus | UnsetType = UNSET
     priority: int | UnsetType = UNSET
@@ -59,10 +61,14 @@ class TaskUpdated(TaskEvent, frozen=True):
     lease_seconds: int | UnsetType = UNSET
     comment: str | None = None
     fixed_term: bool | UnsetType = UNSET
+    branch: str | None = None  # These two say where the work is. They come only from whoever does it.
+    commit: str | None = None
 
     @property
     def changes(self) -> dict[str, Any]:
-        return self.given(besides=("id", "comment", "import_digest", "lease_expires_at", "fixed_term"))
+        return self.given(
+            besides=("id", "comment", "import_digest", "lease_expires_at", "fixed_term", "branch", "commit")
+        )
 
     @property
     def special_phrase(self) -> str | None:
@@ -85,10 +91,13 @@ class TaskLeased(TaskEvent, frozen=True):
 
     tag = "task_leased"
     phrase = "took the task {subject}"
+    texts = ("branch",)
 
     ttl_seconds: int
     status: TaskStatus = "in_progress"
     fixed_term: bool = False  # The holder chose its length, so neither its work nor its end changes that.
+    branch: str | None = None
+    commit: str | None = None
 
 
 class TaskTakenOver(TaskEvent, frozen=True):
@@ -104,10 +113,12 @@ class TaskTakenOver(TaskEvent, frozen=True):
 class LeaseLapsed(TaskEvent, frozen=True):
     tag = "lease_lapsed"
     phrase = "ended {holder}'s lease on {subject}, which ran out"
+    texts = ("branch",)
 
     holder: str
     status: TaskStatus = "pending"
     assignee: str | None = None
+    branch: str | None = None  # The one that the holder was last known to be on.
 
 
 class TaskHandedBack(TaskEvent, frozen=True):
@@ -115,10 +126,12 @@ class TaskHandedBack(TaskEvent, frozen=True):
 
     tag = "task_handed_back"
     phrase = "handed back {subject}"
+    texts = ("branch",)
 
     holder: str
     status: TaskStatus
     assignee: str | None = None
+    branch: str | None = None  # The one that the holder was last known to be on.
 
 
 class TaskRetried(TaskEvent, frozen=True):

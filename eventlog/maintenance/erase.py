@@ -14,6 +14,7 @@ from eventlog.events.event import Event
 from eventlog.events.memories import MemoryStored, MemoryUpdated
 from eventlog.events.messages import MessageSent
 from eventlog.events.records import Erased
+from eventlog.events.tasks import SEARCH_PREFIX
 from eventlog.format.commits import Commit, Entry, Request, decode_commit, decode_event, encode
 from eventlog.jetstream.reading import read_all
 from eventlog.jetstream.stream import Stream
@@ -49,7 +50,9 @@ class Blanking:
             else:
                 events.append(entry.stored)
             is_owed &= entry.envelope.request is None
-        vectors = [vector for vector in commit.vectors if vector.id not in self.ids]
+        vectors = [
+            vector for vector in commit.vectors if vector.id.removeprefix(SEARCH_PREFIX) not in self.ids
+        ]
         return replace(commit, events=events, vectors=vectors), digests
 
     def _unquoted(self, event: E) -> E:

@@ -173,8 +173,8 @@ class AsyncTools(ABC):
         limit: int | None = None,
         **where: Unpack[Where],
     ) -> results.Recalled:
-        """Search memories, handoffs, skills, observations, docs, commits, issues and conversations. Scores
-        under 0.25 mean that nothing bears on it. With no query: kept memories and open threads."""
+        """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations.
+        Scores under 0.25 mean that nothing bears on it. With no query: kept memories and open threads."""
         return await self.call(
             "brain_recall",
             query=query,
@@ -345,6 +345,8 @@ class AsyncTools(ABC):
         self,
         task_id: str,
         *,
+        branch: str | None = None,
+        commit: str | None = None,
         status: str | None = None,
         comment: str | None = None,
         title: str | None = None,
@@ -363,6 +365,8 @@ class AsyncTools(ABC):
         status, unless `takeover`."""
         return await self.call(
             "update_task",
+            branch=branch,
+            commit=commit,
             task_id=task_id,
             status=status,
             comment=comment,
@@ -383,6 +387,7 @@ class AsyncTools(ABC):
         self,
         task_id: str | None = None,
         *,
+        query: str | None = None,
         status: str | list[str] | None = None,
         assignee: str | None = None,
         tags: list[str] | None = None,
@@ -397,6 +402,7 @@ class AsyncTools(ABC):
         return await self.call(
             "get_tasks",
             task_id=task_id,
+            query=query,
             status=status,
             assignee=assignee,
             tags=tags,
@@ -412,6 +418,8 @@ class AsyncTools(ABC):
         self,
         task_id: str | None = None,
         *,
+        branch: str | None = None,
+        commit: str | None = None,
         workflow: str | None = None,
         tags: list[str] | None = None,
         ttl_seconds: int | None = None,
@@ -422,6 +430,8 @@ class AsyncTools(ABC):
         `task` is null if none is ready."""
         return await self.call(
             "claim_task",
+            branch=branch,
+            commit=commit,
             task_id=task_id,
             workflow=workflow,
             tags=tags,

@@ -239,6 +239,8 @@ class TaskChange(TypedDict):
     comment: NotRequired[str]
     author: NotRequired[str | None]
     occurred_at: NotRequired[str | None]
+    branch: NotRequired[str | None]
+    commit: NotRequired[str | None]
 
 
 class Task(TypedDict):
@@ -264,11 +266,22 @@ class Task(TypedDict):
     metadata: NotRequired[Json]
     dep_comments: NotRequired[list[Json]]
     history: NotRequired[list[TaskChange]]
+    branch: NotRequired[str]
+    commit: NotRequired[str]
+
+
+class Twin(TypedDict):
+    id: str
+    title: str
+    status: str
+    assignee: str | None
+    score: float
 
 
 class TaskCreated(Result):
     id: str
     task: Task
+    similar: NotRequired[list[Twin]]
 
 
 class TaskUpdated(Result):
@@ -277,14 +290,53 @@ class TaskUpdated(Result):
     fencing_token: NotRequired[int]
 
 
+class Comment(TypedDict):
+    by: str
+    at: str
+    text: str
+
+
+class Attempt(TypedDict):
+    agent: str
+    started_at: str
+    ended_at: str
+    outcome: str
+    ended_by: NotRequired[str]
+    branch: NotRequired[str]
+    commit: NotRequired[str]
+    later_branch: NotRequired[str]
+    comments: NotRequired[list[Comment]]
+
+
+class Parent(TypedDict):
+    id: str
+    title: str
+    description: str
+
+
 class Tasks(Result):
     tasks: list[Task]
     history: NotRequired[list[TaskChange]]
+    attempts: NotRequired[list[Attempt]]
+    parent: NotRequired[Parent]
+
+
+class RelatedMemory(TypedDict):
+    id: str
+    workspace: str
+    type: str
+    title: str
+    snippet: str
+    status: str
+    at: str
 
 
 class TaskClaimed(Result):
     task: Task | None
     fencing_token: int | None
+    attempts: NotRequired[list[Attempt]]
+    parent: NotRequired[Parent]
+    memories: NotRequired[list[RelatedMemory]]
 
 
 class NewNode(TypedDict):

@@ -169,8 +169,8 @@ class Tools(ABC):
         limit: int | None = None,
         **where: Unpack[Where],
     ) -> results.Recalled:
-        """Search memories, handoffs, skills, observations, docs, commits, issues and conversations. Scores
-        under 0.25 mean that nothing bears on it. With no query: kept memories and open threads."""
+        """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations.
+        Scores under 0.25 mean that nothing bears on it. With no query: kept memories and open threads."""
         return self.call(
             "brain_recall",
             query=query,
@@ -341,6 +341,8 @@ class Tools(ABC):
         self,
         task_id: str,
         *,
+        branch: str | None = None,
+        commit: str | None = None,
         status: str | None = None,
         comment: str | None = None,
         title: str | None = None,
@@ -359,6 +361,8 @@ class Tools(ABC):
         status, unless `takeover`."""
         return self.call(
             "update_task",
+            branch=branch,
+            commit=commit,
             task_id=task_id,
             status=status,
             comment=comment,
@@ -379,6 +383,7 @@ class Tools(ABC):
         self,
         task_id: str | None = None,
         *,
+        query: str | None = None,
         status: str | list[str] | None = None,
         assignee: str | None = None,
         tags: list[str] | None = None,
@@ -393,6 +398,7 @@ class Tools(ABC):
         return self.call(
             "get_tasks",
             task_id=task_id,
+            query=query,
             status=status,
             assignee=assignee,
             tags=tags,
@@ -408,6 +414,8 @@ class Tools(ABC):
         self,
         task_id: str | None = None,
         *,
+        branch: str | None = None,
+        commit: str | None = None,
         workflow: str | None = None,
         tags: list[str] | None = None,
         ttl_seconds: int | None = None,
@@ -418,6 +426,8 @@ class Tools(ABC):
         `task` is null if none is ready."""
         return self.call(
             "claim_task",
+            branch=branch,
+            commit=commit,
             task_id=task_id,
             workflow=workflow,
             tags=tags,

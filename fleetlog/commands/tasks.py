@@ -1,6 +1,7 @@
 """List the fleet's tasks, show one with its history, or add, claim or update one.
 
 fleetlog tasks --ready
+fleetlog tasks --query "signing keys"
 fleetlog tasks add "Rotate the signing keys" --priority 1 --id rotate
 fleetlog tasks update rotate --status done --comment "Both regions"
 fleetlog tasks show rotate
@@ -8,10 +9,13 @@ fleetlog tasks show rotate
 
 import argparse
 from collections.abc import Iterable
+from pathlib import Path
 
 from fleetlog.audit.lines import task_status
-from fleetlog.connection import Json
+from fleetlog.connection import Connection, Json
+from fleetlog.errors import Refused
 from fleetlog.formats.text import one_line
+from fleetlog.host.checkout import checkout_arguments
 from fleetlog.terminal.output import (
     TOKENS_FOR_PEOPLE,
     add_action,
@@ -56,6 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _add_filters(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--status", help=STATUSES)
+    parser.add_argument("--query", metavar="WORDS", help="what the task is about")
     parser.add_argument("--assignee", metavar="AGENT")
     parser.add_argument("--tag", dest="tags", action="extend", type=commas, help="has this tag")
     parser.add_argument("--ready", action="store_const", const=True, help="only what can start now")
@@ -78,7 +83,7 @@ def run(args: argparse.Namespace) -> None:
         case "add":
             tool, lines, names = "create_task", _changed, ["id", *FIELDS]
         case "claim":
-            tool, lines, names = "claim_task", _changed, ["task_id", "tags", "ttl_seconds"]
+            tool, lines, names = "claim_task", _claimed, ["task_id", "tags", "ttl_seconds"]
         case "update":
             tool, lines, names = (
                 "update_task",
@@ -86,12 +91,26 @@ def run(args: argparse.Namespace) -> None:
                 ["task_id", "status", "comment", "takeover", *FIELDS],
             )
         case _:
-            tool, lines, names = "get_tasks", _listing, ["status", "assignee", "tags", "ready", "limit"]
+            tool, lines, names = (
+                "get_tasks",
+                _listing,
+                ["query", "status", "assignee", "tags", "ready", "limit"],
+            )
     arguments = given(args, *names)
     if "priority" in arguments:  # Beside an option that was left empty, a bare 0 would pass for a blank.
         arguments["priority"] = f"P{args.priority}"
     with connect(args) as gateway:
-        show(args, gateway.call(tool, max_tokens=TOKENS_FOR_PEOPLE, **arguments), lines)
+        show(args, _call(gateway, tool, arguments | {"max_tokens": TOKENS_FOR_PEOPLE}), lines)
+
+
+def _call(gateway: Connection, tool: str, arguments: Json) -> Json:
+    checkout = checkout_arguments(Path(), tool, arguments)
+    try:
+        return gateway.call(tool, **arguments, **checkout)
+    except Refused as refusal:
+        if not (checkout and refusal.code == "invalid"):
+            raise
+    return gateway.call(tool, **arguments)
 
 
 def _row(task: Json) -> list[str]:
@@ -117,13 +136,49 @@ def _changed(result: Json) -> Iterable[str]:
         yield f"Now ready: {', '.join(unblocked)}"
 
 
+def _claimed(result: Json) -> Iterable[str]:
+    yield from _changed(result)
+    yield from _past(result)
+    if deps := (result.get("task") or {}).get("dep_comments"):
+        yield "\nBuilds on"
+        for dep in deps:
+            yield f"  [{dep['id']}] {one_line(dep['title'])}{_whereabouts(dep)}"
+            yield from indented(dep["comment"] or "")
+    if memories := result.get("memories"):
+        yield "\nMemories"
+        yield from (f"  [{each['id']}] {each['at'][:10]}  {each['snippet']}" for each in memories)
+
+
+def _past(result: Json) -> Iterable[str]:
+    if parent := result.get("parent"):
+        yield f"\nPart of [{parent['id']}] {one_line(parent['title'])}"
+        yield from indented(parent["description"], "  ")
+    if attempts := result.get("attempts"):
+        yield "\nEarlier attempts"
+        for attempt in attempts:
+            outcome = attempt["outcome"] + (f" by {attempt['ended_by']}" if "ended_by" in attempt else "")
+            yield f"  {local_time(attempt['ended_at'])}  {attempt['agent']}: {outcome}{_whereabouts(attempt)}"
+            for comment in attempt.get("comments", ()):
+                yield from indented(f"{comment['by']}: {comment['text']}")
+
+
+def _whereabouts(work: Json) -> str:
+    places = {
+        "on": work.get("branch"),
+        "at": work.get("commit", "")[:12],
+        "later on": work.get("later_branch"),
+    }
+    return "".join(f", {word} {place}" for word, place in places.items() if place)
+
+
 def _details(result: Json) -> Iterable[str]:
     for task in result["tasks"]:
         yield from columns([_row(task)])
-        for name in ("tags", "deps", "waiting_on", "parent", "workflow", "holder"):
+        for name in ("tags", "deps", "waiting_on", "parent", "workflow", "holder", "branch", "commit"):
             if value := task.get(name):
                 yield f"  {name.replace('_', ' ')}: {', '.join(value) if isinstance(value, list) else value}"
         yield from indented(task["description"], "  ")
+        yield from _past(result)
         yield "\nHistory"
         yield from columns(map(_history_row, result["history"]), "  ")
 

@@ -15,6 +15,7 @@ from typing import BinaryIO
 
 from fleetlog.connection import PASSING_CODES, RETRY_PAUSE_SECONDS, Connection, Json, as_object
 from fleetlog.errors import FleetlogError, Unreachable
+from fleetlog.host.checkout import checkout_arguments
 from fleetlog.host.local_server import LocalServer
 from fleetlog.host.paths import PathNames
 
@@ -125,7 +126,7 @@ class Bridge:
         """None if the client has cancelled the call."""
         request_id = call.request["id"]
         try:
-            reply = self._relay_patiently(call)
+            reply = self._relay_with_checkout(call)
         except Exception as error:  # Whatever went wrong, the client must not be left waiting.
             call.connection.close()
             advice = ""
@@ -141,6 +142,17 @@ class Bridge:
                 return None
             self._idle.append(call.connection)
         return reply | {"id": request_id}
+
+    def _relay_with_checkout(self, call: RelayedRequest) -> Json:
+        tool = call.params.get("name") if call.arguments else None
+        added = checkout_arguments(self._paths.root, tool, call.arguments) if self._paths else {}
+        call.arguments |= added
+        reply = self._relay_patiently(call)
+        if added and _refusal_code(reply) == "invalid":
+            for name in added:
+                del call.arguments[name]
+            return self._relay_patiently(call)
+        return reply
 
     def _relay_patiently(self, call: RelayedRequest) -> Json:
         call.connection.agent = self._gateway.agent
@@ -160,10 +172,7 @@ class Bridge:
                 if self._server:
                     self._server.ensure_started(deadline)
                 continue
-            refusal = as_object(
-                as_object(as_object(reply.get("result")).get("structuredContent")).get("error")
-            )
-            if refusal.get("code") not in PASSING_CODES:
+            if _refusal_code(reply) not in PASSING_CODES:
                 return reply
             deadline = deadline or time.monotonic() + self._patience_seconds / 2  # Each try takes a while.
             if call.cancelled.wait(RETRY_PAUSE_SECONDS) or time.monotonic() >= deadline:
@@ -215,6 +224,11 @@ class Bridge:
         with self._output_lock:
             self._output.write(json.dumps(message, separators=(",", ":")).encode() + b"\n")
             self._output.flush()
+
+
+def _refusal_code(reply: Json) -> object:
+    content = as_object(as_object(reply.get("result")).get("structuredContent"))
+    return as_object(content.get("error")).get("code")
 
 
 def _header_value(text: str) -> str:

@@ -142,7 +142,7 @@ def announce(call: Caller, conversation: Conversation, *, replaces: str | None =
         host=socket.gethostname(),
         worktree=conversation.root,
         branch=branch_in(conversation.root),
-        commit=_git(conversation.root, "rev-parse", "--quiet", "--verify", "HEAD"),
+        commit=commit_in(conversation.root),
         role=conversation.role,
         replaces=replaces and replaces[:ID_CHARACTERS_MAX],
         parent=conversation.parent,
@@ -170,6 +170,10 @@ def call_if_known(call: Caller, operation: str, **arguments: object) -> Json:
 
 def branch_in(root: str) -> str | None:
     return _git(root, "branch", "--show-current")
+
+
+def commit_in(root: str) -> str | None:
+    return _git(root, "rev-parse", "--quiet", "--verify", "HEAD")
 
 
 def _git(root: str, *arguments: str) -> str | None:

@@ -37,6 +37,10 @@ class PathNames:
         self._root = self._repository.root if self._repository else self._folder
         self._claimed: dict[str, str] = {}
 
+    @property
+    def root(self) -> Path:
+        return self._root
+
     def of_file(self, spelling: str) -> str | None:
         """For what is known to be a path, from the folder. None if it is outside the repository."""
         return self._name(self._folder / native_path(spelling))

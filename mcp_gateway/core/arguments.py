@@ -3,7 +3,7 @@
 import posixpath
 import re
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
@@ -102,6 +102,9 @@ TtlSeconds = Annotated[int, Meta(ge=1, le=TTL_SECONDS_MAX)]
 
 class Arguments(Struct, frozen=True, kw_only=True):
     """What every operation takes. A subclass's docstring is what the model reads about the tool."""
+
+    # Arguments that a host fills in. They may have moved on by a retry, which is still the same call.
+    incidental: ClassVar[tuple[str, ...]] = ()
 
     workspace: WorkspaceName | None = None
     agent_id: Annotated[Name, HIDDEN] | None = None

@@ -17,6 +17,7 @@ from projections.folds.observations import Observation
 from projections.folds.skills import Skill
 from projections.folds.sources import Source
 from projections.folds.state import Openable, State
+from projections.folds.tasks import Task
 
 TITLE_LENGTH = 80
 _MARKUP = re.compile(r"^[\s#>*-]+|\*\*")
@@ -90,6 +91,27 @@ def as_of_now(state: State, record: Openable, now: datetime) -> MemoryView:
     if entry.status == "current" and entry.expires and entry.expires <= now:
         return replace(entry, status="stale", stale_reason=f"Expired at {rfc3339(entry.expires)}.")
     return entry
+
+
+def task_as_record(state: State, task: Task) -> MemoryView:
+    """Enough to read a task that a search found. `get_tasks` has the rest."""
+    return MemoryView(
+        task.id,
+        state.name,
+        type="task",
+        title=task.title,
+        content=task.description or task.title,
+        tags=task.tags,
+        status=task.status,
+        version=1,
+        created_by=task.author or task.created_by,
+        created_at=task.created_at,
+        updated_by=task.updated_by,
+        updated_at=task.updated_at,
+        links=(),
+        occurred_at=task.occurred_at,
+        metadata=task.metadata,
+    )
 
 
 def _as_memory(record: Handoff | Observation | Skill | Source) -> dict[str, Any]:

@@ -13,10 +13,10 @@ from mcp_gateway.core.records import require_record
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget, Result, snippet
 from mcp_gateway.core.times import rfc3339
-from mcp_gateway.core.views import MemoryView, as_of_now, view
+from mcp_gateway.core.views import MemoryView, as_of_now, task_as_record, view
 from mcp_gateway.memory.rules import links
 from mcp_gateway.pipeline.call import Call
-from mcp_gateway.pipeline.identity import RECORD_HOME
+from mcp_gateway.pipeline.identity import HIT_HOME
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import Memory
 from projections.folds.skills import Skill
@@ -57,6 +57,9 @@ class Opened(Result, frozen=True):
 
 async def get_memory(call: Call, command: GetMemory) -> Opened:
     wants_past = bool(command.version or command.as_of)
+    task = None if call.state.find(command.id) else call.state.tasks.get(command.id)
+    if task and not wants_past and task.id not in call.state.erasures:
+        return Opened(task_as_record(call.state, task), [])
     record = require_record(call.state, command.id, even_forgotten=wants_past)
     if wants_past:
         record = await earlier_form(call, call.state, record, command.version, command.as_of)
@@ -120,5 +123,5 @@ def _walk(call: Call, start: Openable, viewer: State, most: int) -> Iterator[Nei
 
 
 OPERATIONS = [
-    Operation("get_memory", GetMemory, Opened, get_memory, scope="read", group="memory", home=RECORD_HOME)
+    Operation("get_memory", GetMemory, Opened, get_memory, scope="read", group="memory", home=HIT_HOME)
 ]

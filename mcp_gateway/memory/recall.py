@@ -8,10 +8,10 @@ from eventlog.events.memories import MemoryType
 from eventlog.events.sources import SourceKind
 from mcp_gateway.core.arguments import Arguments, Files, Limit, Name, Score, Tags, Text, Until
 from mcp_gateway.core.results import Budget, Result, snippet
-from mcp_gateway.core.views import as_of_now
+from mcp_gateway.core.views import as_of_now, task_as_record
 from mcp_gateway.memory import handoffs
 from mcp_gateway.memory.context import kept_memories
-from mcp_gateway.memory.finding import find_hits, tied_to
+from mcp_gateway.memory.finding import find_with_few_tasks, tied_to
 from mcp_gateway.memory.memories import similar_to
 from mcp_gateway.memory.rules.memories import Similar
 from mcp_gateway.pipeline.call import Call
@@ -19,7 +19,8 @@ from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import ALWAYS_IN_CONTEXT
 from projections.folds.paths import names_file
 from projections.folds.state import BEGINNING, Openable, State
-from projections.replica.searchable import document_of
+from projections.folds.tasks import Task
+from projections.replica.searchable import document_of, is_task, task_id_of
 from projections.search import RELEVANT, Document
 from projections.search.documents import Accept
 
@@ -28,11 +29,11 @@ THREAD_AGENTS = 12
 THREAD_LENGTH = 300
 FILES_SHOWN = 5
 
-Kind = Literal["memory", MemoryType, "handoff", "skill", "observation", SourceKind]
+Kind = Literal["memory", MemoryType, "handoff", "skill", "observation", "task", SourceKind]
 
 
 class BrainRecall(Arguments, frozen=True, kw_only=True):
-    """Search memories, handoffs, skills, observations, docs, commits, issues and conversations. Scores
+    """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations. Scores
     under 0.25 mean that nothing bears on it. With no query: kept memories and open threads."""
 
     query: Text | None = None
@@ -95,19 +96,26 @@ async def brain_recall(call: Call, command: BrainRecall) -> Recalled:
     if not (command.query and command.query.strip()):
         return _without_query(call, command, accept, limit, budget)
     spaces = call.in_view
-    hits = await find_hits(call, spaces, command.query, limit=limit, accept=accept)
+    hits = await find_with_few_tasks(call, spaces, command.query, limit=limit, accept=accept)
     results = budget.take(
         _found(call, state, record, hit.snippet, round(hit.score, 3))
         for hit in hits
         if hit.score >= command.min_score
-        and (record := (state := spaces[hit.index].state).find(hit.document.id))
-        and not record.forgotten
+        and (record := _record_of(state := spaces[hit.index].state, hit.document))
     )
     if budget.more:
         call.warn("The reply was cut to size: narrow the search, or raise `max_tokens`.")
-    call.note_used((found.workspace, found.id) for found in results if (found.score or 0) >= RELEVANT)
-    call.note_shown(call.glimpse(found.workspace, found.id) for found in results)
+    records = [found for found in results if found.kind != "task"]
+    call.note_used((found.workspace, found.id) for found in records if (found.score or 0) >= RELEVANT)
+    call.note_shown(call.glimpse(found.workspace, found.id) for found in records)
     return Recalled(results, more=budget.more)
+
+
+def _record_of(state: State, document: Document) -> Openable | Task | None:
+    if is_task(document):
+        return state.tasks.get(task_id_of(document))
+    record = state.find(document.id)
+    return record if record and not record.forgotten else None
 
 
 async def find_similar(call: Call, command: FindSimilar) -> SimilarMemories:
@@ -180,27 +188,27 @@ def _without_query(
     )
     results = budget.take(passing, limit)
     call.warn_of_more(budget, "give a `query` or a filter, or raise `limit`")
-    call.note_shown(call.glimpse(found.workspace, found.id) for found in results)
+    call.note_shown(call.glimpse(found.workspace, found.id) for found in results if found.kind != "task")
     call.note_shown(call.glimpse(call.workspace_name, thread.handoff_id) for thread in threads)
     return Recalled(results, threads, budget.more)
 
 
-def _newest_of_other_kinds(states: list[State]) -> list[tuple[State, Openable]]:
-    def newest_first(found: tuple[State, Openable]) -> tuple[datetime, str]:
+def _newest_of_other_kinds(states: list[State]) -> list[tuple[State, Openable | Task]]:
+    def newest_first(found: tuple[State, Openable | Task]) -> tuple[datetime, str]:
         document = document_of(found[1])
         return document.at if document else BEGINNING, found[1].key
 
-    records: list[tuple[State, Openable]] = [
+    records: list[tuple[State, Openable | Task]] = [
         (state, record)
         for state in states
-        for table in (state.handoffs, state.skills, state.observations, state.sources)
+        for table in (state.handoffs, state.skills, state.observations, state.sources, state.tasks)
         for record in table.values()
     ]
     return sorted(records, key=newest_first, reverse=True)
 
 
-def _found(call: Call, state: State, record: Openable, excerpt: str, score: float | None) -> Found:
-    shown = as_of_now(state, record, call.now)
+def _found(call: Call, state: State, record: Openable | Task, excerpt: str, score: float | None) -> Found:
+    shown = task_as_record(state, record) if isinstance(record, Task) else as_of_now(state, record, call.now)
     source = shown.sources[0].ref if shown.sources else shown.created_by
     at = shown.occurred_at or shown.created_at
     return Found(

@@ -27,8 +27,9 @@ from projections.checkpoint.file import Checkpoint
 from projections.folds.agents import ANONYMOUS, reader_key
 from projections.folds.state import State
 from projections.history import queries
-from projections.replica.searchable import document_of
+from projections.replica.searchable import document_of, is_task, task_id_of
 from projections.replica.workspace import Workspace
+from projections.search import Document
 
 if TYPE_CHECKING:
     from mcp_gateway.runtime.gateway import Gateway
@@ -113,7 +114,7 @@ class Call:
         """Carry out a rule, once. Its result is stored for retries, so it must quote no one's text."""
         job = self.job(lambda draft: rule(draft, command), self.request)
         if embed:
-            await self.embed([job])
+            await self.embed([job], with_task=True)
         outcome = await self.gateway.writer.submit(self.workspace_name, job)
         if outcome.error:
             raise outcome.error
@@ -141,8 +142,11 @@ class Call:
             await asyncio.gather(*(self.gateway.writer.submit(self.workspace_name, job) for job in jobs))
         )
 
-    async def embed(self, jobs: Sequence[Job]) -> None:
-        """Give jobs the vectors of the texts that they will write. `backfill` later embeds any missed."""
+    async def embed(self, jobs: Sequence[Job], *, with_task: bool = False) -> None:
+        """Give jobs the vectors of the texts that they will write. `backfill` later embeds any missed.
+
+        Tasks go without, except that `with_task` embeds the one that a job is about.
+        """
         if not self.gateway.semantics.embedder:
             return
         outcomes = self.gateway.writer.preview(self.workspace_name, jobs)
@@ -150,7 +154,7 @@ class Call:
             document.id: (job, document)
             for job, outcome in zip(jobs, outcomes, strict=True)
             for document in map(document_of, outcome.draft.records)
-            if document
+            if document and (not is_task(document) or (with_task and _is_about(outcome.draft, document)))
         }
         documents = [document for _, document in written.values()]
         for vector in await self.gateway.semantics.vectors_for(self.workspace, documents):
@@ -237,3 +241,8 @@ class Call:
                 if await self.origin.hung_up():
                     break
         return False
+
+
+def _is_about(draft: Draft, task: Document) -> bool:
+    first_event, _ = draft.events[0]
+    return first_event.subject == task_id_of(task)

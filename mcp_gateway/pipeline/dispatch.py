@@ -172,10 +172,11 @@ async def _remember_session(call: Call) -> None:
 def _fingerprint(operation: Operation, given: dict[str, Any], agent: str) -> str:
     # Hash the arguments as sent: once parsed, an age such as 2h is another time on each retry.
     apart = [("agent_id", agent), ("sender", agent)]
+    incidental = ("request_id", "workspace", *operation.input.incidental)
     meant = {
         name: value
         for name, value in given.items()
-        if value is not None and name not in ("request_id", "workspace") and (name, value) not in apart
+        if value is not None and name not in incidental and (name, value) not in apart
     }
     return sha256(_canonical([operation.name, meant])).hexdigest()[:24]
 

@@ -49,6 +49,12 @@ class Home:
 RECORD_HOME = Home(
     lambda state, command, _: state.find(command.id) is not None, id_argument="id", reaches_global=True
 )
+# For opening what a search gave, which may be a task. A record of the same id comes first.
+HIT_HOME = Home(
+    lambda state, command, _: 2 if state.find(command.id) else command.id in state.tasks,
+    id_argument="id",
+    reaches_global=True,
+)
 
 
 def session_key(origin: Origin) -> str | None:
@@ -99,7 +105,7 @@ def resolve_workspace(
         here, shared = (
             home.holds(replica.workspace(place).state, command, agent) for place in (name, GLOBAL)
         )
-        if shared and not here:
+        if shared > here:
             return GLOBAL
     return name
 
@@ -133,7 +139,7 @@ def _implied_workspace(
         and home.holds(replica.workspace(GLOBAL).state, command, agent)
     ):
         return GLOBAL
-    if home is RECORD_HOME:
+    if home in (RECORD_HOME, HIT_HOME):
         raise Refusal("not_found", "No workspace holds that id. Look for it with `brain_recall`.")
     raise _must_choose("There are several workspaces", existing or map(State, grant.workspaces))
 

@@ -111,6 +111,13 @@ class Semantics:
             self._quick, lambda: search.similar(workspace.index, vector, limit=limit, accept=accept)
         )
 
+    async def twins(
+        self, workspace: Workspace, title: str, vector: bytes | None, *, accept: Accept
+    ) -> list[tuple[Document, float]]:
+        return await self._on(
+            self._quick, lambda: search.twins(workspace.index, title, vector, accept=accept)
+        )
+
     def shortfall(self, workspaces: Iterable[Workspace]) -> str | None:
         """A warning for a search that could not go by meaning throughout."""
         if not self.embedder:

@@ -5,21 +5,24 @@ import time
 from msgspec.structs import replace
 
 from mcp_gateway.core.refusals import did_you_mean, listed
-from mcp_gateway.core.results import Budget, Result, clipped
+from mcp_gateway.core.results import Budget, Result
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.work import briefing
+from mcp_gateway.work.attempts import Attempt
 from mcp_gateway.work.rules.leases import ClaimTask, available, claim_task
-from mcp_gateway.work.tasks import DepComment, TaskView, as_left
+from mcp_gateway.work.tasks import TaskView, as_left
 from projections.folds.state import State
-
-COMMENT_LENGTH = 2000
 
 
 class ClaimedTask(Result, frozen=True):
     task: TaskView | None
     fencing_token: int | None
     more: bool = False
+    attempts: tuple[Attempt, ...] = ()
+    parent: briefing.Parent | None = None
+    memories: tuple[briefing.RelatedMemory, ...] = ()
 
 
 async def claim_when_ready(call: Call, command: ClaimTask) -> ClaimedTask:
@@ -28,20 +31,19 @@ async def claim_when_ready(call: Call, command: ClaimTask) -> ClaimedTask:
         if not await call.wait(lambda: available(call.state, command, call.agent), deadline):
             call.warn(_why_none(call.state, command))
             return ClaimedTask(None, None)
-    task, budget = as_left(call.state, left), Budget(command.max_tokens)
-    deps = (call.state.tasks[dep] for dep in task.deps)
-    comments = budget.take(
-        DepComment(
-            dep.id,
-            dep.title,
-            dep.ended_by,
-            dep.closing_comment and clipped(dep.closing_comment, COMMENT_LENGTH),
-        )
-        for dep in deps
-    )
+    task, shown, budget = call.state.tasks[left.id], as_left(call.state, left), Budget(command.max_tokens)
+    # A long description is given whole, and leaves the rest at least half of the room.
+    half = budget.left // 2
+    budget.spend(shown)
+    budget.left = max(budget.left, half)
+    attempts = await briefing.earlier_attempts(call, task, budget, through=left.fencing_token)
+    parent = briefing.parent_of(call.state, task, budget)
+    memories = await briefing.related_memories(call, task, budget)
+    deps = briefing.dep_results(call.state, task, budget)
     if budget.more:
-        call.warn("Not every dep's comment fits: `get_tasks` has the others.")
-    return ClaimedTask(replace(task, dep_comments=tuple(comments)), left.fencing_token, budget.more)
+        call.warn("Not all of its past, or every dep's comment, fits: `get_tasks` has the rest.")
+    shown = replace(shown, dep_comments=deps)
+    return ClaimedTask(shown, left.fencing_token, budget.more, attempts, parent, memories)
 
 
 def _why_none(state: State, command: ClaimTask) -> str | None:

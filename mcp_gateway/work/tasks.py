@@ -11,6 +11,9 @@ from mcp_gateway.core.results import Budget, Result, clipped
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.work.attempts import Attempt
+from mcp_gateway.work.briefing import DepComment, Parent, attempts_within, parent_of
+from mcp_gateway.work.finding import Twin, open_twins, ranked
 from mcp_gateway.work.rules.dependencies import require_task
 from mcp_gateway.work.rules.selection import GetTasks, matching
 from mcp_gateway.work.rules.tasks import (
@@ -25,13 +28,6 @@ from projections.folds.tasks import Task, TaskHistory
 from projections.history import queries
 
 LISTED_DESCRIPTION_LENGTH = 300
-
-
-class DepComment(Result, frozen=True):
-    id: str
-    title: str
-    by: str | None
-    comment: str | None
 
 
 class TaskView(Result, frozen=True):
@@ -57,11 +53,14 @@ class TaskView(Result, frozen=True):
     metadata: Metadata | None = None
     dep_comments: tuple[DepComment, ...] = ()
     history: tuple[TaskHistory, ...] = ()
+    branch: str | None = None
+    commit: str | None = None
 
 
 class CreatedTask(Result, frozen=True):
     id: str
     task: TaskView
+    similar: tuple[Twin, ...] = ()
 
 
 class UpdatedTask(Result, frozen=True):
@@ -74,6 +73,8 @@ class TaskList(Result, frozen=True):
     tasks: list[TaskView]
     history: tuple[TaskHistory, ...] | None = None
     more: bool = False
+    attempts: tuple[Attempt, ...] = ()  # These two come with a `task_id`.
+    parent: Parent | None = None
 
 
 def task_view(state: State, task: Task) -> TaskView:
@@ -92,26 +93,35 @@ def as_left(state: State, left: Standing) -> TaskView:
 
 
 async def create_and_show(call: Call, command: CreateTask) -> CreatedTask:
-    left = await call.write(create_task, command)
-    return CreatedTask(left.id, as_left(call.state, left))
+    left = await call.write(create_task, command, embed=True)
+    if twins := await open_twins(call, call.state.tasks[left.id]):
+        call.warn(
+            f"[{twins[0].id}] is open and much like this task. If they are the same work, cancel this one."
+        )
+    return CreatedTask(left.id, as_left(call.state, left), twins)
 
 
 async def update_and_show(call: Call, command: UpdateTask) -> UpdatedTask:
-    left = await call.write(update_task, command)
+    left = await call.write(update_task, command, embed=(command.title, command.description) != (None, None))
     return UpdatedTask(as_left(call.state, left), left.unblocked, left.fencing_token)
 
 
 async def get_tasks(call: Call, command: GetTasks) -> TaskList:
     state, budget = call.state, Budget(command.max_tokens)
     if command.task_id:
-        shown = task_view(state, require_task(state, command.task_id))
+        task = require_task(state, command.task_id)
+        shown = task_view(state, task)
         entries = await queries.task_history(call.checkpoint, state.name, [shown.id])
+        attempts, parent = attempts_within(entries, budget), parent_of(state, task, budget)
         budget.left //= 2  # The history is in the reply twice: inside the task, and beside it.
         newest = tuple(reversed(budget.take(reversed(entries))))
         if budget.more:
             call.warn("These are the latest entries of its history: `get_history` pages through all of it.")
-        return TaskList([replace(shown, history=newest)], newest, budget.more)
-    views = (task_view(state, task) for task in islice(matching(state, command), command.offset, None))
+        return TaskList([replace(shown, history=newest)], newest, budget.more, attempts, parent)
+    found = (
+        await ranked(call, command) if command.query and command.query.strip() else matching(state, command)
+    )
+    views = (task_view(state, task) for task in islice(found, command.offset, None))
     tasks = budget.take(
         (replace(view, description=clipped(view.description, LISTED_DESCRIPTION_LENGTH)) for view in views),
         command.limit,

@@ -71,6 +71,9 @@ class Task(Record, frozen=True):
     import_digest: str | None = None
     comment_digests: tuple[str, ...] = ()  # So that an import repeats none of its comments.
     fixed_term: bool = False
+    branch: str | None = None  # Where the latest attempt's work is.
+    commit: str | None = None
+    attempts_ended: int = 0
 
     @property
     def responsible(self) -> str | None:
@@ -103,6 +106,8 @@ class TaskHistory(Record, frozen=True):
     comment: str | None = None
     author: str | None = None
     occurred_at: datetime | None = None
+    branch: str | None = None
+    commit: str | None = None
 
 
 class Tasks(Table[Task]):
@@ -167,6 +172,8 @@ def fold_update(state: State, event: TaskUpdated, stamp: Stamp) -> list[Record]:
     task = state.tasks[event.id]
     if event.comment:
         task = _commented(task, event.comment, stamp.by, stamp.at)
+    if event.branch or event.commit or event.status == "in_progress":
+        task = replace(task, branch=event.branch, commit=event.commit)
     return changed(task, stamp, "updated", **event.given(besides=("id",)))
 
 
@@ -189,8 +196,10 @@ def fold_lease(state: State, event: TaskLeased, stamp: Stamp) -> list[Record]:
         lease_seconds=event.ttl_seconds,
         fixed_term=event.fixed_term,
         lease_expires_at=stamp.at + timedelta(seconds=event.ttl_seconds),
+        branch=event.branch,
+        commit=event.commit,
     )
-    return changed(task, stamp, "claimed", status=event.status)
+    return changed(task, stamp, "claimed", status=event.status, branch=event.branch, commit=event.commit)
 
 
 @folds(TaskTakenOver)
@@ -198,6 +207,8 @@ def fold_takeover(state: State, event: TaskTakenOver, stamp: Stamp) -> list[Reco
     task = state.tasks[event.id]
     # When older logs were written, an assigned task always went to whoever took it over.
     assignee = (task.assignee and stamp.by) if event.assignee is UNSET else event.assignee
+    if task.worker:
+        task = replace(task, attempts_ended=task.attempts_ended + 1)
     return changed(
         replace(task, holder=stamp.by, fencing_token=stamp.n, assignee=assignee, started_by=stamp.by),
         stamp,
@@ -208,13 +219,17 @@ def fold_takeover(state: State, event: TaskTakenOver, stamp: Stamp) -> list[Reco
 @folds(LeaseLapsed)
 def fold_lapse(state: State, event: LeaseLapsed, stamp: Stamp) -> list[Record]:
     task = replace(state.tasks[event.id], lease_expires_at=None)
-    return changed(task, stamp, "lease lapsed", status=event.status, assignee=event.assignee)
+    return changed(
+        task, stamp, "lease lapsed", status=event.status, assignee=event.assignee, branch=event.branch
+    )
 
 
 @folds(TaskHandedBack)
 def fold_handing_back(state: State, event: TaskHandedBack, stamp: Stamp) -> list[Record]:
     task = replace(state.tasks[event.id], lease_expires_at=None)
-    return changed(task, stamp, "handed back", status=event.status, assignee=event.assignee)
+    return changed(
+        task, stamp, "handed back", status=event.status, assignee=event.assignee, branch=event.branch
+    )
 
 
 @folds(TaskRetried)
@@ -232,8 +247,16 @@ def _commented(task: Task, text: str, author: str | None, at: datetime | None) -
 
 
 def changed(
-    task: Task, stamp: Stamp, change: str, *, comment: str | None = None, **fields: Any
+    task: Task,
+    stamp: Stamp,
+    change: str,
+    *,
+    comment: str | None = None,
+    branch: str | None = None,
+    commit: str | None = None,
+    **fields: Any,
 ) -> list[Record]:
+    """`comment`, `branch` and `commit` are for the entry in the history, and `fields` for the task."""
     shown = tuple(
         name
         for name in fields
@@ -250,7 +273,25 @@ def changed(
             ended_by=stamp.by if ended else None,
             closing_comment=comment if ended else None,
             blocked_upstream=False,
+            attempts_ended=task.attempts_ended + ends_attempt(task.status, fields["status"]),
         )
     offered_n = stamp.n if "status" in fields or "assignee" in fields else task.offered_n
     task = replace(task, **fields, offered_n=offered_n, updated_by=stamp.by, updated_at=stamp.at)
-    return [task, TaskHistory(task.id, stamp.n, stamp.at, stamp.by, change, task.status, shown, comment)]
+    entry = TaskHistory(
+        task.id,
+        stamp.n,
+        stamp.at,
+        stamp.by,
+        change,
+        task.status,
+        shown,
+        comment,
+        branch=branch,
+        commit=commit,
+    )
+    return [task, entry]
+
+
+def ends_attempt(before: TaskStatus, after: TaskStatus) -> bool:
+    """A failure is an attempt even if nobody said that it had begun."""
+    return before != after and (before == "in_progress" or after == "failed")

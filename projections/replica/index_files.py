@@ -29,7 +29,7 @@ class IndexFiles:
         self._identity = f"{identity} {FORMAT} {releases}"
 
     def save(self, workspace: Workspace) -> None:
-        if not (workspace.embedded or workspace.unembedded):
+        if not (workspace.embedded or workspace.unembedded or workspace.words_only):
             return
         encoded = msgspec.msgpack.encode(workspace.saved_search())
         try:

@@ -129,7 +129,7 @@ class Replica:
                 else:
                     checkpoint.append(name, record)
                 if kind in SEARCHABLE:
-                    workspace.reindex(record)
+                    workspace.reindex(record, replaced)
         for vector in commit.vectors:
             ours = vector.model == self.model and vector.chunker == CHUNKER
             if ours and workspace.attach(vector.id, vector.digest, vector.data):

@@ -1,14 +1,38 @@
 """How each kind of record looks to search."""
 
+from eventlog.events.tasks import SEARCH_PREFIX
 from projections.folds.handoffs import Handoff
 from projections.folds.memories import Memory
 from projections.folds.observations import Observation
 from projections.folds.skills import Skill
 from projections.folds.sources import Source
 from projections.folds.table import Record
+from projections.folds.tasks import Task
 from projections.search import Document
 
-SEARCHABLE: frozenset[type[Record]] = frozenset({Memory, Handoff, Observation, Skill, Source})
+SEARCHABLE: frozenset[type[Record]] = frozenset({Memory, Handoff, Observation, Skill, Source, Task})
+
+
+def search_key(record: Record) -> str:
+    key: str = record.key
+    return SEARCH_PREFIX + key if isinstance(record, Task) else key
+
+
+def is_task(document: Document) -> bool:
+    return document.kind == "task"
+
+
+def task_id_of(document: Document) -> str:
+    return document.id.removeprefix(SEARCH_PREFIX)
+
+
+def reads_the_same(record: Record, before: Record | None) -> bool:
+    """Whether this is a task of which nothing that search knows has changed, as after most of its events."""
+    return (
+        isinstance(record, Task)
+        and isinstance(before, Task)
+        and (record.title, record.description, record.tags) == (before.title, before.description, before.tags)
+    )
 
 
 def document_of(record: Record) -> Document | None:
@@ -61,5 +85,15 @@ def document_of(record: Record) -> Document | None:
                 tags=(record.slug,),
                 by=record.updated_by,
                 at=record.updated_at,
+            )
+        case Task() if record.title or record.description:
+            return Document(
+                id=search_key(record),
+                kind="task",
+                title=record.title,
+                text=f"{record.title}\n{record.description}".strip(),
+                tags=record.tags,
+                by=record.author or record.created_by,
+                at=record.occurred_at or record.created_at,
             )
     return None

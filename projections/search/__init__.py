@@ -11,6 +11,7 @@ from projections.search.index import SavedIndex, SearchIndex, similar
 from projections.search.ranking import RELEVANT, search
 from projections.search.terms import mostly_not_english
 from projections.search.torch_models import Reranker, load_reranker
+from projections.search.twins import twins
 
 __all__ = [
     "CHUNKER",
@@ -33,4 +34,5 @@ __all__ = [
     "search",
     "similar",
     "text_digest",
+    "twins",
 ]

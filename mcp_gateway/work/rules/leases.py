@@ -3,11 +3,12 @@
 from datetime import timedelta
 from typing import Annotated
 
+from msgspec.structs import replace
+
 from eventlog.events.messages import address
 from eventlog.events.tasks import LeaseLapsed, TaskHandedBack, TaskLeased, TaskUpdated
 from mcp_gateway.core.arguments import (
     TTL_SECONDS,
-    Command,
     Id,
     Tags,
     Title,
@@ -16,6 +17,7 @@ from mcp_gateway.core.arguments import (
     described,
 )
 from mcp_gateway.core.draft import Draft
+from mcp_gateway.work.rules.checkouts import FromCheckout, announced_branch, checkout_of
 from mcp_gateway.work.rules.dependencies import require_task
 from mcp_gateway.work.rules.selection import GetTasks, matching
 from mcp_gateway.work.rules.tasks import Standing, standing
@@ -24,7 +26,7 @@ from projections.folds.state import State
 from projections.folds.tasks import Task
 
 
-class ClaimTask(Command, frozen=True, kw_only=True):
+class ClaimTask(FromCheckout, frozen=True, kw_only=True):
     """Take the most urgent ready task, or `task_id`, under a lease that each update_task renews. `task` is
     null if none is ready."""
 
@@ -57,12 +59,14 @@ def claim_task(draft: Draft, command: ClaimTask) -> Standing | None:
     seconds, fixed_term = command.ttl_seconds or TTL_SECONDS, bool(command.ttl_seconds)
     if own and own.lease_expires_at and own.holder == draft.agent:
         expires_at = draft.now + timedelta(seconds=seconds)
-        draft.emit(
-            TaskUpdated(own.id, lease_expires_at=expires_at, lease_seconds=seconds, fixed_term=fixed_term)
+        renewal = TaskUpdated(
+            own.id, lease_expires_at=expires_at, lease_seconds=seconds, fixed_term=fixed_term
         )
+        draft.emit(replace(renewal, **checkout_of(draft, command, own)))
         return standing(state, own.id, fencing_token=own.fencing_token)
     if task := available(state, command, draft.agent):
-        draft.emit(TaskLeased(task.id, seconds, status_after(state, task, "lease"), fixed_term))
+        status = status_after(state, task, "lease")
+        draft.emit(TaskLeased(task.id, seconds, status, fixed_term, **checkout_of(draft, command)))
         return standing(state, task.id, fencing_token=state.n)
     return None
 
@@ -70,7 +74,8 @@ def claim_task(draft: Draft, command: ClaimTask) -> Standing | None:
 def lapse(draft: Draft, task: Task) -> None:
     """End a lease that ran out. The task loses its assignee too, unless that is a role."""
     assert task.holder
-    draft.emit(LeaseLapsed(task.id, task.holder, status_after(draft.state, task, "lapse"), _role_of(task)))
+    status, branch = status_after(draft.state, task, "lapse"), announced_branch(draft.state, task.holder)
+    draft.emit(LeaseLapsed(task.id, task.holder, status, _role_of(task), branch))
     message = f"Your lease on the task [{task.id}] ran out, and others may take it."
     draft.send_message(task.holder, "claim", message, about=task.id)
 
@@ -78,9 +83,8 @@ def lapse(draft: Draft, task: Task) -> None:
 def hand_back(draft: Draft, task: Task) -> None:
     """The task keeps its last holder, whose late result still counts until another agent claims it."""
     assert task.worker
-    draft.emit(
-        TaskHandedBack(task.id, task.worker, status_after(draft.state, task, "hand back"), _role_of(task))
-    )
+    status, branch = status_after(draft.state, task, "hand back"), announced_branch(draft.state, task.worker)
+    draft.emit(TaskHandedBack(task.id, task.worker, status, _role_of(task), branch))
 
 
 def _role_of(task: Task) -> str | None:

@@ -7,7 +7,7 @@ from typing import Annotated, get_args
 from msgspec import Meta
 
 from eventlog.events.tasks import ENDED, TaskStatus
-from mcp_gateway.core.arguments import HIDDEN, Arguments, Count, Id, Limit, Name, Tags, Title, described
+from mcp_gateway.core.arguments import HIDDEN, Arguments, Count, Id, Limit, Name, Tags, Text, Title, described
 from projections.folds.state import State
 from projections.folds.tasks import Task
 
@@ -16,6 +16,7 @@ class GetTasks(Arguments, frozen=True, kw_only=True):
     """List tasks, open and most urgent first. With `task_id`, that task and its whole history."""
 
     task_id: Id | None = None
+    query: Text | None = None
     status: Annotated[tuple[TaskStatus, ...], Meta(extra={"advertised_singly": True})] = ()
     assignee: Name | None = None
     tags: Tags = ()

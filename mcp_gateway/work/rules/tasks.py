@@ -28,6 +28,7 @@ from mcp_gateway.core.records import differences
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result
 from mcp_gateway.work.rules import dependencies
+from mcp_gateway.work.rules.checkouts import FromCheckout, checkout_of
 from mcp_gateway.work.rules.dependencies import require_task
 from mcp_gateway.work.rules.transitions import TRANSITIONS, can_make, status_after
 from projections.folds.state import State
@@ -65,7 +66,7 @@ class CreateTask(Command, frozen=True, kw_only=True):
     metadata: Annotated[Extras, HIDDEN] | None = None
 
 
-class UpdateTask(Command, frozen=True, kw_only=True):
+class UpdateTask(FromCheckout, frozen=True, kw_only=True):
     """Change a task's status or fields, or comment on it. Once it is leased, only its holder sets the
     status, unless `takeover`."""
 
@@ -178,8 +179,12 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
         changes |= differences(task, {"lease_expires_at": None})
     elif (is_holder or takes_over) and task.lease_seconds:
         changes["lease_expires_at"] = draft.now + timedelta(seconds=task.lease_seconds)
-    if changes or command.comment:
-        draft.emit(TaskUpdated(task.id, **changes, comment=command.comment or None))
+    checkout = {}
+    if takes_over or _is_at_work(draft, task, command, is_holder):
+        begins = takes_over or changes.get("status") == "in_progress"
+        checkout = checkout_of(draft, command, None if begins else task)
+    if changes or command.comment or checkout:
+        draft.emit(TaskUpdated(task.id, **changes, **checkout, comment=command.comment or None))
     if takes_over and task.holder and task.lease_expires_at:
         draft.send_message(
             task.holder,
@@ -216,6 +221,13 @@ def _check_holder(draft: Draft, task: Task, command: UpdateTask) -> bool:
             status=task.status,
         )
     return is_holder
+
+
+def _is_at_work(draft: Draft, task: Task, command: UpdateTask, is_holder: bool) -> bool:
+    """Whether the work is in the caller's checkout. It is not in that of someone who comments or plans."""
+    if task.worker:
+        return is_holder or draft.state.agents.are_one(task.worker, draft.agent)
+    return command.status in ("in_progress", "completed", "failed") and command.status != task.status
 
 
 def _warn_of_rival(draft: Draft, task: Task, command: UpdateTask) -> None:

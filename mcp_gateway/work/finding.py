@@ -1,0 +1,63 @@
+"""Finding tasks by their words and meaning: for a query, and as near twins of a new one."""
+
+from eventlog.events.tasks import ENDED, TaskStatus
+from mcp_gateway.core.results import Result
+from mcp_gateway.memory.finding import find_hits
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.work.extras import done_without
+from mcp_gateway.work.rules.selection import GetTasks, matching
+from projections.folds.tasks import Task
+from projections.replica.searchable import document_of, is_task, search_key, task_id_of
+from projections.search import RELEVANT, Document
+
+RANKED_MAX = 500
+TWINS_LISTED = 3
+
+
+class Twin(Result, frozen=True):
+    id: str
+    title: str
+    status: TaskStatus
+    assignee: str | None
+    score: float
+
+
+async def ranked(call: Call, command: GetTasks) -> list[Task]:
+    """The tasks that pass the filters and bear on the query, the best first."""
+    passing = set(map(search_key, matching(call.state, command)))
+    hits = await find_hits(
+        call,
+        [call.workspace],
+        command.query or "",
+        limit=min(command.offset + command.limit + 1, RANKED_MAX),
+        accept=lambda document: document.id in passing,
+        with_tasks=True,
+    )
+    return [call.state.tasks[task_id_of(hit.document)] for hit in hits if hit.score >= RELEVANT]
+
+
+async def open_twins(call: Call, task: Task) -> tuple[Twin, ...]:
+    """Leaves out the task's parent and deps, which whoever made it knows of."""
+    tasks, semantics = call.state.tasks, call.gateway.semantics
+    known = {task.id, task.parent, *task.deps}
+
+    def is_open(document: Document) -> bool:
+        other = tasks.get(task_id_of(document)) if is_task(document) else None
+        return other is not None and other.status not in ENDED and other.id not in known
+
+    if len(tasks) == 1 or not (document := document_of(task)):
+        return ()
+    async with done_without(call, "Near twins of this task cannot be looked for just now."):
+        # A retry has written nothing, and so has no vector at hand.
+        vectors = [vector.data for vector in call.vectors] or await semantics.embed(
+            [(document.title, document.text)]
+        )
+        found = await semantics.twins(
+            call.workspace, task.title, vectors[0] if vectors else None, accept=is_open
+        )
+        return tuple(
+            Twin(twin.id, twin.title, twin.status, twin.responsible, round(score, 3))
+            for other, score in found[:TWINS_LISTED]
+            if (twin := tasks.get(task_id_of(other)))
+        )
+    return ()
