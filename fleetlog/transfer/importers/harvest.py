@@ -16,7 +16,7 @@ from fleetlog.transfer.importers.origins import Address
 TAGS_MAX = 50
 LINKS_MAX = 200
 SUMMARY_CHARACTERS = 80
-MEANT_WHEN_BLANK = ("mentions", "heading")
+MEANT_WHEN_BLANK = ("mentions", "heading", "files")
 
 # Other tools' names for our types. `rule` and `profile` are in every context, so they need a real mark.
 MEMORY_TYPES = {

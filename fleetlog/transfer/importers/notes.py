@@ -17,7 +17,7 @@ from fleetlog.formats.markdown import (
     split_body,
     trimmed,
 )
-from fleetlog.transfer.importers import dated_lines, includes, markup, properties
+from fleetlog.transfer.importers import dated_lines, includes, markup, properties, scopes
 from fleetlog.transfer.importers.dated_lines import DatedText
 from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import (
@@ -222,6 +222,7 @@ def _as_one(part: str, document: MarkdownFile, fields: Json, bytes_max: int) -> 
 def _shared_fields(file: InputFile, fields: Json, dates: Dates) -> Json:
     note: Json = {
         "tags": fields.get("tags"),
+        "files": scopes.files_of(file, fields, is_rule=properties.applies_always(fields)),
         "author": shortened(", ".join(tags_of(fields.get("author"))), 64),
         "metadata": without_blanks({name: value for name, value in fields.items() if name not in READ_KEYS}),
     }
@@ -237,6 +238,7 @@ def _memory(file: InputFile, note: Json, section: Section, at: str | None) -> Js
         "part": section.part,
         "content": _without_rule_marks(section.text),
         "tags": tags_of(note["tags"], markup.inline_tags(section.text)),
+        "files": note["files"],
         "links": markup.wiki_links(section.text),
         "occurred_at": at,
         "metadata": note["metadata"],

@@ -12,8 +12,7 @@ INGESTED_FIELDS = {
     "memories": (
         *("id", "origin", "part", "type", "title", "content", "tags", "links", "status"),
         *("occurred_at", "expires", "metadata", "sources", "code_terms", "stale_reason", "superseded_by"),
-        "files",
-        "position",
+        *("files", "position"),
     ),
     "tasks": (
         *("id", "title", "description", "status", "assignee", "priority", "tags", "parent", "deps"),
@@ -45,6 +44,7 @@ def ingested_fields(kind: str, record: Json) -> Json:
     fields = without_blanks({name: record.get(name) for name in INGESTED_FIELDS[kind]})
     if kind == "memories":
         fields = {"origin": ORIGIN, "part": record["id"]} | fields if "origin" not in fields else fields
+        fields["files"] = _list(record, "files")
         fields["links"] = [
             {"to": link.get("to"), "kind": link.get("kind", "relates")} if isinstance(link, dict) else link
             for link in _list(record, "links")

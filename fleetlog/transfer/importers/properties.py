@@ -10,6 +10,7 @@ from fleetlog.formats.markdown import MarkdownFile, split_front_matter
 from fleetlog.transfer.importers import markup
 from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import InputFile, link_kind, object_of, tags_of, without_blanks
+from fleetlog.transfer.importers.scopes import EVERY_FILE, patterns_in
 
 READ_KEYS = ("title", "tags", "author")
 DATE_KEYS = ("occurred_at", "date", "created", "created_at", "modified")
@@ -17,7 +18,6 @@ HEADERS_MAX = 5
 # `{{date}}`, `<% tp.date.now() %>`, `${DATE}`, `%date%`, `YYYY-MM-DD` and their like.
 DATE_PLACEHOLDER = re.compile(r"[{$%]|<.*>|yyyy|^\W*(date|today|now|tbd|todo|n/a|none|unknown)?\W*$", re.I)
 TITLE_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|<%[^%]*%>|\$\{[^{}]*\}")
-EVERY_FILE = ("**", "**/*", "*", "**/**")
 ALWAYS_MARKS = {
     "alwaysapply": "true",
     "trigger": "always_on",
@@ -77,7 +77,7 @@ def aliases(fields: Json) -> tuple[str, ...]:
 def applies_always(fields: Json) -> bool:
     named = _in_lower_case(fields)
     is_marked = any(str(named.get(key)).lower() == value for key, value in ALWAYS_MARKS.items())
-    return is_marked or any(pattern in EVERY_FILE for pattern in tags_of(named.get("applyto")))
+    return is_marked or any(pattern in EVERY_FILE for pattern in patterns_in(named.get("applyto")))
 
 
 def describe_a_task(fields: Json) -> bool:

@@ -95,8 +95,8 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
     if memory_id in draft.state.erasures:
         return ItemResult("unchanged", memory_id)
     found, unresolved = _links(draft, item, memory_id)
-    # The source's status and each of its links get a mark, to tell them from what agents set later.
-    marks = map(_mark, (status, *found))
+    # The source's status, links and files each get a mark, to tell them from what agents set later.
+    marks = map(_mark, (status, *found, *(item.files or ())))
     imported = Imported(item.origin, item.part, " ".join([_digest(item), *marks]), item.position)
     wanted: dict[str, Any] = {
         "type": item.type,
@@ -140,7 +140,7 @@ def _twin(draft: Draft, item: MemoryItem) -> Memory | None:
 def _digest(item: MemoryItem) -> str:
     fields = {name: getattr(item, name) for name in MemoryFields.__struct_fields__}
     fields["links"] = item.links and tuple(LinkInput(link.to, link.kind) for link in item.links)
-    return digest_of(MemoryFields(**fields), *(item.files or ()))
+    return digest_of(MemoryFields(**fields))
 
 
 def _move(draft: Draft, before: Memory, imported: Imported) -> dict[str, Any]:
@@ -159,7 +159,7 @@ def _move(draft: Draft, before: Memory, imported: Imported) -> dict[str, Any]:
 def _changes(
     draft: Draft, before: Memory, item: MemoryItem, wanted: dict[str, Any], imported: Imported
 ) -> dict[str, Any]:
-    """What changed in the source since the last import. Status and links that agents set since then stay."""
+    """What changed in the source since the last import. Status, links and files that agents set stay."""
     if (before.forgotten and not before.pruned) or draft.state.ballots.open_on(before.id):
         return {}
     known = before.imported
@@ -169,17 +169,26 @@ def _changes(
     digest, *marks = imported.digest.split()
     if before.pruned and before.before_forgotten and _mark(wanted["status"]) in old_marks:
         wanted = wanted | return_to(before, before.before_forgotten).changes
+    files = before.files if item.files is None else _merged_files(before, item.files, old_marks)
     if not before.pruned:
-        if digest == old_digest and set(marks) <= set(old_marks):
+        if digest == old_digest and set(marks) <= set(old_marks) and files == before.files:
             return {}
-        if digest == old_digest:  # The source is unchanged, but a link's target now exists.
+        if digest == old_digest:  # The text is unchanged, but a link's target now exists, or files are known.
             wanted = {"links": wanted["links"]}
         elif _mark(wanted["status"]) in old_marks:
             wanted = wanted | {"status": before.status}
     not_unlinked = (link for link in wanted["links"] if link in before.links or _mark(link) not in old_marks)
     by_agents = (link for link in before.links if _mark(link) not in old_marks)
-    changes = differences(before, wanted | {"links": links.combined(before.id, (*not_unlinked, *by_agents))})
+    all_links = links.combined(before.id, (*not_unlinked, *by_agents))
+    changes = differences(before, wanted | {"links": all_links, "files": files})
     return changes and changes | {"imported": imported}
+
+
+def _merged_files(before: Memory, given: tuple[str, ...], old_marks: list[str]) -> tuple[str, ...]:
+    """What the source has added or dropped since the last import, applied to the files as they are."""
+    kept = (path for path in before.files if path in given or _mark(path) not in old_marks)
+    added = (path for path in given if _mark(path) not in old_marks)
+    return tuple(dict.fromkeys((*kept, *added)))[:LINKS_MAX]
 
 
 def _changes_by_id(before: Memory, item: MemoryItem, wanted: dict[str, Any]) -> dict[str, Any]:

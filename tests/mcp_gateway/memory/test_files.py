@@ -51,7 +51,7 @@ def test_files_are_changed_cleared_and_kept_through_an_import(tied, call):
     call("ingest", memories=[row | {"content": "Imported again"}])
     assert call("get_memory", id=stored["id"])["memory"]["files"] == ["a.py"]
     call("ingest", memories=[row | {"content": "Imported again", "files": ["b.py"]}])
-    assert call("get_memory", id=stored["id"])["memory"]["files"] == ["b.py"]
+    assert call("get_memory", id=stored["id"])["memory"]["files"] == ["a.py", "b.py"]
 
 
 def test_context_picks_notes_by_the_work_and_says_who_holds_a_named_file(call):
