@@ -5,12 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 
-from fleetlog.brain.check import check
+from fleetlog.brain.branches import Branches
+from fleetlog.brain.check import check_against
+from fleetlog.brain.code import Code
 from fleetlog.brain.commits import read_commits
 from fleetlog.brain.conversations import read_conversations
 from fleetlog.brain.decisions import Decision, fold
 from fleetlog.brain.docs import doc_paths, read_docs
 from fleetlog.brain.extraction import extract
+from fleetlog.brain.git import tracked_files
 from fleetlog.brain.github import github_of, read_threads
 from fleetlog.brain.limits import DEFAULT_LIMITS, Limits
 from fleetlog.brain.material import MaterialKind, Reading
@@ -19,6 +22,7 @@ from fleetlog.brain.passages import cut
 from fleetlog.brain.project import Project
 from fleetlog.brain.store import BrainRecords, Source, mask_documents
 from fleetlog.brain.summary import summarise
+from fleetlog.brain.ties import Ties
 from fleetlog.connection import Json
 from fleetlog.llm.providers import Provider
 from fleetlog.transfer.bulk import IngestReport
@@ -36,7 +40,8 @@ def build(project: Project, given: Limits, provider: Provider | None, tell: Tell
     readings = _read(project, store, paths, limits, tell, only_new=only_new)
     documents = [document for reading in readings.values() for document in reading.documents]
     documents, masked = mask_documents(project.connection, documents)
-    gone: list[tuple[MaterialKind, str]] = [("doc", path) for path in store.stamps("doc").keys() - set(paths)]
+    code = Code(Branches(project.root))
+    gone = _deleted_docs(code.branches, store.stamps("doc").keys() - set(paths))
     sent, stored = store.save([cut(project.root, document) for document in documents], gone, _reporter(tell))
     result: Json = {
         "workspace": project.connection.workspace,
@@ -52,10 +57,11 @@ def build(project: Project, given: Limits, provider: Provider | None, tell: Tell
 
     tell("Drawing decisions")
     decisions = fold(store.sources())
-    written = write_decisions(project.connection, project.root, project.key, decisions)
+    written = write_decisions(project.connection, code, project.key, decisions)
     outcomes = written.results["memories"]
     result["left_out"] += _refusals([decision.lead.source.ref for decision in decisions], outcomes)
-    stale = {memory["id"] for memory in check(project)["stale"]}
+    result["check"], found_here = check_against(project, code)
+    stale = {memory["id"] for memory in result["check"]["stale"]}
     statuses = [
         "stale" if outcome.get("id") in stale else decision.status
         for decision, outcome in zip(decisions, outcomes, strict=True)
@@ -66,7 +72,7 @@ def build(project: Project, given: Limits, provider: Provider | None, tell: Tell
         "by_status": dict(Counter(statuses).most_common()),
     }
     standing = [decision for decision, status in zip(decisions, statuses, strict=True) if status == "current"]
-    project.record(_summary(project, store, standing), limits)
+    project.record(_summary(project, store, standing), limits, found_here)
     return result
 
 
@@ -91,6 +97,12 @@ def _read(
             tell(f"Reading {what}")
             readings[kind] = read(limits[name], store.stamps(kind) if only_new else {})
     return readings
+
+
+def _deleted_docs(branches: Branches, absent: set[str]) -> list[tuple[MaterialKind, str]]:
+    """A file that only this checkout lacks is still everyone else's."""
+    ties, tracked = Ties(branches), set(tracked_files(branches.root))
+    return [("doc", path) for path in absent if path in tracked or not ties.is_awaited(path)]
 
 
 def _ask_model(

@@ -24,6 +24,8 @@ class Evidence(NamedTuple):
 
     @property
     def at(self) -> datetime:
+        if self.finding.method == "record":  # Its file's last edit does not say when it was decided.
+            return self.finding.date or UNDATED
         return self.finding.date or self.source.occurred_at or UNDATED
 
 

@@ -1,23 +1,16 @@
 """What a commit's own changes say about the decision that its message claims."""
 
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fleetlog.brain.changes import Backing
-from fleetlog.brain.git import git
+from fleetlog.brain.git import git, paths_in, shallow_commits
 from fleetlog.brain.prose import FILLER
-from fleetlog.brain.terms import CODE_ONLY, WORD, mentioned
+from fleetlog.brain.technologies import spellings
+from fleetlog.brain.terms import CODE_ONLY, STRUCTURAL_FILE, WORD, is_code, mentioned
 
-# What a project is built from or runs on: dependencies, containers, CI, infrastructure and schemas.
-STRUCTURAL_FILE = re.compile(
-    r"(?:^|/)(?:package\.json|Gemfile|pyproject\.toml|setup\.(?:py|cfg)|Pipfile|go\.mod|Cargo\.toml|pom\.xml"
-    r"|requirements[\w/.-]*\.(?:txt|in)|composer\.json|mix\.exs|Package\.swift|CMakeLists\.txt|Procfile"
-    r"|\w*\.?(?:Docker|Container|Jenkins)file[\w.]*|(?:docker-)?compose[\w.-]*\.ya?ml"
-    r"|schema\.(?:rb|sql|prisma))$|\.(?:tf|bicep|gemspec|csproj|gradle|gradle\.kts)$"
-    r"|(?:^|/)(?:\.github/workflows|\.circleci|\.gitlab-ci|\.travis|terraform|helm|charts|k8s|ansible|ci)[/.]"
-)
 PATHS_MAX = 200
+FEW_FILES = 8
 
 
 def backing_of(root: Path, commit: str, chosen: str, dropped: str) -> Backing:
@@ -33,14 +26,32 @@ def backing_of(root: Path, commit: str, chosen: str, dropped: str) -> Backing:
     return Backing.CONFIRMED if arrived or left else Backing.STRUCTURAL
 
 
-def terms_added_by(root: Path, commit: str, terms: Collection[str]) -> tuple[str, ...]:
+def terms_added_by(root: Path, commit: str, terms: Collection[str], dropped: str = "") -> tuple[str, ...]:
     """The terms that the commit wrote into the code more often than it took them out."""
     if not terms:
         return ()
     added, removed = _changed_lines(root, commit, CODE_ONLY)
     written = mentioned(added, terms)
     added, removed = added.lower(), removed.lower()
-    return tuple(t for t in terms if t in written and added.count(t.lower()) > removed.count(t.lower()))
+
+    def is_gain(term: str) -> bool:
+        # To drop `pip-compile-multi` is not to take out `pip-compile`.
+        return term in dropped.lower() or any(
+            added.count(each) > removed.count(each) for each in spellings(term)
+        )
+
+    return tuple(term for term in terms if term in written and is_gain(term.lower()))
+
+
+def files_changed_by(root: Path, commit: str) -> list[str] | None:
+    """The code that the commit wrote, if it is a few files. None where this clone cannot tell."""
+    if commit in shallow_commits(root) or not git(
+        root, "rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}"
+    ):
+        return None
+    options = ("-r", "--root", "--no-commit-id", "--name-only", "--diff-filter=d")
+    files = list(filter(is_code, paths_in(root, "diff-tree", *options, commit)))
+    return files if len(files) <= FEW_FILES else []
 
 
 def _words(phrase: str) -> set[str]:

@@ -6,12 +6,12 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from fleetlog.brain.commits import commit_time
-from fleetlog.brain.git import git, has_commits, tracked_files
+from fleetlog.brain.git import git, has_commits, paths_in, read_tracked, shallow_commits, tracked_files
 from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Material, Passage, Reading
 from fleetlog.brain.records import is_record_path
 from fleetlog.coding_clients.protocol import blank_protocol
 from fleetlog.formats.text import short_hash
-from fleetlog.formats.textfile import NotText, read_text
+from fleetlog.formats.textfile import NotText, decode
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".txt")
 WELL_KNOWN = ("readme", "architecture", "design", "contributing", "claude", "agents", "changelog")
@@ -19,6 +19,7 @@ DOC_FOLDERS = {"doc", "docs", "documentation"}
 NOT_OURS = re.compile(r"node_modules|vendor|third[_-]party|(.*[_-])?(tests?|fixtures)_*|testdata")
 FILE_BYTES_MAX = TEXT_CHARACTERS_MAX
 PATHS_PER_COMMAND = 200
+FILE_MODE = "100"  # How git's mode begins for a plain file.
 # The value in "## Status: accepted" is moved to the body, since an empty section is dropped.
 VALUE_IN_HEADING = re.compile(r"(?im)^(#+ (?:status|date)): +")
 RST_RULE = re.compile(r"""([=\-~^#*+"'`])\1{2,}\s*""")
@@ -28,7 +29,11 @@ def doc_paths(root: Path) -> list[str]:
     """The most telling first, so that a limit costs the least."""
     ranked = [(rank, path.count("/"), path) for path in tracked_files(root) if (rank := _rank(path))]
     # A link may lead out of the repository, to a file that is nobody else's business.
-    return [path for *_, path in sorted(ranked) if (root / path).resolve() == root / path]
+    staged = (entry.partition("\t") for entry in paths_in(root, "ls-files", "--stage"))
+    links = {path for mode, _, path in staged if not mode.startswith(FILE_MODE)}
+    return [
+        path for *_, path in sorted(ranked) if path not in links and (root / path).resolve() == root / path
+    ]
 
 
 def read_docs(root: Path, paths: Sequence[str], limit: int | None, known: Mapping[str, str]) -> Reading:
@@ -37,10 +42,10 @@ def read_docs(root: Path, paths: Sequence[str], limit: int | None, known: Mappin
     texts = {}
     for path in paths[:limit]:
         try:
-            if (root / path).stat().st_size > FILE_BYTES_MAX:
+            if len(data := read_tracked(root, path)) > FILE_BYTES_MAX:
                 reading.left_out.append(f"{path}: larger than {FILE_BYTES_MAX // 1000} kB")
             else:
-                texts[path] = read_markdown(root / path)
+                texts[path] = as_markdown(path, data)
         except (OSError, NotText):
             reading.left_out.append(f"{path}: not readable as text")
     stamps = {path: short_hash(text) for path, text in texts.items()}
@@ -52,20 +57,20 @@ def read_docs(root: Path, paths: Sequence[str], limit: int | None, known: Mappin
     return reading
 
 
-def read_markdown(path: Path) -> str:
+def as_markdown(path: str, data: bytes) -> str:
     """The text, with the headings of reStructuredText and AsciiDoc in Markdown's spelling."""
-    text = VALUE_IN_HEADING.sub(r"\1\n\n", blank_protocol(read_text(path)))
-    if path.suffix.lower() in (".adoc", ".asciidoc"):
+    text = VALUE_IN_HEADING.sub(r"\1\n\n", blank_protocol(decode(data)))
+    if path.lower().endswith((".adoc", ".asciidoc")):
         return re.sub(r"(?m)^(={1,6}) ", lambda marks: "#" * len(marks[1]) + " ", text)
-    return _with_markdown_headings(text) if path.suffix.lower() == ".rst" else text
+    return _with_markdown_headings(text) if path.lower().endswith(".rst") else text
 
 
 def added_at(root: Path, path: str) -> datetime | None:
-    """When the file was first committed, under whatever name."""
+    """When the file was first committed, under whatever name. A shallow clone may not know."""
     if not has_commits(root):
         return None
-    times = git(root, "log", "--follow", "--format=%at", "--", f":(literal){path}").split()
-    return commit_time(times[-1]) if times else None
+    log = git(root, "log", "--follow", "--format=%H %at", "--", f":(literal){path}").split()
+    return commit_time(log[-1]) if log and log[-2] not in shallow_commits(root) else None
 
 
 def _rank(path: str) -> int | None:
@@ -88,13 +93,14 @@ def _rank(path: str) -> int | None:
 
 def _last_changes(root: Path, paths: Sequence[str]) -> dict[str, datetime | None]:
     changed_at: dict[str, datetime | None] = {}
+    cut_off = shallow_commits(root)
     for start in range(0, len(paths) if has_commits(root) else 0, PATHS_PER_COMMAND):
         pathspecs = [f":(literal){path}" for path in paths[start : start + PATHS_PER_COMMAND]]
-        log = git(root, "log", "--format=%x00%at", "--name-only", "--no-renames", "--", *pathspecs)
+        log = git(root, "log", "--format=%x00%H%n%at", "--name-only", "--no-renames", "--", *pathspecs)
         for entry in log.split("\0")[1:]:
-            seconds, *files = entry.split("\n")
+            commit, seconds, *files = entry.split("\n")
             for file in files:
-                changed_at.setdefault(file, commit_time(seconds))
+                changed_at.setdefault(file, None if commit in cut_off else commit_time(seconds))
     return changed_at
 
 

@@ -19,11 +19,13 @@ from fleetlog.brain.material import Material, Passage, Reading, Status
 from fleetlog.brain.prose import without_comments
 from fleetlog.connection import Json
 from fleetlog.errors import FleetlogError
+from fleetlog.formats.text import count
 
 PAGE_ITEMS = 100
 TIMEOUT_SECONDS = 20
 WAIT_SECONDS_MAX = 60
 ATTEMPTS = 3
+ERROR_BYTES_MAX = 4096
 # GitHub lists pull requests among the issues, and some repositories have hardly anything else.
 ROWS_PER_ISSUE_MAX = 10
 INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -80,8 +82,8 @@ class GitHub:
                         raise ValueError("not a list")
                     return page, response.headers
             except HTTPError as error:
-                error.close()
-                pause = _pause_seconds(error)
+                with error:
+                    pause = _pause_seconds(error)
                 if pause is None or pause > WAIT_SECONDS_MAX or attempt == ATTEMPTS:
                     raise GitHubError(self._explain(error.code, pause)) from None
                 self.tell(f"GitHub answered HTTP {error.code}; waiting {pause:.0f} s")
@@ -95,7 +97,9 @@ class GitHub:
             return "GitHub refused the token in GH_TOKEN or GITHUB_TOKEN"
         if status in (403, 429) and pause_seconds is not None:
             advice = "refresh after that" + ("" if self.token else f", or {TOKEN_ADVICE}")
-            return f"GitHub's rate limit lifts in {pause_seconds / 60:.0f} minutes; {advice}"
+            return (
+                f"GitHub's rate limit lifts in {count(max(round(pause_seconds / 60), 1), 'minute')}; {advice}"
+            )
         if status in (403, 404):
             return (
                 f"GitHub does not show this repository (HTTP {status}); {TOKEN_ADVICE} to one that reads it"
@@ -217,6 +221,14 @@ def _pause_seconds(error: HTTPError) -> float | None:
         return int(retry_after)
     if error.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
         return max(int(reset) - time.time(), 0) + 1
-    if error.code == 429:
+    if error.code == 429 or (error.code == 403 and _tells_of_a_limit(error)):
         return WAIT_SECONDS_MAX
     return 1 if error.code >= 500 else None
+
+
+def _tells_of_a_limit(error: HTTPError) -> bool:
+    """A secondary limit may show only in the message, under the status that also means "not allowed"."""
+    try:
+        return bool(re.search(rb"(?i)rate.?limit|abuse.detection", error.read(ERROR_BYTES_MAX)))
+    except (OSError, HTTPException):
+        return False

@@ -1,30 +1,33 @@
 """Writes decisions to the gateway as memories, and forgets those whose sources are gone."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from fleetlog.brain.code import Code
 from fleetlog.brain.decisions import UNDATED, Decision, Evidence
+from fleetlog.brain.diffs import files_changed_by
 from fleetlog.brain.material import unique
-from fleetlog.brain.terms import terms_in_code
+from fleetlog.brain.watching import Watch, choose_watches
 from fleetlog.connection import Connection, Json
 from fleetlog.formats.markdown import slug
 from fleetlog.formats.text import clip, short_hash
 from fleetlog.transfer.bulk import IngestReport, ingest, list_records
 
-TERMS_MAX = 5
+FILES_MAX = 20
+PATH_CHARACTERS_MAX = 300
 SOURCES_MAX = 50
 LINKS_MAX = 50
 QUOTE_CHARACTERS = 300
 
 
 def write_decisions(
-    connection: Connection, root: Path, repository_key: str, decisions: Sequence[Decision]
+    connection: Connection, code: Code, repository_key: str, decisions: Sequence[Decision]
 ) -> IngestReport:
     prefix = f"{repository_key}/decision/"
     stored = {
         memory["origin"]: memory
-        for memory in list_records(connection, "memories", fields=["id", "origin", "metadata"])
+        for memory in list_records(connection, "memories", fields=["id", "origin", "content", "metadata"])
         if memory.get("origin", "").startswith(prefix)
     }
     origins = {decision: prefix + short_hash(decision.lead.key) for decision in decisions}
@@ -32,14 +35,15 @@ def write_decisions(
         decision: stored[origin]["id"] if origin in stored else _new_id(decision, origin, connection)
         for decision, origin in origins.items()
     }
-    unproven = (item for decision in decisions for item in decision.evidence if item.source.kind != "commit")
-    present = terms_in_code(root, (term for item in unproven for term in item.finding.terms))
+    earlier = {decision: Watch.stored_in(stored.get(origin, {})) for decision, origin in origins.items()}
+    watches = choose_watches(code, earlier)
     memories = []
     for decision, origin in origins.items():
-        # A term that was once in the code stays on the memory, so that `check` can notice that it has gone.
-        before = stored.get(origin, {}).get("metadata", {})
-        terms = _code_terms(decision, present, before.get("terms_seen", ()))
-        memories.append({"origin": origin, **_memory(decision, ids, terms, repository_key)})
+        memory = _memory(decision, ids, watches[decision], repository_key)
+        # New terms would count as a new version of the source, and replace what an agent wrote.
+        if _was_added_to(stored.get(origin), memory["content"]):
+            memory = _memory(decision, ids, earlier[decision], repository_key)
+        memories.append({"origin": origin, "files": _files(code.branches.root, decision), **memory})
     prune = [{"origin": origin, "keep": []} for origin in stored.keys() - origins.values()]
     return ingest(connection, {"prune": prune, "memories": memories}, defer_vectors=True)
 
@@ -52,20 +56,24 @@ def _new_id(decision: Decision, origin: str, connection: Connection) -> str:
     )
 
 
-def _code_terms(decision: Decision, present: Collection[str], seen_before: Sequence[str]) -> list[str]:
-    """The decision's code terms. From a commit, only those that it added: the rest may match by chance."""
-    terms: list[str] = []
+def _was_added_to(stored: Json | None, content: str) -> bool:
+    return stored is not None and stored["content"] != content and content in stored["content"]
+
+
+def _files(root: Path, decision: Decision) -> list[str] | None:
+    """Its record, and what its commits changed. None leaves the files that a fuller clone has found."""
+    files = []
     for source, finding, _ in decision.evidence:
-        if source.kind == "commit":
-            terms += finding.proven_terms
-        else:
-            terms += [term for term in finding.terms if term in present or term in seen_before]
-    kept_first = sorted(unique(terms), key=lambda term: term not in seen_before)
-    spellings = {term.casefold(): term for term in reversed(kept_first)}
-    return [term for term in kept_first if spellings[term.casefold()] == term][:TERMS_MAX]
+        if finding.method == "record":
+            files.append(source.name)
+        elif source.kind == "commit":
+            if (changed := files_changed_by(root, source.name)) is None:
+                return None
+            files += changed
+    return [path for path in unique(files) if len(path) <= PATH_CHARACTERS_MAX][:FILES_MAX]
 
 
-def _memory(decision: Decision, ids: dict[Decision, str], terms: list[str], repository_key: str) -> Json:
+def _memory(decision: Decision, ids: dict[Decision, str], watch: Watch, repository_key: str) -> Json:
     lead = decision.lead
     reason = next(filter(None, (item.finding.reason for item in decision.evidence)), "")
     related = {
@@ -83,9 +91,9 @@ def _memory(decision: Decision, ids: dict[Decision, str], terms: list[str], repo
         "content": _content(decision, reason),
         "status": decision.status,
         "links": links[:LINKS_MAX],
-        "code_terms": terms,
+        "code_terms": watch.terms_seen,
         "sources": [_source(item) for item in reversed(by_passage.values())][:SOURCES_MAX],
-        "metadata": metadata | {"terms_seen": terms},
+        "metadata": metadata | watch.as_metadata(),
     }
     return memory if lead.at == UNDATED else memory | {"occurred_at": lead.at.isoformat()}
 

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from fleetlog.brain.changes import Backing, in_change
 from fleetlog.brain.diffs import backing_of, terms_added_by
 from fleetlog.brain.docs import added_at
-from fleetlog.brain.material import Finding, Material, Passage
+from fleetlog.brain.material import Finding, Material, Passage, unique
+from fleetlog.brain.naming import chosen_names
 from fleetlog.brain.prose import holds_quote
 from fleetlog.brain.records import is_scaffold, read_records
+from fleetlog.brain.terms import WORD
 from fleetlog.brain.wording import in_prose
 from fleetlog.formats.markdown import split_sections
 from fleetlog.formats.text import clip
@@ -76,7 +78,14 @@ def _decided_in_commit(root: Path, commit: str, message: str) -> list[Finding]:
         return []
     backing = backing_of(root, commit, candidates[0].chosen, candidates[0].dropped)
     findings = in_change(message, backing=backing)
-    return [replace(found, proven_terms=terms_added_by(root, commit, found.terms)) for found in findings]
+    return [replace(found, proven_terms=_proven_terms(root, commit, found)) for found in findings]
+
+
+def _proven_terms(root: Path, commit: str, finding: Finding) -> tuple[str, ...]:
+    # Which words are packages is not known yet, so any word of the choice may be one.
+    names = chosen_names(finding, WORD.findall(finding.chosen.lower()))
+    terms = unique([*finding.terms, *(name for group in names for name in group)])
+    return terms_added_by(root, commit, terms, finding.dropped)
 
 
 def _pieces(text: str) -> Iterator[str]:

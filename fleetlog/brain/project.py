@@ -1,5 +1,6 @@
 """A repository and what its workspace remembers of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError
 from fleetlog.formats.text import short_hash
 from fleetlog.host.repository import Repository, find_repository
+
+HOLDS_MAX = 2000  # The brain's state is one record, of limited size.
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,19 @@ class Project:
     def repositories(self) -> dict[str, Json]:
         return _repositories(self.brain)
 
-    def record(self, summary: str, limits: Json) -> None:
-        state = {"repositories": self.repositories | {self.key: {"marks": self.marks, "limits": limits}}}
+    @property
+    def shares_workspace(self) -> bool:
+        return bool(self.repositories.keys() - {self.key})
+
+    def is_found_elsewhere(self, memory_id: str) -> bool:
+        """Whether another repository held the memory's code or files, when it was last refreshed."""
+        others = (entry for key, entry in self.repositories.items() if key != self.key)
+        return any(_mark(memory_id) in entry.get("holds", "") for entry in others)
+
+    def record(self, summary: str, limits: Json, found_here: Sequence[str]) -> None:
+        holds = " ".join(map(_mark, found_here[:HOLDS_MAX]))
+        entry = {"marks": self.marks, "limits": limits, "holds": holds}
+        state = {"repositories": self.repositories | {self.key: entry}}
         self.connection.call("record_brain", summary=summary, state=state)
 
 

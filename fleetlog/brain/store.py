@@ -72,8 +72,16 @@ class BrainRecords:
 
     def stamps(self, kind: MaterialKind) -> dict[str, str]:
         """The stamp that each document of this kind had when it was stored."""
+        # An undated record is read again: it may have been committed since, or the clone deepened.
         lasts = (max(parts.values(), key=lambda s: s.position) for parts in self.by_origin.values() if parts)
-        return {last.name: last.metadata.stamp for last in lasts if last.kind == kind}
+        undated = {
+            source.origin for source in self.sources() if any(map(_is_undated, source.metadata.findings))
+        }
+        return {
+            last.name: "" if last.origin in undated else last.metadata.stamp
+            for last in lasts
+            if last.kind == kind
+        }
 
     def save(
         self,
@@ -118,10 +126,17 @@ class BrainRecords:
         digest = short_hash(passage.text)
         stored = self.by_origin[origin].get(passage.part)
         same_text = stored if stored and stored.metadata.digest == digest else None
+        # A shallow clone cannot date a record that a full one could.
+        dates = (
+            (each.date for each in stored.metadata.findings if each.method == "record")
+            if stored
+            else iter(())
+        )
+        date = next(dates, None)
         notes = Notes(
             digest,
             document.stamp if index == len(document.passages) - 1 else "",
-            passage.findings,
+            tuple(replace(each, date=date) if _is_undated(each) else each for each in passage.findings),
             same_text.metadata.model_findings if same_text else None,
             passage.trusted,
             document.status,
@@ -147,6 +162,10 @@ class BrainRecords:
         return not stored or any(
             getattr(stored, name) != getattr(source, name) for name in ("metadata", "position", "title")
         )
+
+
+def _is_undated(finding: Finding) -> bool:
+    return finding.method == "record" and finding.date is None
 
 
 def mask(connection: Connection, texts: Sequence[str]) -> tuple[list[str], int]:

@@ -24,8 +24,77 @@ Celery Flask Rails React Angular Python Ruby Rust Java Poetry Yarn Babel Prettie
 Travis Sentry Stripe Lambda Aurora Snowflake Airflow Temporal Vault Consul Envoy Caddy Alpine Parquet REST
 """
 NAMES = frozenset(ANY_CASE.split()) | frozenset(WITH_A_CAPITAL.split())
+# Code often knows a product by another name than its authors do.
+SAME_THING = (
+    ("postgresql", "postgres", "psycopg", "asyncpg", "npgsql", "pgx"),
+    ("mongodb", "mongo", "mongoose", "mongoid", "pymongo"),
+    ("redis", "ioredis", "aioredis", "jedis"),
+    ("rabbitmq", "amqp", "amqplib"),
+    ("kafka", "kafkajs", "aiokafka", "rdkafka"),
+    ("kubernetes", "k8s"),
+    ("docker", "dockerfile"),
+    ("jwt", "pyjwt", "jsonwebtoken"),
+    ("tailwind", "tailwindcss"),
+    ("opentelemetry", "otel"),
+    ("next.js", "nextjs", '"next"', "next/"),
+    ("github actions", ".github/workflows"),
+)
+OTHER_NAMES = {name: names for names in SAME_THING for name in names[:2]}
+# A project can go on using one of these with no package of that name.
+SERVICES = """
+postgresql postgres mysql sqlite mongodb mongo redis memcached elasticsearch opensearch kafka rabbitmq docker
+kubernetes jwt oauth oauth2 oidc saml uuid npm yarn pnpm uv poetry pip terraform websocket websockets
+"""
+# A decision names these in passing, and they stay when it is undone.
+BACKGROUND = """
+python ruby java javascript typescript golang rust kotlin php node nodejs node.js rails django react docker
+npm aws gcp azure gitlab linux ubuntu debian windows macos rest utc tls uuid uuids toml esm monorepo
+microservices package.json pyproject.toml requirements.txt tsconfig.json docker-compose docker-compose.yml
+"""
+# These are in any repository, whatever was decided. Some are also the names of packages.
+EVERYDAY = """
+adr adrs api apis app application architecture assert async auth backend base browser buffer build cache cd ci
+class cli client cloud code color command common component components config configuration console content
+context cookie core coverage css csv data database date db debug decision decisions default dependencies
+deploy description design dev development docs domain edition email end engine env environment error errors
+event events false feature file files form format forms framework frontend git github global history html http
+https id ids image index install integration jobs js json language library license link lint list local log
+logger logging mail main management markdown master message model models module name new nil none not null
+open option options package packages parser path plugin process production project public query queue record
+records release request router run runtime schema script sdk search security server service services session
+settings shared source sql standard start state static storage store stream string style system task tasks
+template test testing tests text time token tool tools true type types ui unit url urls user util utils
+validation version view web worker workspace xml yaml
+"""
+EVERYDAY_WORDS = frozenset(EVERYDAY.split())
+
+
+def spellings(term: str) -> tuple[str, ...]:
+    """How code may write the term, in lower case."""
+    name = term.strip().lower()
+    if name in OTHER_NAMES:
+        return OTHER_NAMES[name]
+    if re.fullmatch(r"[a-z]+\.js", name) and not term.islower():  # Vue.js, but not index.js.
+        return name.removesuffix(".js"), name.replace(".", "")
+    return (name, name.replace("-", "_")) if re.fullmatch(r"\w+(?:-\w+)+", name) else (name,)
+
+
+def is_service(name: str) -> bool:
+    return name.lower() in SERVICES.split()
+
+
+def is_background(name: str) -> bool:
+    return name.lower() in BACKGROUND.split()
+
+
+def is_everyday(word: str) -> bool:
+    return word.lower() in EVERYDAY_WORDS
+
+
+def is_technology(word: str) -> bool:
+    return word in NAMES or word.lower() in NAMES or word == "GitHub Actions"
 
 
 def names_a_technology(text: str) -> bool:
     words = re.findall(r"\w+(?:\.js)?", text)
-    return "GitHub Actions" in text or any(word in NAMES or word.lower() in NAMES for word in words)
+    return "GitHub Actions" in text or any(map(is_technology, words))

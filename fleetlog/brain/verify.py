@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from fleetlog.brain.git import git
+from fleetlog.brain.git import git, read_tracked, sparse_gaps
 from fleetlog.brain.material import MaterialKind
 from fleetlog.brain.project import Project
 from fleetlog.brain.prose import holds_quote, key_words
@@ -15,7 +15,7 @@ from fleetlog.brain.terms import CODE_ONLY
 from fleetlog.connection import Json
 from fleetlog.errors import FleetlogError
 from fleetlog.formats.text import clip
-from fleetlog.formats.textfile import NotText, read_text
+from fleetlog.formats.textfile import NotText, decode
 from fleetlog.llm.providers import Provider
 from fleetlog.llm.replies import json_in, object_of, text_in, text_of
 
@@ -108,17 +108,19 @@ def _search(root: Path, words: Sequence[str]) -> tuple[str, dict[str, str]]:
     """A line for each word, and the tracked files that mention the most and the rarest of them."""
     lines = []
     weights: dict[str, float] = {}
+    options = ("-I", "-F", "-i", "-l", "-z", *(["--cached"] if sparse_gaps(root) else []))
     for word in words:
-        paths = git(root, "grep", "-I", "-F", "-i", "-l", "-z", "-e", word, "--", *CODE_ONLY).split("\0")[:-1]
+        paths = git(root, "grep", *options, "-e", word, "--", *CODE_ONLY).split("\0")[:-1]
         lines.append(f"git grep finds `{word}` in {len(paths)} files")
         for path in paths:
             weights[path] = weights.get(path, 0) + 1 / len(paths)
     files: dict[str, str] = {}
     for path in sorted(weights, key=lambda path: -weights[path]):
         file = root / path
-        if len(files) < FILES_MAX and file.resolve() == file and file.stat().st_size <= FILE_BYTES_MAX:
+        if len(files) < FILES_MAX and file.resolve() == file:
             with contextlib.suppress(NotText):
-                files[path] = read_text(file)
+                if len(data := read_tracked(root, path)) <= FILE_BYTES_MAX:
+                    files[path] = decode(data)
     return "\n".join(lines), files
 
 

@@ -15,10 +15,11 @@ from fleetlog.llm.providers import add_provider_options, chosen_provider
 from fleetlog.terminal.output import add_gateway_options, show, tell
 
 PATIENCE_SECONDS = 30
+UNCHECKED_SHOWN = 20
 ACTIONS = {
     "build": "read everything, store what differs, and draw the decisions",
     "refresh": "the same, reading only what is new",
-    "check": "mark stale the decisions whose code is gone, and current those whose code is back",
+    "check": "mark stale the memories whose code or files are gone, and current those that have them back",
     "verify": "have the model judge one decision against the code",
 }
 NOUNS = {
@@ -102,6 +103,8 @@ def _build_lines(result: Json) -> Iterator[str]:
         yield " " * 11 + ", ".join(
             f"{number:,} {status}" for status, number in decisions["by_status"].items()
         )
+    if result["check"]["checked"] or result["check"]["unchecked"]:
+        yield f"Checked    {_tally(result['check'])}"
     if model := result.get("model"):
         found = f"{count(model['kept'], 'decision')} kept, {model['dropped']:,} dropped for a false quote"
         yield f"Model      read {count(model['read'], 'passage')}; {found}"
@@ -117,8 +120,22 @@ def _check_lines(result: Json) -> Iterator[str]:
         yield f"{'':<10} {memory['evidence']}"
     for memory in result["restored"]:
         yield f"{'restored':<10} [{memory['id']}] {memory['title']}"
-    found = f"{len(result['stale']):,} stale, {len(result['restored']):,} restored"
-    yield f"Checked {count(result['checked'], 'decision')} with code terms: {found}."
+    for memory in result["moved"]:
+        yield f"{'moved':<10} [{memory['id']}] {memory['title']}"
+        yield f"{'':<10} Its files are now {', '.join(memory['files'])}."
+    for memory in result["unchecked"][:UNCHECKED_SHOWN]:
+        yield f"{'unchecked':<10} [{memory['id']}] {memory['title']}: {memory['why']}"
+    if (more := len(result["unchecked"]) - UNCHECKED_SHOWN) > 0:
+        yield f"{'':<10} and {more:,} more; --json lists them all"
+    yield f"Checked {_tally(result)}."
+    if result["unchecked"]:
+        yield "To have one checked, give it `code_terms` or `files` with update_memory."
+
+
+def _tally(checked: Json) -> str:
+    memories = f"{checked['checked']:,} {'memory' if checked['checked'] == 1 else 'memories'}"
+    found = f"{memories}: {len(checked['stale']):,} stale, {len(checked['restored']):,} restored"
+    return f"{found}; {len(checked['unchecked']):,} more cannot be checked" if checked["unchecked"] else found
 
 
 def _verify_lines(result: Json) -> Iterator[str]:

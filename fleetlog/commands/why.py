@@ -3,13 +3,16 @@
   fleetlog why mem_use_postgres_k3f9x2
   fleetlog why deploy
   fleetlog why claude-7b01de
+  fleetlog why src/auth.py
 
 It takes the id of any memory or task, a topic, a skill's slug or a workflow's name. For a record it adds
 who was shown each version. For an agent's name, it tells what that agent was given and what it then did.
+For a path, it gives the decisions, notes and commits behind that file.
 """
 
 import argparse
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from fleetlog.audit.agent_story import agent_lines, agent_story
 from fleetlog.audit.lines import deed
@@ -33,16 +36,25 @@ RELATIONS = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", type=id_or_path, help="an id, topic, slug, workflow or agent")
+    parser.add_argument("id", type=id_or_path, help="an id, topic, slug, workflow, agent or path")
     add_gateway_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    from fleetlog.audit.file_story import file_lines, file_story
+
     with connect(args) as gateway:
         if story := story_of(gateway, args.id):
-            show(args, story, _lines)
+            if story["kind"] == "topic" and (file := file_story(gateway, args.id, Path())):
+                show(
+                    args, story | {"file": file}, lambda both: [*file_lines(both["file"]), "", *_lines(both)]
+                )
+            else:
+                show(args, story, _lines)
         elif len(args.id) <= NAME_LENGTH_MAX and (story := agent_story(gateway, args.id)):
             show(args, story, agent_lines)
+        elif story := file_story(gateway, args.id, Path()):
+            show(args, story, file_lines)
         else:
             raise FleetlogError(
                 f"Nothing in workspace {gateway.workspace} is called {args.id!r}. Try `fleetlog recall`."

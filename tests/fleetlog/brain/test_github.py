@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -112,3 +113,16 @@ def test_a_renamed_repository_is_followed_with_the_token(github, monkeypatch):
     github.faults = [(301, {"location": f"{github.url}/repos/acme/shop/issues?state=all"}, {})]
     assert len(read("issue").documents) == 1
     assert {request["headers"]["Authorization"] for request in github.requests} == {"Bearer ours"}
+
+
+def test_a_secondary_limit_with_no_header_is_waited_for_and_then_named(github, monkeypatch):
+    waits = []
+    monkeypatch.setattr("fleetlog.brain.github.time", SimpleNamespace(sleep=waits.append))
+    limited = (403, {"x-ratelimit-remaining": 4000}, {"message": "You have exceeded a secondary rate limit."})
+    github.open("issues", "First")
+    github.faults = [limited]
+    assert len(read("issue").documents) == 1 and waits == [60]
+    github.faults = [limited] * 3
+    assert "rate limit lifts in 1 minute;" in read("issue").left_out[0]
+    github.faults = [(403, {}, {"message": "Resource not accessible by integration"})]
+    assert "does not show this repository" in read("issue").left_out[0]

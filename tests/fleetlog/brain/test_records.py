@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fleetlog.brain.docs import read_markdown
+from fleetlog.brain.docs import as_markdown
 from fleetlog.brain.records import read_date, read_records, read_status
 from tests.fleetlog.brain.scratch import record
 
@@ -43,7 +43,7 @@ def only(text, path="docs/adr/0007-x.md"):
 def test_every_form_of_a_record_reads_the_same(tmp_path, name):
     content = FORMS[name]
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    found = only(read_markdown(tmp_path / name), f"adr/0007-{name}")
+    found = only(as_markdown(name, (tmp_path / name).read_bytes()), f"adr/0007-{name}")
     assert (found.title, found.status, found.quote, found.reason) == ("Use PostgreSQL", "proposed", WHAT, WHY)
     assert (found.number, found.date.date().isoformat()) == ("7", "2023-04-05")
 

@@ -1,4 +1,4 @@
-from fleetlog.brain.terms import terms_in_code
+from fleetlog.brain.code import terms_in_code
 
 
 def test_a_term_is_found_as_a_word_of_an_identifier_or_path_in_any_case(repo):

@@ -1,7 +1,7 @@
 // The project brain's commands: buttons where the gateway has the repository, and the command line elsewhere.
 import { act, pulse } from "../core/api.js";
 import { html } from "../core/dom.js";
-import { count, number } from "../core/format.js";
+import { number } from "../core/format.js";
 import { withCode } from "../parts/markdown.js";
 import { Badge, Button, Command, Note, Warnings, commandLine } from "../parts/widgets.js";
 
@@ -37,17 +37,23 @@ export function BrainActions({ isBuilt = false }) {
   `;
 }
 
-function built({ decisions, passages }) {
+function built({ decisions, passages, check }) {
   const changes = (counts) =>
     `${number(counts.added)} added, ${number(counts.updated)} updated, ${number(counts.removed)} removed`;
-  return html`<${Note} tone="green">Decisions: ${changes(decisions)}. Passages: ${changes(passages)}.<//>`;
+  return html`
+    <${Note} tone=${check.stale.length ? "amber" : "green"}>
+      Decisions: ${changes(decisions)}. Passages: ${changes(passages)}. ${compared(check)}
+    <//>
+  `;
 }
 
-const checked = ({ checked, stale, restored }) => html`
-  <${Note} tone=${stale.length ? "amber" : "green"}>
-    Compared ${count(checked, "decision")} with the code: ${number(stale.length)} stale,
-    ${number(restored.length)} restored.
-  <//>
+const compared = ({ checked, stale, restored, unchecked }) =>
+  `Compared ${number(checked)} with the code: ${number(stale.length)} stale, ` +
+  `${number(restored.length)} restored.` +
+  (unchecked.length ? ` ${number(unchecked.length)} more cannot be checked.` : "");
+
+const checked = (result) => html`
+  <${Note} tone=${result.stale.length ? "amber" : "green"}>${compared(result)}<//>
 `;
 
 const verified = ({ verdict, explanation, evidence, files }) => html`

@@ -86,6 +86,9 @@ function Decision({ memory, isOpen }) {
       </div>
       ${reason && html`<p class="reason">${withCode(reason)}</p>`}
       ${memory.stale_reason && html`<p class="evidence amber">${withCode(memory.stale_reason)}</p>`}
+      ${status === "current" &&
+      code_terms.length === 0 &&
+      html`<p class="muted">It has no code terms, so it cannot be compared with what the code says.</p>`}
       ${code_terms.length + source_count > 0 &&
       html`
         <div class="chips muted">

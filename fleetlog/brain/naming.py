@@ -1,0 +1,115 @@
+"""Finds the names of what a decision chose: the words that would leave the code if it were undone. Pure."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from fleetlog.brain.material import Finding
+from fleetlog.brain.prose import FILLER, LINK, URL, pattern, sentences
+from fleetlog.brain.technologies import is_background, is_everyday, is_technology, spellings
+from fleetlog.brain.terms import is_distinctive
+
+STATEMENT_SENTENCES = 6
+TOKEN = re.compile(r"GitHub Actions|@?[^\W\d_](?:[\w.-]*[^\W_])?")
+TURNED_DOWN = pattern(
+    r"(?:\b(?:instead of|rather than|in place of|over|not|no|never|without|away from|off"
+    r"|(?:replac|remov|retir|deprecat|eliminat|phas)(?:e|es|ing)|drop(?:ping)?"
+    r"|stop|avoid|ditch|ban|decommission|swap|reject)\b|n't\b"
+    r"|\b(?:migrat|mov|switch|chang|convert|port|transition)\w* (?:\w+ ){0,3}?from\b)"
+    r".*?(?=\b(?:to(?! use)|with|by|in favou?r of|but|and use)\b|[;:]|, (?:use|we)\b|$)"
+    r"|\S+ (?:replacement|removal|deprecation|retirement)\b"
+)
+# "Use Lunr for search in React": what follows the choice only says where it is used.
+PURPOSE = pattern(r" (?:for|to|as|in|on|when|because|so) ")
+CHOOSES = pattern(r"\b(?:us(?:e|ing)|utili[sz]\w+|adopt\w*|add|cho(?:o?se|sen)|switch\w*|go with|decided)\b")
+INTRODUCED = r"(?:\b(?:us(?:e|ing)|with|via|adopt|add|choose|chosen?|install|the)\W+|[`\[\"*])"
+
+
+def chosen_names(finding: Finding, packages: Collection[str]) -> Iterator[list[str]]:
+    """Groups of names, the most telling first. The first group that the code bears out is the choice."""
+    if finding.dropped and not finding.chosen:
+        return
+    body = URL.sub("", LINK.sub(r"[\1]", f"{finding.quote}\n\n{finding.reason}"))
+    title = TURNED_DOWN.sub(" ", finding.title)
+    refused = {word.lower() for word in TOKEN.findall(finding.title)} - {
+        w.lower() for w in TOKEN.findall(title)
+    }
+
+    def names_in(text: str, *, is_title: bool = False) -> list[str]:
+        tokens = _with_pairs_joined(TOKEN.findall(text), packages)
+        words = (word for token in tokens for word in _readings(token, packages))
+        return [
+            word
+            for word in dict.fromkeys(words)
+            if word.lower() not in refused
+            and (is_title or not is_background(word))
+            and (_is_known(word, packages) or (text == finding.chosen and _is_known(word.title(), ())))
+            and (is_title or _is_set_apart(word, body))
+        ]
+
+    def proper_names_in(text: str) -> list[str]:
+        return [
+            word for word in TOKEN.findall(text) if word.lower() not in refused and _is_proper(word, body)
+        ]
+
+    lead = finding.chosen or PURPOSE.split(title)[0]
+    for phrase in (lead, title):
+        named = names_in(phrase, is_title=True)
+        yield [name for name in named if not is_background(name)]
+        if phrase is lead and finding.chosen:
+            yield proper_names_in(phrase)
+            if len(words := TOKEN.findall(phrase)) == 1 and is_distinctive(words[0]):
+                yield words
+    yield proper_names_in(title)
+    yield names_in(lead, is_title=True)
+    if finding.method == "record":
+        for index, sentence in enumerate(sentences(finding.quote)[:STATEMENT_SENTENCES]):
+            if index < 2 or CHOOSES.search(sentence):
+                yield names_in(TURNED_DOWN.sub(" ", URL.sub("", sentence)))[:2]
+
+
+def is_package(name: str, packages: Collection[str]) -> bool:
+    return any(spelling.strip('"/') in packages for spelling in spellings(name.lstrip("@")))
+
+
+def _with_pairs_joined(words: list[str], packages: Collection[str]) -> list[str]:
+    """ "Factory Bot" is the package `factory_bot`."""
+    joined: list[str] = []
+    for word in words:
+        pairs = (f"{joined[-1]}{gap}{word}".lower() for gap in ("-", "_", "")) if joined else iter(())
+        if name := next((pair for pair in pairs if pair in packages or is_technology(pair)), None):
+            joined[-1] = name
+        else:
+            joined.append(word)
+    return joined
+
+
+def _readings(token: str, packages: Collection[str]) -> list[str]:
+    """`date-fns` is one name, and "Redis-backed" holds one."""
+    if _is_known(token, packages):
+        return [token]
+    return [piece for piece in token.split("-") if not piece.islower()]
+
+
+def _is_known(word: str, packages: Collection[str]) -> bool:
+    if is_everyday(word) or word.lower() in FILLER:
+        return False
+    return is_package(word, packages) or is_technology(word)
+
+
+def _is_set_apart(word: str, text: str) -> bool:
+    """In running text, a package's name may be there as an ordinary word."""
+    return (
+        not (word.islower() and word.isalpha())
+        or is_technology(word)
+        or bool(re.search(INTRODUCED + re.escape(word) + r"\b", text))
+    )
+
+
+def _is_proper(word: str, body: str) -> bool:
+    """A title may put a capital on any word. A name also has one within a sentence, and is never without."""
+    if word.islower() or len(word) < 3 or is_everyday(word) or is_background(word) or word.lower() in FILLER:
+        return False
+    escaped = re.escape(word)
+    in_a_sentence = re.search(rf"\b[a-z]+,? [\[`*\"]*(?:[A-Z]\w+ )?{escaped}\b(?! [A-Z][a-z])", body)
+    in_lower_case = re.search(rf"(?<![\w`./@-]){re.escape(word.lower())}s?(?![\w`/-]|\.\w)", body)
+    return bool(in_a_sentence and not in_lower_case)
