@@ -1,9 +1,11 @@
 """Reading times as callers write them, and writing them as RFC 3339. A day is a day in UTC."""
 
 import re
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
+
+from mcp_gateway.core.days import named_days
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 FORMS = (
@@ -24,27 +26,11 @@ _SPAN = re.compile(
     r"(?P<unit>s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?|mo|months?|y|yrs?|years?)"
     r"(?:(?P<ago> ago)|(?P<hence> from now))?"
 )
-_DAYS = {
-    "day before yesterday": -2,
-    "yesterday": -1,
-    "last night": -1,
-    "today": 0,
-    "this morning": 0,
-    "tonight": 0,
-    "tomorrow": 1,
-    "day after tomorrow": 2,
-}
-_STEPS = {"last": -1, "previous": -1, "this": 0, "next": 1}
-_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
-_WEEKDAYS = {
-    spelling: number
-    for number, name in enumerate(
-        ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-    )
-    for spelling in (name, name[:3])
-}
-_WITH_CLOCK = re.compile(r"(.+?)(?: at)? (\d\d?)(?=:| ?[ap]m)(?::(\d\d))? ?([ap]m)?")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|(19|20)\d{6}")
+_CLOCK = re.compile(
+    r"(?:(?P<day>.+?) )??(?:at )?(?P<hour>\d\d?)(?=:| ?[ap]m)(?::(?P<minute>\d\d))? ?(?P<half>[ap]m)?"
+)
+_EDGE = re.compile(r"(?:start|beginning|(?P<end>end)) of (?P<period>.+)")
+_PREPOSITION = re.compile(r"^(?:since|until|as of|on) ")
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _SECONDS_FROM = 1e8
 _MILLISECONDS_FROM = 1e11  # As seconds, this would be the year 5138.
@@ -52,23 +38,14 @@ _DAY = timedelta(days=1)
 
 
 def parse_time(value: str | float, now: datetime, *, ahead: bool = False, day_end: bool = False) -> datetime:
-    """An age or a weekday that names no direction counts back from now, or forward if `ahead`.
+    """An age, a weekday or an hour that names no direction counts back from now, or forward if `ahead`.
 
     A day, week or month stands for its first moment, or its last if `day_end`.
     """
     text = " ".join(word for word in str(value).lower().replace("_", " ").split() if word != "the")
     try:
-        if text in ("now", "just now", "right now"):
-            return now
-        if days := _named_days(text, now.date(), ahead):
-            first, last = days
-            return (
-                datetime.combine(last, time.max, UTC) if day_end else datetime.combine(first, time.min, UTC)
-            )
-        if span := _SPAN.fullmatch(text):
-            return _moved(now, span, ahead)
-        if (clock := _WITH_CLOCK.fullmatch(text)) and (days := _named_days(clock[1], now.date(), ahead)):
-            return datetime.combine(days[0], _time_of_day(int(clock[2]), int(clock[3] or 0), clock[4]), UTC)
+        if moment := _from_words(_PREPOSITION.sub("", text), now, ahead, day_end):
+            return moment
         if _NUMBER.fullmatch(text):
             number = float(text)
             if 0 < number < _SECONDS_FROM and (ahead or 1900 < number < 2200):
@@ -80,30 +57,26 @@ def parse_time(value: str | float, now: datetime, *, ahead: bool = False, day_en
         raise ValueError(f"is not a time. Give {FORMS}") from None
 
 
-def _named_days(text: str, today: date, ahead: bool) -> tuple[date, date] | None:
-    """The first and last day of what the text names, if that is a day or a period of the calendar."""
-    which, _, name = text.rpartition(" ")
-    step, monday = _STEPS.get(which), today - today.weekday() * _DAY
-    if step is not None and name == "week":
-        first = monday + 7 * step * _DAY
-        return first, first + 6 * _DAY
-    if step is not None and (months := _MONTHS_IN.get(name)):
-        first = today + relativedelta(day=1, months=step * months - (today.month - 1) % months)
-        return first, first + relativedelta(months=months, days=-1)
-    if _DATE.fullmatch(text):
-        day = date.fromisoformat(text)
-    elif text in _DAYS:
-        day = today + _DAYS[text] * _DAY
-    elif name in _WEEKDAYS and which == "this":
-        day = monday + _WEEKDAYS[name] * _DAY
-    elif name in _WEEKDAYS and (step or which in ("", "on")):
-        # "Friday" may be today. "Last Friday" and "next Friday" never are.
-        direction = step or (1 if ahead else -1)
-        day = today + (step or 0) * _DAY
-        day += direction * (direction * (_WEEKDAYS[name] - day.weekday()) % 7) * _DAY
-    else:
+def _from_words(text: str, now: datetime, ahead: bool, day_end: bool) -> datetime | None:
+    today = now.date()
+    if text in ("now", "just now", "right now"):
+        return now
+    if edge := _EDGE.fullmatch(text):
+        text, day_end = edge["period"], bool(edge["end"])
+        text = f"this {text}" if text in ("day", "week", "month", "quarter", "year") else text
+    if days := named_days(text, today, ahead):
+        first, last = days
+        return datetime.combine(last, time.max, UTC) if day_end else datetime.combine(first, time.min, UTC)
+    if span := _SPAN.fullmatch(text):
+        return None if edge else _moved(now, span, ahead)
+    if edge or not (clock := _CLOCK.fullmatch(re.sub(r"\bnoon$", "12pm", text))):
         return None
-    return day, day
+    at = _time_of_day(int(clock["hour"]), int(clock["minute"] or 0), clock["half"])
+    if not clock["day"]:  # The last time that the clock showed this, or the next.
+        until_then = (datetime.combine(today, at, UTC) - now) % (_DAY if ahead else -_DAY)
+        return now + until_then
+    days = named_days(clock["day"], today, ahead)
+    return datetime.combine(days[0], at, UTC) if days else None
 
 
 def _time_of_day(hour: int, minute: int, half: str | None) -> time:

@@ -25,6 +25,15 @@ WEDNESDAY = datetime(2026, 3, 4, 12, tzinfo=UTC)
         ("last wednesday", "02-25 00:00", "02-25 23:59", "02-25 23:59"),
         ("next wednesday", "03-11 00:00", "03-11 23:59", "03-11 23:59"),
         ("this friday", "03-06 00:00", "03-06 23:59", "03-06 23:59"),
+        ("since yesterday", "03-03 00:00", "03-03 23:59", "03-03 23:59"),
+        ("this afternoon", "03-04 00:00", "03-04 23:59", "03-04 23:59"),
+        ("on friday night", "02-27 00:00", "02-27 23:59", "03-06 23:59"),
+        ("March 2nd, 2026", "03-02 00:00", "03-02 23:59", "03-02 23:59"),
+        ("4 Mar", "03-04 00:00", "03-04 23:59", "03-04 23:59"),
+        ("2026/03/02", "03-02 00:00", "03-02 23:59", "03-02 23:59"),
+        ("February 2026", "02-01 00:00", "02-28 23:59", "02-28 23:59"),
+        ("9am", "03-04 09:00", "03-04 09:00", "03-05 09:00"),
+        ("at 15:30", "03-03 15:30", "03-03 15:30", "03-04 15:30"),
         ("3 days", "03-01 12:00", "03-01 12:00", "03-07 12:00"),
     ],
 )
@@ -49,6 +58,9 @@ def test_words_for_days_are_read_by_the_argument_that_holds_them(words, since, u
         ("a month from now", "04-04 12:00"),
         ("yesterday at 3pm", "03-03 15:00"),
         ("tomorrow 09:30", "03-05 09:30"),
+        ("yesterday at noon", "03-03 12:00"),
+        ("the start of last week", "02-23 00:00"),
+        ("end of the month", "03-31 23:59:59.999999"),
     ],
 )
 def test_words_that_name_their_direction_mean_one_moment(words, moment, ahead):
@@ -56,8 +68,27 @@ def test_words_that_name_their_direction_mean_one_moment(words, moment, ahead):
 
 
 @pytest.mark.parametrize(
-    "words", ["soon", "last", "week", "as", "today 25:00", "today 17am", "9999999 months"]
+    "words",
+    [
+        "soon",
+        "last",
+        "week",
+        "as",
+        "today 25:00",
+        "today 17am",
+        "9999999 months",
+        "02/03/2026",
+        "night",
+        "end of 3 days",
+    ],
 )
 def test_other_words_are_refused_with_the_forms_that_work(words):
     with pytest.raises(ValueError, match="yesterday"):
         parse_time(words, WEDNESDAY)
+
+
+def test_a_date_without_its_year_is_the_nearest_in_the_arguments_direction():
+    read = [
+        parse_time(day, WEDNESDAY, ahead=ahead).year for day in ("Jan 5", "Dec 1") for ahead in (False, True)
+    ]
+    assert read == [2026, 2027, 2025, 2026]
