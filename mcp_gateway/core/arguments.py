@@ -75,6 +75,7 @@ def described(description: str) -> Meta:
 
 HIDDEN = Meta(extra={"hidden": True})  # Accepted, but left out of `tools/list` to keep it short.
 FILLED = Meta(min_length=1)
+IDLE_IF_BLANK = Meta(extra={"idle_if_blank": True})  # An empty text is legal, but asks for nothing.
 
 Text = Annotated[str, Meta(extra={"max_bytes": TEXT_BYTES_MAX})]
 Note = Annotated[str, Meta(extra={"max_bytes": NOTE_BYTES_MAX})]

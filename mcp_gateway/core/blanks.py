@@ -71,7 +71,8 @@ def _means_nothing(shape: Shape, blank: Any) -> bool:
     is_empty_text = isinstance(blank, str) and blank.strip().lower() in ("", UNSET)
     match info:
         case inspect.StrType():
-            return is_empty_text and (bool(info.min_length) or not may_be_blank(shape))
+            is_idle = bool(info.min_length) or "idle_if_blank" in shape.extra
+            return is_empty_text and (is_idle or not may_be_blank(shape))
         case inspect.IntType() | inspect.FloatType():
             return is_empty_text or (info.ge or 0) > 0
     return is_empty_text

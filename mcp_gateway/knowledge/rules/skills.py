@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from eventlog.events.skills import SkillSaved, Step
 from mcp_gateway.core.arguments import (
+    IDLE_IF_BLANK,
     KIB,
     LINKS_MAX,
     Command,
@@ -49,7 +50,7 @@ class SaveSkill(Command, frozen=True, kw_only=True):
     title: Title | None = None
     description: Annotated[Note, described("When to use it")] | None = None
     steps: Annotated[tuple[StepInput, ...], Meta(max_length=LINKS_MAX)] | None = None
-    content: SkillText | None = None
+    content: Annotated[SkillText, IDLE_IF_BLANK] | None = None
     gotchas: Annotated[tuple[Note, ...], Meta(max_length=LINKS_MAX)] | None = None
     links: Links | None = None
 

@@ -19,6 +19,7 @@ from eventlog.events.records import RecordForgotten, RecordRestored
 from mcp_gateway.core.arguments import (
     FILLED,
     HIDDEN,
+    IDLE_IF_BLANK,
     LINKS_MAX,
     TEXT_BYTES_MAX,
     Command,
@@ -89,7 +90,7 @@ class UpdateMemory(Command, frozen=True, kw_only=True):
 
     id: Id
     content: Annotated[Text, FILLED] | None = None
-    append: Text | None = None
+    append: Annotated[Text, IDLE_IF_BLANK] | None = None
     find: Annotated[Text, FILLED] | None = None
     replace: Annotated[Text, Meta(extra={"goes_with": "find"})] | None = None
     type: MemoryType | None = None

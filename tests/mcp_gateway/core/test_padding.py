@@ -69,6 +69,8 @@ def test_one_blank_that_can_mean_nothing_makes_all_blanks_absent(telltale):
         ("update_memory", {"find": "old", "replace": "", "title": ""}, {"find": "old", "replace": ""}),
         ("remember", {"links": '[{"to": "m", "kind": "unset"}]'}, {"links": ["m"]}),
         ("save_skill", {"steps": [{"text": "", "command": ""}], "gotchas": []}, {}),
+        ("save_skill", {"steps": ["Go"], "content": "", "gotchas": [], "description": ""}, {"steps": ["Go"]}),
+        ("update_memory", {"content": "New", "append": "", "tags": []}, {"content": "New"}),
         ("get_tasks", {"limit": 0, "ready": False}, {}),
     ],
 )
