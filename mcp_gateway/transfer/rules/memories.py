@@ -167,8 +167,9 @@ def _changes(
         return _changes_by_id(before, item, wanted)
     old_digest, *old_marks = known.digest.split()
     digest, *marks = imported.digest.split()
+    restored: dict[str, Any] = {}
     if before.pruned and before.before_forgotten and _mark(wanted["status"]) in old_marks:
-        wanted = wanted | return_to(before, before.before_forgotten).changes
+        restored = return_to(before, before.before_forgotten).given(besides=("id",))
     files = before.files if item.files is None else _merged_files(before, item.files, old_marks)
     if not before.pruned:
         if digest == old_digest and set(marks) <= set(old_marks) and files == before.files:
@@ -180,7 +181,7 @@ def _changes(
     not_unlinked = (link for link in wanted["links"] if link in before.links or _mark(link) not in old_marks)
     by_agents = (link for link in before.links if _mark(link) not in old_marks)
     all_links = links.combined(before.id, (*not_unlinked, *by_agents))
-    changes = differences(before, wanted | {"links": all_links, "files": files})
+    changes = differences(before, wanted | {"links": all_links, "files": files}) | restored
     return changes and changes | {"imported": imported}
 
 

@@ -35,6 +35,18 @@ def test_a_pruned_passage_is_gone_until_it_is_sent_again(connection):
     assert len(list(bulk.list_records(connection, "sources"))) == 2
 
 
+def test_a_pruned_memory_returns_with_its_status_and_what_explains_it(connection):
+    notes = {"memories": [{"origin": "notes", "part": text, "content": text} for text in ("Rye", "Spelt")]}
+    stale, replaced = (result["id"] for result in bulk.ingest(connection, notes).results["memories"])
+    connection.call("update_memory", id=stale, status="stale", reason="The mill closed")
+    connection.call("remember", id="new", content="Emmer", links=[{"to": replaced, "kind": "supersedes"}])
+    bulk.ingest(connection, {"prune": [{"origin": "notes", "keep": []}]})
+    bulk.ingest(connection, notes)
+    back = {memory["id"]: memory for memory in bulk.list_records(connection, "memories")}
+    assert (back[stale]["status"], back[stale]["stale_reason"]) == ("stale", "The mill closed")
+    assert (back[replaced]["status"], back[replaced]["superseded_by"]) == ("superseded", "new")
+
+
 def test_a_record_too_large_for_any_request_stops_no_other(connection):
     small, huge = passages(2)
     results = bulk.ingest(connection, {"sources": [huge | {"text": "x" * 5_000_000}, small]}).results[
