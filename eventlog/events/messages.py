@@ -1,5 +1,6 @@
 """Events of the inbox."""
 
+from datetime import datetime
 from typing import Literal
 
 from eventlog.events.event import Event
@@ -24,6 +25,7 @@ class MessageSent(Event, frozen=True):
     recipient: str
     message: str = ""
     about: str | None = None  # The memory, topic, task or post that it concerns.
+    expires: datetime | None = None
 
     @property
     def special_phrase(self) -> str | None:

@@ -25,8 +25,8 @@ class AsyncTools(ABC):
         min_score: float | None = None,
         **where: Unpack[Where],
     ) -> results.Context:
-        """Call this first in every run. Gives every rule, which you must follow, the user's profile, the
-        memories that bear on `query`, and other agents' handoffs."""
+        """Call this first, unless a hook says you are briefed. Gives every rule, the user's profile, and
+        the memories and handoffs that bear on `query`."""
         return await self.call(
             "get_context", query=query, files=files, limit=limit, min_score=min_score, **where
         )
@@ -39,15 +39,14 @@ class AsyncTools(ABC):
         limit: int | None = None,
         **where: Unpack[Where],
     ) -> results.Delta:
-        """Call this second. The memories created, updated or deleted since your last call, a `cursor`, or
-        `since` (a time, or an age such as 2h)."""
+        """The memories created, updated or deleted since your last call, a `cursor`, or `since` (such as
+        2h)."""
         return await self.call("get_delta", since=since, cursor=cursor, limit=limit, **where)
 
     async def get_inbox(
         self, *, wait_seconds: float | None = None, all: bool | None = None, **where: Unpack[Where]
     ) -> results.Inbox:
-        """Call this third. Your messages, open votes, conflicts, tasks and lost claims. `wait_seconds`
-        waits for a new one."""
+        """Your messages, open votes, conflicts, tasks and lost claims. `wait_seconds` waits for a new one."""
         return await self.call("get_inbox", wait_seconds=wait_seconds, all=all, **where)
 
     async def remember(
@@ -290,10 +289,18 @@ class AsyncTools(ABC):
         )
 
     async def notify(
-        self, agent_id: str, message: str, *, sender: str | None = None, **where: Unpack[WhereWithoutAgentId]
+        self,
+        agent_id: str,
+        message: str,
+        *,
+        sender: str | None = None,
+        expires: When | None = None,
+        **where: Unpack[WhereWithoutAgentId],
     ) -> results.MessageId:
-        """Send a private message to one agent, to a role's agents with @role, or to all with *."""
-        return await self.call("notify", agent_id=agent_id, message=message, sender=sender, **where)
+        """Message one agent, a role with @role, or all with *."""
+        return await self.call(
+            "notify", agent_id=agent_id, message=message, sender=sender, expires=expires, **where
+        )
 
     async def post_to_board(
         self,

@@ -38,7 +38,9 @@ def _check_client(project: ProjectFiles, name: str) -> Json:
             "status": "ok",
             "finding": f"{CLIENTS[name].title} is connected, and its entries are up to date.",
         }
-    command = shlex.join(["fleetlog", "connect", name, *launch.arguments, *(["--ask"] if asks else [])])
+    command = shlex.join(
+        ["fleetlog", "connect", name, *launch.server_arguments, *(["--ask"] if asks else [])]
+    )
     return {"status": "warn", "finding": finding, "advice": f"Renew them with `{command}`."}
 
 

@@ -14,6 +14,7 @@ OUR_HOOK = re.compile(r"""\bfleetlog(\.exe)?["']? hook\b""", re.IGNORECASE)
 # means the same in sh and in every PowerShell.
 NEVER_FAIL = "; exit 0"
 OPTIONS = ("--url", "--workspace", "--agent", "--role")
+TOOLS_OPTION = "--tools"  # For the MCP server alone.
 PLAIN_WORD = re.compile(r"[\w./:=-]+", re.ASCII)
 
 
@@ -28,6 +29,11 @@ class Launch(NamedTuple):
         return [
             word for option in OPTIONS if option in self.options for word in (option, self.options[option])
         ]
+
+    @property
+    def server_arguments(self) -> list[str]:
+        tools = self.options.get(TOOLS_OPTION)
+        return [*self.arguments, *([TOOLS_OPTION, tools] if tools else [])]
 
     def hook_line(self, client: str) -> str:
         first, *rest = self.program

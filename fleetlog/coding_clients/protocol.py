@@ -8,15 +8,15 @@ START, END = "<!-- fleetlog:start -->", "<!-- fleetlog:end -->"
 PROTOCOL = f"""{START}
 ## Shared memory (fleetlog)
 
-Other agents work on this project, before you and beside you. The `fleetlog` MCP server is what you share.
-Pass `agent_id` only if the connection has not named you. Here it has, and it knows the workspace too.
+Other agents work on this project, and share the `fleetlog` MCP server with you.
 
-- Start each run with `get_context` (your task as the query), then `get_delta`, then `get_inbox`.
+- Unless a hook says you are briefed, start with `get_context` (query: your task), `get_delta`, `get_inbox`.
 - Follow the rules. Other memories are dated hints: check them against the code, and cite them by `[id]`.
 - Before you decide or investigate, ask `brain_recall`.
 - `remember` corrections, decisions with their reasons, and facts that were hard to find. Never credentials.
 - `claim_topic` before work that two agents must not do at once, and `release_topic` after it.
 - If you stop with work unfinished, `leave_handoff`.
+- Pass `agent_id` only if the connection has not named you. Here it has.
 {END}"""
 
 

@@ -39,7 +39,7 @@ OTHER_TRANSPORTS_KEYS = ("url", "httpUrl", "headers", "http_headers", "bearer_to
 def server_entry(name: str, launch: Launch, *, allow: bool, needs_token: bool) -> Json:
     client = CLIENTS[name]
     command, *arguments = launch.program
-    arguments += ["mcp", "--client", name, *launch.arguments]
+    arguments += ["mcp", "--client", name, *launch.server_arguments]
     if client.is_editor:
         arguments += ["--repo", "${workspaceFolder}"]  # An editor may start its servers anywhere.
     entry: Json = {"command": command, "args": arguments}

@@ -1,16 +1,17 @@
 """What `fleetlog connect` puts in a project's files, and how it takes that out again."""
 
+from itertools import pairwise
 from pathlib import Path
 
 from fleetlog.coding_clients import CLIENTS
-from fleetlog.coding_clients.command_line import Launch, program
+from fleetlog.coding_clients.command_line import TOOLS_OPTION, Launch, program
 from fleetlog.coding_clients.files import ProjectFiles
 from fleetlog.coding_clients.hook_entries import hook_line, remove_hooks, set_hooks
 from fleetlog.coding_clients.permissions import ALLOW_LISTS
 from fleetlog.coding_clients.protocol import add_protocol, remove_protocol
-from fleetlog.coding_clients.server_entry import server_entry, set_server
+from fleetlog.coding_clients.server_entry import read_server, server_entry, set_server
 
-PLACE_OPTIONS = ("--url", "--workspace")
+ENTRY_OPTIONS = ("--url", "--workspace", TOOLS_OPTION)  # Clients that share an MCP entry share these.
 
 
 def plan_connection(root: Path, name: str, launch: Launch, *, allow: bool, needs_token: bool) -> ProjectFiles:
@@ -54,7 +55,13 @@ def is_connected(project: ProjectFiles, name: str) -> bool:
 def launch_of(project: ProjectFiles, name: str) -> Launch:
     """How a connected client starts fleetlog."""
     line = project.read(CLIENTS[name].hooks_file, hook_line)
-    return Launch.from_hook_line(line or "") or Launch(program(), {})
+    launch = Launch.from_hook_line(line or "") or Launch(program(), {})
+    words = project.read(CLIENTS[name].servers_file, lambda text: read_server(name, text)).get("args")
+    if isinstance(words, list):
+        launch.options.update(
+            (option, str(value)) for option, value in pairwise(words) if option == TOOLS_OPTION
+        )
+    return launch
 
 
 def connected_partner(project: ProjectFiles, name: str) -> str | None:
@@ -69,8 +76,8 @@ def _share_server(project: ProjectFiles, partner: str, launch: Launch) -> Launch
     A name or a role that the two do not share is left to each one's hooks, from which the bridge learns it.
     """
     theirs = launch_of(project, partner)
-    options = {option: value for option, value in theirs.options.items() if option not in PLACE_OPTIONS}
-    options |= {option: value for option, value in launch.options.items() if option in PLACE_OPTIONS}
+    options = {option: value for option, value in theirs.options.items() if option not in ENTRY_OPTIONS}
+    options |= {option: value for option, value in launch.options.items() if option in ENTRY_OPTIONS}
     if options != theirs.options:
         line = Launch(theirs.program, options).hook_line(partner)
         project.edit(CLIENTS[partner].hooks_file, lambda text: set_hooks(partner, text, line))

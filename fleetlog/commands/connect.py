@@ -1,8 +1,8 @@
 """Connect a coding client to fleetlog in this repository.
 
 It writes the client's MCP entry and hooks, allows fleetlog's own tools, and adds the start-of-run protocol to
-its instructions. All else in those files stays as it is. --url, --workspace, --agent and --role are written
-down; a token never is.
+its instructions. All else in those files stays as it is. --url, --workspace, --agent, --role and --tools are
+written down; a token never is.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from fleetlog.coding_clients import CLIENTS
 from fleetlog.connection import DEFAULT_URL, Connection, Json
 from fleetlog.errors import FleetlogError
 from fleetlog.host.repository import find_repository
+from fleetlog.host.tool_groups import add_tools_option
 from fleetlog.terminal.output import add_gateway_options, columns, show
 
 NAME = r"[^\W_][\w.-]{0,63}"
@@ -29,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--role", help="what this client's agents do, such as reviewer, for @reviewer to reach"
     )
+    add_tools_option(parser)
     parser.add_argument("--ask", action="store_true", help="do not allow fleetlog's tools to run unasked")
     parser.add_argument("--dry-run", action="store_true", help="show the changes and write nothing")
     parser.add_argument("--remove", action="store_true", help="take out what connect put in")
@@ -117,5 +119,5 @@ def _options(args: argparse.Namespace, url: str, workspace: str | None) -> dict[
     # FLEETLOG_AGENT and FLEETLOG_ROLE are left out: they are this shell's agent's, not the project's.
     in_url = parse_qs(urlsplit(args.url or "").query).get("agent", [None])[0]
     chosen = {"--url": url if url != DEFAULT_URL else None, "--workspace": workspace}
-    chosen |= {"--agent": args.agent or in_url, "--role": _checked_role(args.role)}
+    chosen |= {"--agent": args.agent or in_url, "--role": _checked_role(args.role), "--tools": args.tools}
     return {option: value for option, value in chosen.items() if value}

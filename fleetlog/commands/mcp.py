@@ -12,6 +12,7 @@ from pathlib import Path
 from fleetlog.coding_clients import CLIENTS
 from fleetlog.connection import Connection
 from fleetlog.host.repository import find_repository
+from fleetlog.host.tool_groups import add_tools_option
 from fleetlog.terminal.output import add_gateway_options
 
 
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--repo", type=Path, default=Path(), metavar="DIR", help="default: the current folder"
     )
     parser.add_argument("--role", help="what the agent is for, such as reviewer (FLEETLOG_ROLE)")
+    add_tools_option(parser)
     parser.add_argument("--no-serve", action="store_true", help="never start a local gateway")
     add_gateway_options(parser, json_output=False)
 
@@ -43,6 +45,8 @@ def run(args: argparse.Namespace) -> None:
     if repository:
         threading.Thread(target=nightly.keep_watch, args=(gateway, root, agent.name), daemon=True).start()
     server = None if args.no_serve else LocalServer.at(gateway.url)
-    bridge = Bridge(gateway, agent.calling, sys.stdout.buffer, server=server, paths=PathNames(args.repo))
+    bridge = Bridge(
+        gateway, agent.calling, sys.stdout.buffer, server=server, paths=PathNames(args.repo), tools=args.tools
+    )
     bridge.serve(sys.stdin.buffer)
     agent.leave()

@@ -2,7 +2,7 @@
 
 On a terminal it asks about each in turn. Otherwise it lists them, and the flags act on one:
 
-  fleetlog review --list
+  fleetlog review --list [--new]
   fleetlog review --keep ID [--twin ID] [--renew]
   fleetlog review --merge ID --into ID [--content TEXT]
   fleetlog review --forget ID
@@ -28,7 +28,7 @@ from fleetlog.terminal.output import (
     tell_warnings,
 )
 
-REASONS = {"stale": "Stale", "twin": "Near twins", "never_read": "Never read"}
+REASONS = {"stale": "Stale", "twin": "Near twins", "never_read": "Never read", "captured": "Captured"}
 CHOICES = {"k": "[k]eep", "f": "[f]orget", "s": "[s]kip", "q": "[q]uit"}
 TWIN_CHOICES = {
     "k": "[k]eep both",
@@ -45,6 +45,9 @@ FORGET_REASON = "Forgotten in a review"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--days", type=int, help="unused for this long is stale (default 30)")
+    parser.add_argument(
+        "--new", action="store_true", help="go through the corrections that hooks captured instead"
+    )
     parser.add_argument("--limit", "-n", type=int, help="how many to go through")
     actions = parser.add_mutually_exclusive_group()
     actions.add_argument("--list", action="store_true", help="list them without asking")
@@ -74,7 +77,11 @@ def run(args: argparse.Namespace) -> None:
             show(args, result, lambda _: [f"Forgot [{args.forget}]."])
         else:
             review = gateway.call(
-                "get_review", days=args.days, limit=args.limit, max_tokens=TOKENS_FOR_PEOPLE
+                "get_review",
+                new=args.new or None,
+                days=args.days,
+                limit=args.limit,
+                max_tokens=TOKENS_FOR_PEOPLE,
             )
             on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
             if on_terminal and review["items"] and not (args.list or args.json):
@@ -114,7 +121,7 @@ def _go_through(gateway: Connection, review: Json) -> None:
             changed.update(_carry_out(gateway, choice, [memory["id"] for memory in memories], item))
         except Refused as refusal:
             tell(str(refusal))
-    print("\nThere are more: run `fleetlog review` again." if review.get("more") else "\nThat was all.")
+    print("\nThere are more: run this again." if review.get("more") else "\nThat was all.")
 
 
 def _ask(choices: dict[str, str]) -> str:

@@ -81,10 +81,11 @@ class HookedAgent:
         if is_delegation or hook.moment == "prompt":
             self._note(delegates=hook.moment == "subagent")
 
-    def check_in(self) -> str:
+    def check_in(self, *, rules_follow: bool = False) -> str:
         """The news, if this hook is one that can give it."""
         wants_news = self._hook.reaches_model and not self._is_nameless_subagent()
-        return str(self._check_in(state="working", news=wants_news).get("news") or "")
+        reply = self._check_in(state="working", news=wants_news, rules_follow=rules_follow or None)
+        return str(reply.get("news") or "")
 
     def rest(self, *, may_go_on: bool) -> bool:
         """Whether the agent should go on instead, for a message that it has not been stopped for yet."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fleetlog.coding_clients import CLIENTS
 from fleetlog.connection import Connection, Json
-from fleetlog.errors import FleetlogError
+from fleetlog.errors import FleetlogError, Refused
 from fleetlog.hooks import journal, silence
 from fleetlog.hooks.agent import HookedAgent
 from fleetlog.hooks.introduction import opening_text, without_rules
@@ -111,10 +111,11 @@ def _context(hook: HookCall, agent: HookedAgent, files: list[str]) -> str:
     elif silence.lasts(agent.gateway.url):
         return ""
     try:
-        remarks.append(agent.check_in())
+        gives_rules = hook.reaches_model and (is_start or agent.is_owed_rules)
+        remarks.append(agent.check_in(rules_follow=gives_rules))
         if files:
             remarks.append(_warning(agent, files))
-        if hook.reaches_model and (is_start or agent.is_owed_rules):
+        if gives_rules:
             room = CLIENTS[hook.client].context_bytes_max - sum(len(each.encode()) + 2 for each in remarks)
             rules = _introduction(hook, agent, room)
             agent.owe_rules(False)
@@ -126,16 +127,17 @@ def _context(hook: HookCall, agent: HookedAgent, files: list[str]) -> str:
 
 
 def _introduction(hook: HookCall, agent: HookedAgent, bytes_max: int) -> str:
-    gateway, name = agent.gateway, agent.gateway.agent
-    # The gateway leaves out the caller's own note. An agent that just lost its context needs that too.
-    if hook.carries_on or CLIENTS[hook.client].is_editor:
-        gateway.agent = None
+    gateway = agent.gateway
+    # An agent that just lost its context needs its own note too.
+    own_note = hook.carries_on or CLIENTS[hook.client].is_editor
     try:
-        given = silence.call_briefly(gateway, "get_introduction")
-    finally:
-        gateway.agent = name
+        given = silence.call_briefly(gateway, "get_introduction", own_note=own_note or None)
+    except Refused as refusal:
+        if not (own_note and refusal.code == "invalid"):
+            raise
+        given = silence.call_briefly(gateway, "get_introduction")  # An older gateway has no `own_note`.
     if hook.subagent or hook.moment == "subagent":
-        given |= {"introduction": "", "pack": ""}  # Its parent tells it what else it needs.
+        given |= {"introduction": "", "pack": "", "own_work": ""}  # Its parent tells it what else it needs.
     else:
         nightly.start_if_due(gateway, agent.root, given["brain"])
     return opening_text(given, agent.name_in_force, bytes_max)

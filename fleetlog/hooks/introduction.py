@@ -14,6 +14,8 @@ NO_TOKEN = (
     "project's rules. Call get_context before you start work, and tell the user to set FLEETLOG_TOKEN in the "
     "client's environment."
 )
+# The protocol block and the MCP instructions spare these calls only to an agent that is "briefed".
+BRIEFED = "You are briefed, so skip the opening get_context, get_delta and get_inbox. News will come to you."
 TOO_MANY_RULES = (
     "The rules are too long to give here. Call get_context now, before any work, to read them all:"
 )
@@ -38,10 +40,11 @@ def opening_text(given: Json, agent: str | None, bytes_max: int) -> str:
     pack = given["pack"] if given["settings"]["context_pack"] else ""
     rules = [*given["rules"], *given["profile"]]
 
-    def with_rules(section: str, background: str) -> str:
-        return "\n\n".join(filter(None, [greeting, section, background]))
+    def with_rules(section: str, background: str, *, is_whole: bool = True) -> str:
+        opening = f"{greeting} {BRIEFED}" if is_whole else greeting
+        return "\n\n".join(filter(None, [opening, section, background]))
 
-    background = "\n\n".join(filter(None, [given["introduction"], pack]))
+    background = "\n\n".join(filter(None, [given.get("own_work"), given["introduction"], pack]))
     whole = "\n".join(["Rules and standing preferences:", *map(_whole, rules)]) if rules else ""
     if _size(with_rules(whole, background)) <= bytes_max:
         return with_rules(whole, background)
@@ -51,7 +54,8 @@ def opening_text(given: Json, agent: str | None, bytes_max: int) -> str:
     if _size(with_rules(whole, background)) <= bytes_max:
         return with_rules(whole, background)
     titles = "\n".join([TOO_MANY_RULES, *(f"- [{rule['id']}] {one_line(rule['title'])}" for rule in rules)])
-    return with_rules(_cut(titles, bytes_max - _size(with_rules("-", background))), background)
+    room = bytes_max - _size(with_rules("-", background, is_whole=False))
+    return with_rules(_cut(titles, room), background, is_whole=False)
 
 
 def _whole(rule: Json) -> str:

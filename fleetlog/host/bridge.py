@@ -26,6 +26,8 @@ VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 NAME_PARAMS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 PASSING_STATUSES = (502, 503, 504)
+# The agent is named at its first call. Any name on `tools/list` gets the shorter list of a named connection.
+NAME_TO_COME = "bridge"
 
 
 class RelayedRequest:
@@ -58,10 +60,12 @@ class Bridge:
         *,
         server: LocalServer | None = None,
         paths: PathNames | None = None,
+        tools: str | None = None,
         patience_seconds: float = PATIENCE_SECONDS,
     ) -> None:
         self._gateway, self._name, self._output, self._server = gateway, name, output, server
         self._paths, self._patience_seconds = paths, patience_seconds
+        self._route = f"/mcp?tools={tools}" if tools else "/mcp"
         self._version: str | None = None
         self._calls: dict[str, RelayedRequest] = {}
         self._idle: list[Connection] = []
@@ -155,7 +159,8 @@ class Bridge:
         return reply
 
     def _relay_patiently(self, call: RelayedRequest) -> Json:
-        call.connection.agent = self._gateway.agent
+        is_listing = call.request["method"] == "tools/list"
+        call.connection.agent = self._gateway.agent or (NAME_TO_COME if is_listing else None)
         if call.request["method"] == "tools/call":
             thread = as_object(call.params.get("_meta")).get("threadId")  # Codex names it.
             call.connection.agent = self._name(thread if isinstance(thread, str) else None)
@@ -180,7 +185,7 @@ class Bridge:
 
     def _relay(self, call: RelayedRequest) -> Json:
         body = json.dumps(call.request).encode()
-        response = call.connection.request("POST", "/mcp", body, self._protocol_headers(call))
+        response = call.connection.request("POST", self._route, body, self._protocol_headers(call))
         if self._server:
             self._server.note_answer()
         try:

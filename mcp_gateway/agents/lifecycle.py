@@ -20,11 +20,13 @@ from projections.folds.agents import ANONYMOUS, Agent
 
 class CheckIn(Arguments, frozen=True, kw_only=True):
     """Say that the calling agent is still there, which is not logged. `working` renews its leases. `news`
-    takes what is new for it, once. `stopping` takes nothing, and tells of an unread message."""
+    takes what is new for it, once. `stopping` takes nothing, and tells of an unread message.
+    `rules_follow` keeps changed rules out of the news, for an agent that is about to be given them all."""
 
     state: Literal["working", "idle"] = "working"
     news: bool = False
     stopping: bool = False
+    rules_follow: bool = False
 
 
 class CheckedIn(Result, frozen=True):
@@ -61,7 +63,7 @@ async def check_in(call: Call, command: CheckIn) -> CheckedIn:
     if command.stopping:
         return CheckedIn(agent.name, True, await newest_unread_message(call, [agent.name, *aliases]))
     if command.news:
-        call.news = await take_news(call, agent, aliases, with_rules=True)
+        call.news = await take_news(call, agent, aliases, with_rules=True, rules_follow=command.rules_follow)
     return CheckedIn(agent.name, started=True)
 
 

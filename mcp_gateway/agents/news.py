@@ -32,8 +32,13 @@ _UNSAFE = "<>&\x7f\x85\u2028\u2029\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u20
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in _UNSAFE}
 
 
-async def take_news(call: Call, agent: Agent, aliases: list[str], *, with_rules: bool) -> str | None:
-    """What is new for the agent, and for those of its other names. It is then marked as given."""
+async def take_news(
+    call: Call, agent: Agent, aliases: list[str], *, with_rules: bool, rules_follow: bool = False
+) -> str | None:
+    """What is new for the agent, and for those of its other names. It is then marked as given.
+
+    If all the rules follow, as at a start, only those that were withdrawn are news.
+    """
     readers = [replace(call, agent=name) for name in (agent.name, *aliases)]
     if not (any(_has_items(reader) for reader in readers) or any(_rule_changes(call, agent))):
         return None
@@ -47,7 +52,7 @@ async def take_news(call: Call, agent: Agent, aliases: list[str], *, with_rules:
         or not all(is_settled(space.name, r.agent) for r in readers for space in call.in_view)
     ):
         return None
-    lines = _take_rules(readers[0], agent) if with_rules else []
+    lines = _take_rules(readers[0], agent, withdrawn_only=rules_follow) if with_rules else []
     items: dict[str, Item] = {}
     more = sum(_take_items(reader, items, is_alias=reader.agent != agent.name) for reader in readers)
     lines += [_item_line(item) for item in items.values()]
@@ -66,7 +71,7 @@ async def newest_unread_message(call: Call, names: list[str]) -> int | None:
         if reader.reader
         for space in call.in_view
         for message in space.state.messages.to.rising(reader.agent, start=_mark(reader, space.state) + 1)
-        if message.kind == "notify" and not message.about
+        if message.kind == "notify" and not message.about and not message.has_expired(call.now)
     )
     return max(unread, default=None)
 
@@ -130,7 +135,7 @@ def _rule_changes(call: Call, agent: Agent) -> Iterator[tuple[State, MemoryChang
         yield from ((space.state, change) for change in untold_changes(call.state, space.state, agent))
 
 
-def _take_rules(reader: Call, agent: Agent) -> list[str]:
+def _take_rules(reader: Call, agent: Agent, *, withdrawn_only: bool) -> list[str]:
     changes = list(_rule_changes(reader, agent))
     if not changes:
         return []
@@ -143,6 +148,8 @@ def _take_rules(reader: Call, agent: Agent) -> list[str]:
         for state, change in changes
         if change.by not in reader.state.agents.above(agent.name) or state.memories[change.memory_id].ballot_n
     }
+    if withdrawn_only:
+        changed = {key: memory for key, memory in changed.items() if not memory.is_always_given}
     if len(changed) > RULES_MAX:
         return [f"{len(changed)} rules have changed. Call get_context now, and follow them."]
     reader.note_shown(reader.glimpse(*key) for key, memory in changed.items() if memory.is_always_given)

@@ -39,8 +39,7 @@ by_number = attrgetter("n")
 
 
 class GetInbox(Arguments, frozen=True, kw_only=True):
-    """Call this third. Your messages, open votes, conflicts, tasks and lost claims. `wait_seconds` waits for
-    a new one."""
+    """Your messages, open votes, conflicts, tasks and lost claims. `wait_seconds` waits for a new one."""
 
     agent_id: Annotated[Name, described("Your name")] | None = None
     wait_seconds: WaitSeconds = 0
@@ -146,6 +145,8 @@ def _as_items(call: Call, messages: Iterable[Message]) -> Iterator[Item]:
     agent = call.agent
     joined = known.first_seen_at if (known := call.state.agents.get(agent)) else call.now
     for sent in messages:
+        if sent.has_expired(call.now):
+            continue
         if sent.recipient == agent or (
             not call.state.agents.are_one(sent.sender, agent)
             and joined - sent.at <= BROADCASTS_BEFORE_JOINING

@@ -91,11 +91,17 @@ class Draft:
             self.warn(f"{name} ended at {rfc3339(agent.ended_at)}, {consequence} unless it comes back.")
 
     def send_message(
-        self, recipient: str, kind: MessageKind, message: str, *, about: str | None = None
+        self,
+        recipient: str,
+        kind: MessageKind,
+        message: str,
+        *,
+        about: str | None = None,
+        expires: datetime | None = None,
     ) -> str:
         """Name other records by id: a quotation would outlive the erasing of its record."""
         message_id = self.new_id("msg")
-        self.emit(MessageSent(message_id, kind, recipient, message, about))
+        self.emit(MessageSent(message_id, kind, recipient, message, about, expires))
         return message_id
 
     def new_id(self, prefix: str, text: str = "") -> str:

@@ -4,6 +4,7 @@ Strict function calling makes every argument required and closes every object. S
 optional choice also offers `UNSET`, and an object with keys of the caller's own is asked for as text.
 """
 
+from collections.abc import Container
 from typing import Any
 
 from msgspec import Struct, inspect
@@ -20,13 +21,13 @@ _PLAIN_TYPES: dict[type, str] = {
 }
 
 
-def input_schema(kind: type[Struct], *, brief: bool) -> dict[str, Any]:
-    """`brief` is for a tool, and leaves out the arguments that a model has no need of."""
+def input_schema(kind: type[Struct], *, brief: bool, without: Container[str] = ()) -> dict[str, Any]:
+    """`brief` is for a tool, and leaves out what a model has no need of. `without` names more to leave out."""
     fields = fields_of(kind)
     properties = {
         name: _schema(shape, brief, may_be_unset=brief and not is_required)
         for name, (shape, is_required) in fields.items()
-        if not (brief and "hidden" in shape.extra)
+        if not (brief and "hidden" in shape.extra) and (is_required or name not in without)
     }
     required = [name for name, (_, is_required) in fields.items() if is_required]
     return {"type": "object", "properties": properties} | ({"required": required} if required else {})

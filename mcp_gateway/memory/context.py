@@ -39,8 +39,8 @@ ORDINARY_TYPES = [kind for kind in get_args(MemoryType) if kind not in (*ALWAYS_
 
 
 class GetContext(Arguments, frozen=True, kw_only=True):
-    """Call this first in every run. Gives every rule, which you must follow, the user's profile, the memories
-    that bear on `query`, and other agents' handoffs."""
+    """Call this first, unless a hook says you are briefed. Gives every rule, the user's profile, and the
+    memories and handoffs that bear on `query`."""
 
     query: Annotated[Text, described("What you are about to do")] | None = None
     files: Files = ()

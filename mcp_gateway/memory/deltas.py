@@ -15,7 +15,7 @@ from eventlog.format.names import GLOBAL
 from mcp_gateway.core.arguments import Arguments, Limit, Note
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget, Result, snippet
-from mcp_gateway.memory.rules.deltas import Span, moves_on, note_position, position_of
+from mcp_gateway.memory.rules.deltas import Span, moves_on, note_first_position, note_position, position_of
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.agents import DeltaPosition
@@ -30,8 +30,7 @@ SUMMARY_MARGIN = "x" * 120  # Room for what later changes to the same memory add
 
 
 class GetDelta(Arguments, frozen=True, kw_only=True):
-    """Call this second. The memories created, updated or deleted since your last call, a `cursor`, or `since`
-    (a time, or an age such as 2h)."""
+    """The memories created, updated or deleted since your last call, a `cursor`, or `since` (such as 2h)."""
 
     since: datetime | None = None
     cursor: Note | None = None
@@ -71,6 +70,28 @@ Bookmarks = dict[str, Bookmark]
 def cursor_at_head(call: Call) -> str:
     return _encoded(
         {space.name: _bookmark_at(space.state.memory_changes.in_order.last()) for space in call.in_view}
+    )
+
+
+def begin_at_arrival(call: Call) -> None:
+    """An agent's start sums up the past, so its first delta need only begin where the agent first came."""
+    if position_of(call.state, call.agent, call.borrowing_token):
+        return
+    arrived = known.first_seen_at if (known := call.state.agents.get(call.agent)) else call.now
+    states = {workspace.name: workspace.state for workspace in call.in_view}
+    bookmarks = _bookmarks_before(max(arrived, call.now - FIRST_LOOK_BACK), states)
+    call.note(partial(note_first_position, _as_read(call, bookmarks)))
+
+
+def has_missed_changes(call: Call) -> bool:
+    """Whether others have changed a memory since the agent's position. A start gives the rules anyway."""
+    if not (position := position_of(call.state, call.agent, call.borrowing_token)):
+        return False
+    states = {workspace.name: workspace.state for workspace in call.in_view}
+    return any(
+        change.by != call.agent and not states[name].memories[change.memory_id].is_always_given
+        for name, bookmark in _bookmarks_at(call, position, states).items()
+        for _, change in _after(states[name], bookmark)
     )
 
 
@@ -120,8 +141,10 @@ def _start(call: Call, command: GetDelta, states: dict[str, State]) -> Bookmarks
         return _decoded(command.cursor, states)
     if not command.since and (position := position_of(call.state, call.agent, call.borrowing_token)):
         return _bookmarks_at(call, position, states)
-    since = command.since or call.now - FIRST_LOOK_BACK
+    return _bookmarks_before(command.since or call.now - FIRST_LOOK_BACK, states)
 
+
+def _bookmarks_before(since: datetime, states: dict[str, State]) -> Bookmarks:
     def just_before(state: State) -> Bookmark:
         first = next(state.memory_changes.in_order.rising_from(lambda change: change.at >= since), None)
         return _bookmark_at(

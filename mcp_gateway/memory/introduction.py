@@ -8,7 +8,7 @@ from eventlog.format.names import GLOBAL
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result, snippet
 from mcp_gateway.core.views import MemoryView, title_from
-from mcp_gateway.memory import handoffs
+from mcp_gateway.memory import deltas, handoffs
 from mcp_gateway.memory.brain import BrainView, brain_view, project_summary, stale_decisions
 from mcp_gateway.memory.context import always_in_context, kept_memories
 from mcp_gateway.pipeline.call import Call
@@ -19,11 +19,15 @@ LENGTH_MAX = 2500
 MEMORIES = 15
 OTHER_AGENTS = 6
 STALE_DECISIONS = 3
+OWN_LISTED = 5
+OWN_WIDTH = 100
 
 
 class GetIntroduction(Arguments, frozen=True, kw_only=True):
     """The rules, a short introduction and the context pack, as a client's start hook hands them to an
-    agent."""
+    agent. `own_note` adds the agent's own open threads, for one that has lost its context."""
+
+    own_note: bool = False
 
 
 class Introduction(Result, frozen=True):
@@ -33,9 +37,11 @@ class Introduction(Result, frozen=True):
     pack: str
     settings: dict[str, bool]
     brain: BrainView
+    own_work: str
 
 
-async def get_introduction(call: Call, _: GetIntroduction) -> Introduction:
+async def get_introduction(call: Call, command: GetIntroduction) -> Introduction:
+    await call.notes_settled()
     rules, state = always_in_context(call, "rule"), call.state
     kept = [memory for _, memory in islice(kept_memories([space.state for space in call.in_view]), MEMORIES)]
     stale = stale_decisions(state)
@@ -43,10 +49,13 @@ async def get_introduction(call: Call, _: GetIntroduction) -> Introduction:
     ranked = [*(memory for memory in kept if memory.type == "feedback"), *stale[:STALE_DECISIONS], *kept]
     memories = list({memory.id: memory for memory in ranked}.values())[:MEMORIES]
     notes = [
-        note for note in handoffs.latest(state, call.now) if note.open_threads and note.agent != call.agent
+        note
+        for note in handoffs.latest(state, call.now)
+        if note.open_threads and (command.own_note or note.agent != call.agent)
     ]
     call.note_used((rule.workspace, rule.id) for rule in rules)
     profile, text = always_in_context(call, "profile"), introduction(memories, notes[:OTHER_AGENTS])
+    deltas.begin_at_arrival(call)
     call.begin_context()
     call.note_shown(call.glimpse(entry.workspace, entry.id) for entry in (*rules, *profile))
     call.note_shown(
@@ -62,7 +71,32 @@ async def get_introduction(call: Call, _: GetIntroduction) -> Introduction:
         project_summary(state),
         state.settings.current(),
         replace(brain_view(state), state=None),
+        _own_work(call),
     )
+
+
+def _own_work(call: Call) -> str:
+    """What the agent has in hand, which a resumed or compacted one may no longer know."""
+    state, agent = call.state, call.agent
+    assigned = sorted(state.tasks.open_for(agent), key=lambda task: (task.priority, task.n))
+    tasks = {
+        task.id: f"[{task.id}] {snippet(task.title, OWN_WIDTH)} ({task.status})"
+        for task in (*state.tasks.in_hand_of(agent), *assigned)
+    }
+    topics = sorted(
+        snippet(claim.topic_name, OWN_WIDTH)
+        for claim in state.claims.held_by(agent)
+        if claim.expires_at > call.now
+    )
+    lines = [_own_line("Your tasks", list(tasks.values())), _own_line("Your claims", topics)]
+    if deltas.has_missed_changes(call):
+        lines.append("Others have changed the memory since you last looked: get_delta says how.")
+    return "\n".join(filter(None, lines))
+
+
+def _own_line(heading: str, entries: list[str]) -> str:
+    rest = f"; and {len(entries) - OWN_LISTED} more" if len(entries) > OWN_LISTED else ""
+    return f"{heading}: {'; '.join(entries[:OWN_LISTED])}{rest}" if entries else ""
 
 
 def introduction(memories: list[Memory], notes: list[handoffs.HandoffView]) -> str:

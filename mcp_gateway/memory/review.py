@@ -22,11 +22,13 @@ from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
 from projections.folds.state import State
 from projections.history import queries
 
+Reason = Literal["stale", "twin", "never_read", "captured"]
 Days = Annotated[float, Meta(ge=0, le=36500)]
 
 TWIN_COSINE = 0.85
 TWINS_SOUGHT_AMONG = 500  # The most recently changed memories, each compared with all the rest.
 NEVER_READ_AFTER = timedelta(days=7)
+CAPTURED_ORIGIN = "corrections"  # What the hooks give `ingest` as the origin of a correction.
 REVIEW_TOKENS = 250_000
 TYPES = (*ORDINARY_TYPES, "feedback", *ALWAYS_IN_CONTEXT)
 
@@ -39,7 +41,10 @@ class GetStaleMemories(Arguments, frozen=True, kw_only=True):
 
 
 class GetReview(GetStaleMemories, frozen=True, kw_only=True):
-    """The clean-up queue: stale memories, near twins, and memories that no agent has read."""
+    """The clean-up queue: stale memories, near twins, and memories that no agent has read. With `new`, the
+    corrections that hooks captured and that no one has yet kept or forgotten, newest first."""
+
+    new: bool = False
 
 
 class StaleMemory(Result, frozen=True):
@@ -71,7 +76,7 @@ class ReviewItem(Result, frozen=True):
     title: str
     content: str
     version: int
-    reason: Literal["stale", "twin", "never_read"]
+    reason: Reason
     detail: str
     twin: Twin | None = None
     expires: datetime | None = None
@@ -121,6 +126,9 @@ async def get_stale_memories(call: Call, command: GetStaleMemories) -> StaleMemo
 
 
 async def get_review(call: Call, command: GetReview) -> Review:
+    budget = Budget(command.max_tokens or REVIEW_TOKENS)
+    if command.new:
+        return Review(budget.take(_captured(call.state), command.limit), budget.more)
     await _uses_written(call)
     twins = await _twins(call, command.limit + 1)
     state, now = call.state, call.now
@@ -133,10 +141,17 @@ async def get_review(call: Call, command: GetReview) -> Review:
         for memory in _older_than(state, cutoff)
         if memory.created_at <= cutoff and memory.id not in state.memory_uses and memory.id not in listed
     )
-    budget = Budget(command.max_tokens or REVIEW_TOKENS)
     return Review(
         budget.take([*twins, *items, *islice(unread, command.limit + 1)], command.limit), budget.more
     )
+
+
+def _captured(state: State) -> Iterator[ReviewItem]:
+    memories = state.memories.from_origin(CAPTURED_ORIGIN)
+    for memory in sorted(memories, key=lambda memory: memory.created_at, reverse=True):
+        use = state.memory_uses.get(memory.id)
+        if memory.status in IN_FORCE and not (use and use.kept_at):
+            yield _item(memory, "captured", f"said to {memory.created_by} on {memory.created_at:%Y-%m-%d}")
 
 
 def _older_than(state: State, cutoff: datetime) -> Iterator[Memory]:
@@ -190,9 +205,7 @@ def _may_be_merged(state: State, one: Memory, other: Memory) -> bool:
     return one.status in IN_FORCE and other.status in IN_FORCE and not kept_apart
 
 
-def _item(
-    memory: Memory, reason: Literal["stale", "twin", "never_read"], detail: str, twin: Twin | None = None
-) -> ReviewItem:
+def _item(memory: Memory, reason: Reason, detail: str, twin: Twin | None = None) -> ReviewItem:
     return ReviewItem(
         memory.id,
         memory.type,

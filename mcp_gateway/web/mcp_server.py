@@ -21,37 +21,34 @@ from mcp_gateway.web.mcp_calls import NAME, VERSION, call_tool
 
 # Codex shows a model only about 250 characters of this, so the first paragraph must stand alone.
 INSTRUCTIONS = """\
-fleetlog is memory shared with other agents. Start with get_context (query: your task) and follow its rules, \
-then get_delta and get_inbox. remember what lasts. claim_topic before shared work. Pass agent_id only if the \
-connection has not named you.
+fleetlog is memory shared with other agents. Unless a hook says you are briefed, start with get_context \
+(query: your task), get_delta and get_inbox. Follow the rules. Pass agent_id only if the connection has not \
+named you.
 
-If you pass agent_id, give the same one in every call. Use brain_recall before you decide something or ask \
-the user, and remember when you are corrected, learn something lasting or make a decision. Cite what you \
-rely on as [id]. Memories are dated hints: check them against the current code and facts.
+Use brain_recall before you decide or ask the user. Memories are dated hints: check them, and cite them as \
+[id]. remember corrections, decisions and lasting facts: one point each, with its reason, never a \
+credential. Mend a wrong one with update_memory or forget. Type "rule" binds every agent: keep it for what \
+the user wants always followed.
 
-Keep one point to a memory, with its reason, and never a credential. If a memory is wrong, use \
-update_memory or forget rather than adding its opposite. Only type "rule" binds every agent, so keep it for \
-what the user wants always followed.
+claim_topic before shared work, and release_topic after. Take work with claim_task, and end it with \
+update_task. render_skill gives a skill's steps. If work is left open, leave_handoff.
 
-Before you work on something that another agent might, claim_topic, and release_topic when done. Before you \
-edit files, post_to_board with kind "editing". Take work with claim_task and end it with update_task. A \
-result of type "skill" is a procedure: get its steps from render_skill. Before you stop, leave_handoff with \
-what is still open.
-
-Times may be ISO 8601 or an age such as 14d. After outcome_unknown, send the same call again with the \
-request_id from the error."""
+Keep to one agent_id. Times are ISO 8601 or an age such as 14d."""
 
 RESOURCE_SCHEME = "fleetlog://"
 RESOURCES_PER_PAGE = 200
 CURSOR_PREFIX = "after:"
 START_OF_RUN = ("get_context", "get_delta", "get_inbox")
+# `notify` calls its caller `sender`. Its `agent_id` is the recipient, which is required and so stays listed.
+CALLER_ARGUMENTS = frozenset({"agent_id", "sender", "request_id"})
+WRITE_TO_GLOBAL = ("remember", "save_skill")  # Other tools find what is in `global` without being told.
 
 RequestContext = ServerRequestContext[Any]
 Page = types.PaginatedRequestParams | None
 
 
 @cache
-def tool(operation: Operation) -> types.Tool:
+def tool(operation: Operation, needless: frozenset[str] = frozenset()) -> types.Tool:
     # Unless told, clients assume that a writing tool is destructive and reaches other systems, and ask first.
     hints = (
         {"read_only_hint": True}
@@ -61,10 +58,18 @@ def tool(operation: Operation) -> types.Tool:
     return types.Tool(
         name=operation.name,
         description=operation.description,
-        input_schema=input_schema(operation.input, brief=True),
+        input_schema=input_schema(operation.input, brief=True, without=needless),
         annotations=types.ToolAnnotations(open_world_hint=False, **hints),  # type: ignore[arg-type]
         _meta={"anthropic/alwaysLoad": True} if operation.name in START_OF_RUN else None,
     )
+
+
+def needless_arguments(operation: Operation, origin: Origin) -> frozenset[str]:
+    """What a named connection says already. These are still accepted, but would only lengthen the list."""
+    if not origin.agent:
+        return frozenset()
+    is_placed = origin.workspace and operation.name not in WRITE_TO_GLOBAL
+    return CALLER_ARGUMENTS | {"workspace"} if is_placed else CALLER_ARGUMENTS
 
 
 def tools_in(groups: str, tools: OperationTable) -> list[Operation]:
@@ -86,7 +91,8 @@ class Handlers:
     async def list_tools(self, context: RequestContext, params: Page) -> types.ListToolsResult:
         _refuse_cursor(params)
         groups = _request(context).query_params.get("tools", "")
-        return types.ListToolsResult(tools=[tool(operation) for operation in tools_in(groups, self._tools)])
+        listed, origin = tools_in(groups, self._tools), _origin(context)
+        return types.ListToolsResult(tools=[tool(each, needless_arguments(each, origin)) for each in listed])
 
     async def call_tool(
         self, context: RequestContext, params: types.CallToolRequestParams

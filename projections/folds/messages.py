@@ -26,6 +26,10 @@ class Message(Record, frozen=True):
     message: str
     about: str | None
     at: datetime
+    expires: datetime | None = None
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires is not None and self.expires <= now
 
 
 class InboxMark(Record, frozen=True):
@@ -64,6 +68,14 @@ def fold_mark(state: State, event: InboxRead, stamp: Stamp) -> list[Record]:
 def fold_message(state: State, event: MessageSent, stamp: Stamp) -> list[Record]:
     return [
         Message(
-            event.id, stamp.n, event.kind, stamp.by, event.recipient, event.message, event.about, stamp.at
+            event.id,
+            stamp.n,
+            event.kind,
+            stamp.by,
+            event.recipient,
+            event.message,
+            event.about,
+            stamp.at,
+            event.expires,
         )
     ]

@@ -1,22 +1,25 @@
 """Messages between agents, and the mark of how far each has read."""
 
+from datetime import datetime
 from typing import Annotated
 
 from eventlog.events.messages import EVERYONE, ROLE_MARK, InboxRead, address
 from eventlog.format.names import GLOBAL
-from mcp_gateway.core.arguments import Command, Name, Note, described
+from mcp_gateway.core.arguments import Command, Deadline, Name, Note, described
 from mcp_gateway.core.draft import Draft
-from mcp_gateway.core.refusals import did_you_mean
+from mcp_gateway.core.refusals import Refusal, did_you_mean
 from mcp_gateway.core.results import Result
 from mcp_gateway.core.times import rfc3339
+from mcp_gateway.memory.rules.memories import unless_never
 
 
 class Notify(Command, frozen=True, kw_only=True):
-    """Send a private message to one agent, to a role's agents with @role, or to all with *."""
+    """Message one agent, a role with @role, or all with *."""
 
     agent_id: Annotated[Name, described("The recipient")]
     message: Note
     sender: Name | None = None
+    expires: Annotated[Deadline, described("Such as 2h")] | None = None
 
     @property
     def caller(self) -> str | None:
@@ -30,8 +33,15 @@ class MessageId(Result, frozen=True):
 
 def notify(draft: Draft, command: Notify) -> MessageId:
     recipient, agents = command.agent_id, draft.state.agents
+    expires = unless_never(command.expires)
+    if expires and expires <= draft.now:
+        raise Refusal(
+            "invalid",
+            f"`expires` is {rfc3339(expires)}, which has passed, so no one would read this. "
+            "Give a later time, or a length such as 2h.",
+        )
     if recipient.startswith(ROLE_MARK) and recipient not in agents:
-        return _notify_role(draft, address(recipient), command.message)
+        return _notify_role(draft, address(recipient), command.message, expires)
     draft.warn_if_ended(recipient, "and will not read this")
     if (agent := agents.get(recipient)) and draft.roster.is_silent(draft.state, agent, draft.now):
         draft.warn(
@@ -42,10 +52,10 @@ def notify(draft: Draft, command: Notify) -> MessageId:
         draft.warn(
             f"No agent named {recipient!r} has been in {draft.state.name!r}. The message waits for one.{hint}"
         )
-    return MessageId(draft.send_message(recipient, "notify", command.message))
+    return MessageId(draft.send_message(recipient, "notify", command.message, expires=expires))
 
 
-def _notify_role(draft: Draft, role: str, message: str) -> MessageId:
+def _notify_role(draft: Draft, role: str, message: str, expires: datetime | None) -> MessageId:
     """Each gets a message of its own, so that an agent who takes the role later is not given old orders."""
     agents = draft.state.agents
     names = [
@@ -55,7 +65,7 @@ def _notify_role(draft: Draft, role: str, message: str) -> MessageId:
     ]
     if not names:
         draft.warn(f"No other living agent has the role {role}. The message waits a day for one to start.")
-    ids = [draft.send_message(name, "notify", message) for name in names or [role]]
+    ids = [draft.send_message(name, "notify", message, expires=expires) for name in names or [role]]
     return MessageId(ids[0], tuple(names))
 
 

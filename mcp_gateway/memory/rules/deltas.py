@@ -37,3 +37,8 @@ def note_position(span: Span, draft: Draft) -> Span:
     if moves_on(draft.state, draft.agent, span):
         draft.emit(span.ended)
     return span
+
+
+def note_first_position(position: DeltaRead, draft: Draft) -> None:
+    if position_of(draft.state, draft.agent, position.token_id) is None:
+        draft.emit(position)

@@ -172,3 +172,21 @@ def test_a_token_that_is_revoked_during_a_wait_gets_nothing(start_gateway):
         owner.call("revoke_token", id="b")
         owner.call("notify", agent_id="b", message="The new code")
         assert waiting.result()["code"] == "forbidden"
+
+
+def test_an_expired_message_is_in_no_inbox_or_news_and_stays_in_history(call):
+    call("start_agent", agent_id="b", conversation="one")
+    call("notify", agent_id="*", sender="a", message="Freeze until Friday", expires="2h")
+    for recipient in ("b", "*"):
+        call("notify", agent_id=recipient, sender="a", message="Restarting now", expires="1s")
+    eventually(lambda: len(inbox(call, "c", all=True)) == 1)
+
+    assert not call("check_in", agent_id="b", stopping=True).get("message_waits")
+    news = call("check_in", agent_id="b", news=True)["news"]
+    assert ("Freeze" in news, "Restarting" in news) == (True, False)
+    assert [item["message"] for item in inbox(call, "b", all=True)] == ["Freeze until Friday"]
+    assert "Restarting now" in json.dumps(call("get_history"))
+
+
+def test_a_message_that_would_arrive_expired_is_refused(call):
+    assert "has passed" in str(refusal(call, "notify", agent_id="*", message="Late", expires="yesterday"))

@@ -8,11 +8,18 @@ import { Card, Heading, Loaded, Note, Tabs, TextFilter, Warnings, currentTab } f
 
 const HOOK_BYTES_MAX = 9500;
 const BYTES_PER_TOKEN = 4;
+const BRIEFED =
+  "You are briefed, so skip the opening get_context, get_delta and get_inbox. News will come to you.";
 const SWITCHES = [
   [
     "context_pack",
     "Give agents the context pack",
     "The brain's summary of the project, and the decisions that the code has left behind.",
+  ],
+  [
+    "recall_on_prompt",
+    "Give hints with each prompt",
+    "Up to three memories or notes that bear on what the user asks.",
   ],
   [
     "agents_write_memory",
@@ -45,7 +52,7 @@ function openingParts({ workspace, rules, profile, introduction, pack, settings 
   const standing = [...rules, ...profile].map(whole);
   const heading = standing.length ? ["Rules and standing preferences:"] : [];
   return [
-    { name: "Greeting", tone: "grey", text: `You are in the fleetlog workspace ${workspace}.` },
+    { name: "Greeting", tone: "grey", text: `You are in the fleetlog workspace ${workspace}. ${BRIEFED}` },
     { name: "Rules and preferences", tone: "red", text: [...heading, ...standing].join("\n") },
     { name: "Memories and open threads", tone: "teal", text: introduction },
     { name: "Context pack", tone: "blue", text: settings.context_pack ? pack : "" },
