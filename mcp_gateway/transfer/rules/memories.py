@@ -134,7 +134,14 @@ def _twin(draft: Draft, item: MemoryItem) -> Memory | None:
         return item.heading is not None and title.endswith(f" › {heading}")
 
     memories = draft.state.memories.all_with_text(item.type, item.content)
-    return next((memory for memory in memories if says_the_same(memory.title)), None)
+    alike = (memory for memory in memories if says_the_same(memory.title))
+    return next((memory for memory in alike if not _are_about_different_users(item, memory)), None)
+
+
+def _are_about_different_users(item: MemoryItem, memory: Memory) -> bool:
+    """Memory servers leave the subject out of the text: "Likes tea" is another fact for each `user_id`."""
+    ours, theirs = ((record.metadata or {}).get("user_id") for record in (item, memory))
+    return None not in (ours, theirs) and ours != theirs
 
 
 def _digest(item: MemoryItem) -> str:

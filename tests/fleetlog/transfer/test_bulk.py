@@ -47,6 +47,15 @@ def test_a_pruned_memory_returns_with_its_status_and_what_explains_it(connection
     assert (back[replaced]["status"], back[replaced]["superseded_by"]) == ("superseded", "new")
 
 
+def test_the_same_words_about_another_user_are_no_twin(connection):
+    rows = [
+        {"origin": f"row {n}", "content": "Likes tea", "metadata": {"user_id": user}}
+        for n, user in enumerate(("ana", "bo", "bo", None))
+    ]
+    results = bulk.ingest(connection, {"memories": rows}).results["memories"]
+    assert [result["outcome"] for result in results] == ["created", "created", "twin", "twin"]
+
+
 def test_a_record_too_large_for_any_request_stops_no_other(connection):
     small, huge = passages(2)
     results = bulk.ingest(connection, {"sources": [huge | {"text": "x" * 5_000_000}, small]}).results[
