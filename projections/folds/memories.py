@@ -167,9 +167,11 @@ class Memories(Table[Memory]):
 
     def titled(self, title: str) -> Memory | None:
         """The memory with this title. Among several, a live one wins, and then the newest."""
+        return max(self.all_titled(title), key=lambda m: (m.status in LIVE, m.created_at), default=None)
+
+    def all_titled(self, title: str) -> list[Memory]:
         wanted = title.casefold()
-        found = [m for m in self._by_title(hash(wanted)) if m.title.casefold() == wanted]
-        return max(found, key=lambda m: (m.status in LIVE, m.created_at), default=None)
+        return [m for m in self._by_title(hash(wanted)) if m.title.casefold() == wanted]
 
 
 class MemoryChanges(Table[MemoryChange]):

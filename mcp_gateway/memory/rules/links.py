@@ -9,8 +9,8 @@ from msgspec import Meta, Struct
 from eventlog.events.memories import Link, LinkKind
 from mcp_gateway.core.arguments import LINKS_MAX, Id
 from mcp_gateway.core.draft import Draft
-from mcp_gateway.core.refusals import Refusal
-from projections.folds.memories import Memory
+from mcp_gateway.core.refusals import Refusal, listed
+from projections.folds.memories import LIVE, Memory
 from projections.folds.state import Openable, State
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
@@ -55,8 +55,21 @@ def resolve_all(draft: Draft, given: Iterable[LinkInput]) -> list[Link]:
             draft.warn(
                 f"[{link.to}] is in `global` and stays current: `supersedes` works within one workspace."
             )
+        warn_if_ambiguous(draft, wanted.to)
         links.append(link)
     return links
+
+
+def warn_if_ambiguous(draft: Draft, name: str) -> None:
+    link = resolve(draft, name, "relates")
+    if link is None or link.to == name:
+        return
+    namesakes = (draft.shared if link.workspace else draft.state).memories.all_titled(name)
+    if others := sorted(other.id for other in namesakes if other.status in LIVE and other.id != link.to):
+        draft.warn(
+            f"Several memories are titled {name!r}, so the link goes to the newest, [{link.to}]. "
+            f"For another, give its id: {listed(others, most=5)}."
+        )
 
 
 def mentioned(content: str) -> list[str]:

@@ -269,6 +269,8 @@ def _mentions(draft: Draft, content: str) -> list[Link]:
     found, unknown = links.resolve_mentions(draft, content)
     if unknown:
         draft.warn(f"No memory has the id or title {listed(map(repr, unknown), most=5)}, so that is no link.")
+    for name in links.mentioned(content):
+        links.warn_if_ambiguous(draft, name)
     return found
 
 

@@ -174,6 +174,18 @@ def test_a_mention_links_for_as_long_as_it_is_in_the_text(story):
     assert story.state.memories["m"].links == ()
 
 
+@pytest.mark.parametrize("linking", [{"content": "See [[Hours]]"}, {"content": "See", "links": ["hours"]}])
+def test_a_link_by_a_title_that_several_memories_have_says_so(story, linking):
+    story.do(remember, content="Opens at six", title="Hours", id="north")
+    story.do(remember, content="First [[Hours]]")
+    assert story.warnings == []
+    story.do(remember, content="Opens at nine", title="Hours", id="south")
+    story.do(remember, **linking)
+    [warning] = story.warnings
+    assert "north" in warning
+    assert "south" in warning
+
+
 def test_a_chosen_id_is_never_overwritten_while_it_lives(story):
     story.do(remember, content="First", id="m")
     assert story.refused(remember, content="Second", id="m").code == "conflict"
