@@ -69,13 +69,9 @@ class Load:
         wait_for(lambda: not endpoint.result("get_board", workspace=WORKSPACE)["claims"], "all leases to end")
 
     def history(self, *, patience_seconds):
-        """Just after the last healing, a gateway may still answer `stale` for a moment."""
-        deadline = time.monotonic() + patience_seconds
-        endings = {}
-        for gateway, endpoint in self.endpoints.items():
-            while not (held := ending(endpoint)) and time.monotonic() < deadline:
-                time.sleep(0.5)
-            endings[gateway] = held
+        endings = {
+            gateway: ending(endpoint, patience_seconds) for gateway, endpoint in self.endpoints.items()
+        }
         return History(self.calls, endings)
 
     def new_mark(self):
@@ -153,8 +149,18 @@ class Client:
         return call
 
 
-def ending(endpoint):
-    """All that a gateway says about the load's workspaces, or None if it cannot say."""
+def ending(endpoint, patience_seconds):
+    """All that a gateway says about the load's workspaces, or None if it cannot say.
+
+    One slow answer from NATS makes a read `stale`, while health fails only after five seconds of them.
+    """
+    deadline = time.monotonic() + patience_seconds
+    while not (held := _all_held(endpoint)) and time.monotonic() < deadline:
+        time.sleep(0.5)
+    return held
+
+
+def _all_held(endpoint):
     held = {"memories": {}, "events": []}
     try:
         for workspace in WORKSPACES:

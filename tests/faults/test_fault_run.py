@@ -21,6 +21,7 @@ from tests.faults.network import needs_namespaces
 
 FAULT_COUNT = int(os.environ.get("FLEETLOG_FAULTS", len(nemesis.SHORT_RUN)))
 SEED = int(os.environ.get("FLEETLOG_FAULT_SEED", 1))
+PATIENCE_SECONDS = 60
 UNCONDITIONAL = (sys.executable, Path(__file__).with_name("unconditional.py"))
 
 pytestmark = needs_namespaces
@@ -37,7 +38,7 @@ def ending_after_a_replay(cluster, gateway):
     shutil.rmtree(cluster.folder / gateway / "projections")
     cluster.start(gateway)
     cluster.wait_until_healthy(gateway)
-    return ending(cluster.endpoint(gateway))
+    return ending(cluster.endpoint(gateway), PATIENCE_SECONDS)
 
 
 @pytest.mark.timeout(200 + 60 * FAULT_COUNT)
@@ -51,7 +52,7 @@ def test_every_promise_holds_through_kills_pauses_partitions_and_full_disks(tmp_
                 print(timing, flush=True)
                 timings.append(timing)
         load.wait_until_quiet()
-        history = load.history(patience_seconds=60)
+        history = load.history(patience_seconds=PATIENCE_SECONDS)
         (tmp_path / "history.json").write_bytes(msgspec.json.encode(history))
         history.endings["a fresh replay"] = ending_after_a_replay(cluster, GATEWAYS[0])
 
