@@ -45,8 +45,9 @@ class Stream:
         self.log_id: str = config["description"].split()[1]
         self.replicas: int = config["num_replicas"]
         self.is_usable = not (config.get("sealed") or config["description"].endswith(INCOMPLETE))
+        self.created: str = info["created"][:19]  # In UTC, to the second.
         # A blanked copy has the same log id and chain, so only this tells the two apart.
-        self.identity = f"{self.name} {self.log_id} {info['created'][:19]}"
+        self.identity = f"{self.name} {self.log_id} {self.created}"
         self.all_subjects = f"fleetlog.{self.generation}.*"
 
     @classmethod

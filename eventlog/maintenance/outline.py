@@ -18,11 +18,13 @@ from msgspec import Raw, Struct
 from eventlog.events.memories import MemoriesUsed
 from eventlog.events.records import Erased
 from eventlog.format.chain import events_named
+from eventlog.format.commits import encode
 from eventlog.jetstream.reading import read_all
 from eventlog.jetstream.stream import Stream
 
 # Holds the number of a lost event, so that no fencing token or cursor is given out twice. It changes nothing.
 PLACEHOLDER = MemoriesUsed(())
+_PLACEHOLDER_DATA = Raw(encode(PLACEHOLDER))
 GAP = 0
 COMMITS_BETWEEN_PAUSES = 128
 
@@ -95,6 +97,15 @@ class Outline:
                 marks.append(_mark(event.type, event.at))
             if event.type == Erased.tag:
                 self.erased[commit.workspace].add(msgspec.json.decode(event.data, type=_Subject).id)
+
+
+def is_blank(commit: bytes) -> bool:
+    """Whether it has no event but placeholders, like the commits that begin a log in a lost one's place."""
+    try:
+        events = _decode(commit).events
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return False
+    return all(event.type == PLACEHOLDER.tag and event.data == _PLACEHOLDER_DATA for event in events)
 
 
 def _mark(tag: str, at: datetime) -> int:

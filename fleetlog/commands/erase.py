@@ -55,5 +55,8 @@ def _report(result: Json) -> Iterable[str]:
         yield from (f"  {found['id']} in {found['workspace']}" for found in also_in[:QUOTATIONS_SHOWN])
         if len(also_in) > QUOTATIONS_SHOWN:
             yield f"  and {len(also_in) - QUOTATIONS_SHOWN:,} more, which --json lists"
+    if files := result["set_aside"]:
+        yield "What was set aside goes too, with any events that only it holds:"
+        yield from (f"  {file}" for file in files)
     yield "What survives:"
     yield from (f"  {survivor}" for survivor in result["survives"])

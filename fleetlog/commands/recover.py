@@ -7,6 +7,7 @@ that the log has less than they do. What was written since the loss is kept. If 
 """
 
 import argparse
+import shlex
 from collections.abc import Iterable
 
 from fleetlog.connection import Json
@@ -60,6 +61,8 @@ def _report(result: Json) -> Iterable[str]:
         yield f"No copy here had {count(result['without_copy'], 'lost event')}. For another's, see --from."
     if result["left_over"]:
         yield f"{count(result['left_over'], 'event')} no longer fitted, and went to {result['left_over_in']}."
+    for erased in result["erase_again"]:
+        yield f"The log holds a text that was erased later. Run `fleetlog erase {shlex.quote(erased)}`."
     if result["recovered"] or result["without_copy"] or result["left_over"]:
         yield "A head from after the first lost event no longer holds. Take a new backup."
     elif not result["described_anew"]:

@@ -68,6 +68,7 @@ class EraseReport(Result, frozen=True):
     dry_run: bool
     also_in: list[Quotation]
     survives: list[str]
+    set_aside: list[str]  # Files that go too, since they may hold the text.
 
 
 @dataclass
@@ -91,18 +92,22 @@ async def erase(location: LogLocation, arguments: dict[str, object], progress: S
         if command.reason and plan.quotations.are_in(encode(command.reason)):
             raise AdminError("The reason stays in the log for good, and it quotes the text. Give another.")
         also_in = await _find_quotations(log, through, plan)
+        set_aside = location.folder and SetAside.beside(location.folder.projections)
+        files = [str(path) for path in set_aside.files()] if set_aside else []
         if not command.dry_run:
             if plan.digests or not log.is_usable:
                 progress(f"Copying {chain.commits:,} commits without the text")
                 closing = await _closing(store, log, state, chain.heads[state.name], command, plan)
                 await copy_blanked(store, log, plan.blanking, closing, through=through)
             remove_projections(location)
-            if location.folder:
-                SetAside.beside(location.folder.projections).clear()
+            if set_aside:
+                set_aside.clear()
             remove_old_generations(location, await store.log())
     kinds = kinds_of(state, command.id)
     survives = list(_survivors(location, kinds))
-    return EraseReport(command.id, state.name, kinds, len(plan.digests), command.dry_run, also_in, survives)
+    return EraseReport(
+        command.id, state.name, kinds, len(plan.digests), command.dry_run, also_in, survives, files
+    )
 
 
 def kinds_of(state: State, record_id: str) -> list[str]:
@@ -200,6 +205,7 @@ async def _closing(
 
 def _survivors(location: LogLocation, kinds: list[str]) -> Iterator[str]:
     yield "The id, which may hold the text's first words, and who acted on the record, when and how."
+    yield "The `request_id` of each call that wrote it, so that a late retry cannot store the text again."
     yield "Backups and exports made before now, and copies on agents' hosts."
     if {"memory", "source", "task"} & set(kinds):
         yield "The file that it was imported from, if any. Importing that again may bring the text back."
@@ -207,5 +213,6 @@ def _survivors(location: LogLocation, kinds: list[str]) -> Iterator[str]:
         yield "The task's place in the queue, without a title. Cancel it if nobody should take it."
     if location.nats:
         yield "Other data folders' projections and set-aside copies, until each gateway next starts."
+        yield "Any left-over.jsonl that `recover` wrote in another data folder."
         yield "The store of any NATS server that is down, until it rejoins."
     yield "Freed disk blocks, and snapshots of the disk."

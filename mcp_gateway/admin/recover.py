@@ -23,7 +23,7 @@ from mcp_gateway.admin.location import (
 from mcp_gateway.admin.losses import set_projections_aside, shortfall_of
 from mcp_gateway.admin.splicing import Lookup, Splice, Tally
 from mcp_gateway.core.results import Result
-from projections.checkpoint.copies import CopiedEvent, Copy, SetAside, Surplus, copied_events
+from projections.checkpoint.copies import LEFT_OVER, CopiedEvent, Copy, SetAside, Surplus, copied_events
 from projections.checkpoint.rows import Database
 from projections.replica.replica import CHECKPOINT_FILE
 
@@ -36,6 +36,7 @@ class Recovery(Result, frozen=True):
     without_copy: int  # Lost events that no copy had. Placeholders keep their numbers.
     left_over: int
     left_over_in: str | None
+    erase_again: list[str]
 
 
 async def recover(location: LogLocation, source: Path | None, progress: Say) -> Recovery:
@@ -58,13 +59,15 @@ async def recover(location: LogLocation, source: Path | None, progress: Say) -> 
                 set_aside.remove(copy)
         remove_old_generations(location, await store.log())
     file = str(left_over.path) if left_over.path else None
-    return Recovery(described_anew, tally.recovered, tally.without_copy, tally.left_over, file)
+    return Recovery(
+        described_anew, tally.recovered, tally.without_copy, tally.left_over, file, sorted(tally.erase_again)
+    )
 
 
 def discard(location: LogLocation) -> list[str]:
-    """Delete all that was set aside, and return the copies' paths. A gateway may be running."""
+    """Delete all that was set aside, and return the files' paths. A gateway may be running."""
     set_aside = _set_aside(location)
-    paths = [str(copy.path) for copy in set_aside.copies()]
+    paths = [str(path) for path in set_aside.files()]
     set_aside.clear()
     return paths
 
@@ -79,7 +82,7 @@ async def _copies_to_use(location: LogLocation, log: Stream, source: Path | None
     """The fullest first. None stands for closing the log's gaps with no copy."""
     if source:
         surplus = Copy(source).surplus(log, await Outline.of(log))
-        _require_usable(surplus, log)
+        _require_usable(surplus)
         if surplus.missing:
             return [surplus.copy]
     problems, kept, _ = await shortfall_of(location, log)
@@ -87,10 +90,10 @@ async def _copies_to_use(location: LogLocation, log: Stream, source: Path | None
     return [surplus.copy for surplus in lost] or ([None] if problems else [])
 
 
-def _require_usable(surplus: Surplus, log: Stream) -> None:
+def _require_usable(surplus: Surplus) -> None:
     if surplus.is_lost:
         return
-    if surplus.log_id != log.log_id:
+    if not surplus.is_of_this_log:
         raise AdminError(f"{surplus.copy.path} is a copy of another log. Nothing was changed.")
     if surplus.holds_erased_text:
         raise AdminError(f"{surplus.copy.path} holds a text that has since been erased. Delete it.")
@@ -132,7 +135,7 @@ class _LeftOver:
         self.path: Path | None = None
 
     def write(self, workspace: str, stored: Raw) -> None:
-        self.path = self.path or self._set_aside.new_place() / "left-over.jsonl"
+        self.path = self.path or self._set_aside.new_place() / LEFT_OVER
         with self.path.open("ab") as file:
             file.write(encode({"workspace": workspace, "event": stored}) + b"\n")
             file.flush()

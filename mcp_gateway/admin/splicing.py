@@ -43,6 +43,7 @@ class Tally:
     recovered: int = 0
     without_copy: int = 0
     left_over: int = 0
+    erase_again: set[str] = field(default_factory=set)  # Ids whose erase came back to a log from before it.
 
 
 @dataclass
@@ -77,6 +78,7 @@ class _Workspace:
         self._changed_since: set[str | None] = set()
         self._blanked: dict[int, tuple[str, str]] = {}  # Each blanked event's subject and digest.
         self._vouched: dict[int, str] = {}
+        self._not_in_log: set[int] = set()
 
     def take(self, commit: Commit) -> Iterator[bytes]:
         if entries := [decode_event(stored) for stored in commit.events]:
@@ -114,6 +116,7 @@ class _Workspace:
         return map(self._lost, range(self._state.n + 1, last + 1))
 
     def _lost(self, n: int) -> Raw:
+        self._not_in_log.add(n)
         if not (lost := self._splice.lost(self._name, n)):
             self._splice.tally.without_copy += 1
         elif lost.event.subject not in self._displaced_subjects and (stored := self._put_back(lost)):
@@ -154,6 +157,8 @@ class _Workspace:
             return event
         digests = {n: digest for n, digest in event.digests.items() if n in self._blanked}
         self._vouched |= digests
+        if event.digests.keys() - digests.keys() - self._not_in_log:
+            self._splice.tally.erase_again.add(event.id)
         return replace(event, digests=digests)
 
     def _fits(self, event: Event, stamp: Stamp) -> bool:

@@ -1,9 +1,10 @@
-"""Checkpoints as copies of the log's events. None is deleted until the log is known to hold all that it does.
+"""Checkpoints as copies of the log's events. One that can be read is kept while it has more than the log.
 
 A checkpoint that no longer fits the log is moved to the folder `set-aside`. If it turns out to have events
 that the log lacks, there are two cases:
 
-- The log *lost* them: it is still the stream that the copy was made from, or is new and empty in its place.
+- The log *lost* them: it is the stream that the copy was made from, an older stream of the same log, or a
+  new one that began empty in its place.
 - The owner *replaced* the log, by a restore or by giving another. The copy is kept, but nothing is wrong.
 """
 
@@ -25,13 +26,14 @@ from eventlog.events.catalog import EVENT_TYPES
 from eventlog.events.event import Event
 from eventlog.format.commits import Request, Stamp
 from eventlog.jetstream.stream import Stream
-from eventlog.maintenance.outline import Outline
+from eventlog.maintenance.outline import Outline, is_blank
 from eventlog.shortages import shortage_behind
 from projections.checkpoint.file import SETTINGS, CheckpointError, NotUsable, files_of
 from projections.checkpoint.rows import Database
 
 FOLDER = "set-aside"
 FILE = "fleetlog.duckdb"
+LEFT_OVER = "left-over.jsonl"
 LOST_FROM = "lost-from"  # A file beside a copy, which names the stream that ought to hold its events.
 MARKS_PER_FETCH = 10_000
 WORKSPACES_NAMED = 5
@@ -49,8 +51,8 @@ class Surplus:
     """What a copy has and the log lacks."""
 
     copy: "Copy"
-    log_id: str
     is_lost: bool
+    is_of_this_log: bool
     last_n: dict[str, int] = field(default_factory=dict)  # In each workspace of the copy.
     missing: Counter[str] = field(default_factory=Counter)  # By workspace, without bookkeeping.
     holds_erased_text: bool = False
@@ -72,16 +74,20 @@ class Copy:
         with self.opened() as database:
             [(identity,)] = database.execute("SELECT identity FROM checkpoint").fetchall()
             note = self.path.with_name(LOST_FROM)
-            is_lost = (note.read_text() if note.exists() else identity).startswith(stream.identity)
-            surplus = Surplus(self, identity.split()[1], is_lost)
+            is_lost = _answers_for(stream, (note.exists() and note.read_text()) or identity)
+            surplus = Surplus(self, is_lost, is_of_this_log=identity.split()[1] == stream.log_id)
             found = database.execute('SELECT workspace, n, type, "at", bookkeeping FROM events')
             while rows := found.fetchmany(MARKS_PER_FETCH):
                 for name, n, tag, at, is_bookkeeping in rows:
                     surplus.last_n[name] = max(n, surplus.last_n.get(name, 0))
-                    if not (is_bookkeeping or outline.holds(name, n, tag, at.replace(tzinfo=UTC))):
+                    if is_bookkeeping:
+                        continue
+                    if outline.holds(name, n, tag, at.replace(tzinfo=UTC)):
+                        surplus.is_of_this_log = True  # A log that was recovered from nothing has a new id.
+                    else:
                         surplus.missing[name] += 1
             erased = set(database.execute("SELECT workspace, id FROM erasures").fetchall())
-            surplus.holds_erased_text = surplus.log_id == stream.log_id and any(
+            surplus.holds_erased_text = surplus.is_of_this_log and any(
                 (name, record_id) not in erased for name, ids in outline.erased.items() for record_id in ids
             )
         return surplus
@@ -103,6 +109,12 @@ class Copy:
             )
             first_line, _, _ = str(error).partition("\n")
             raise (CheckpointError if is_passing else NotUsable)(f"{self.path}: {first_line}") from error
+
+
+def _answers_for(stream: Stream, identity: str) -> bool:
+    """Whether a stream ought to hold the events of the one so named. A restore always makes a newer one."""
+    _, log_id, created, *_ = identity.split()
+    return identity.startswith(stream.identity) or (log_id == stream.log_id and stream.created < created)
 
 
 def copied_events(database: Database, workspace: str, first: int, last: int) -> list[CopiedEvent]:
@@ -134,6 +146,10 @@ class SetAside:
         """Oldest first."""
         return [Copy(path) for path in sorted(self.folder.glob(f"*/{FILE}"))]
 
+    def files(self) -> list[Path]:
+        """All that holds events: the copies, and what a recovery left over."""
+        return sorted(path for name in (FILE, LEFT_OVER) for path in self.folder.glob(f"*/{name}"))
+
     async def take(self, checkpoint: Path, stream: Stream) -> None:
         """Move a closed checkpoint here."""
         if not checkpoint.exists():
@@ -141,7 +157,8 @@ class SetAside:
         is_store_gone = False
         with contextlib.suppress(NotUsable):
             is_of_another_log = await asyncio.to_thread(Copy(checkpoint).log_id) != stream.log_id
-            is_store_gone = is_of_another_log and not await stream.last()
+            first = await stream.first_after(0)  # Another gateway may have written its placeholders.
+            is_store_gone = is_of_another_log and (not first or is_blank(first.data))
         place = self.new_place()
         if is_store_gone:
             (place / LOST_FROM).write_text(stream.identity)

@@ -196,7 +196,8 @@ def test_an_erased_text_survives_in_no_copy_here_or_in_another_gateways_folder(
     data, restored, serve, fleetlog, tmp_path
 ):
     elsewhere = shutil.copytree(data / "set-aside", tmp_path / "elsewhere")
-    fleetlog("erase", "shelf2", "--data", data)
+    [copy] = copies(data)
+    assert str(copy) in fleetlog("erase", "shelf2", "--data", data).out
     assert not copies(data)
 
     shutil.copytree(elsewhere, data / "set-aside")
@@ -210,5 +211,53 @@ def test_an_erased_log_whose_end_is_lost_verifies_once_it_is_recovered(data, ser
         fleetlog("erase", f"shelf{number}", "--data", data)
     serve().stop()
     cut_the_end(data)
-    fleetlog("recover", "--data", data)
+    assert not fleetlog("recover", "--data", data, "--json").json["erase_again"]
     assert fleetlog("verify", "--data", data, "--json").json["erased"] == {"shop": ["shelf1", "shelf10"]}
+
+
+def test_a_store_that_is_gone_is_a_loss_to_each_gateway_and_any_of_their_copies_mends_it(
+    data, stocked, restored, serve, fleetlog, tmp_path
+):
+    # The first gateway to find the store gone has read only half of the log, and the second all of it.
+    second = tmp_path / "second"
+    (second / "projections").mkdir(parents=True)
+    fuller = shutil.copy(copies(data)[0], tmp_path)
+    shutil.move(copies(data)[0], second / "projections")
+    serve().stop()
+    shutil.rmtree(data / "nats")
+    serve().stop()
+    shutil.copytree(data / "nats", second / "nats")
+
+    gateway = serve(data=second)
+    assert gateway.request("/healthz")[0] == 503
+    lease = gateway.call("claim_topic", workspace="shop", topic_name="till", agent_id="bo")
+    assert lease["fencing_token"] > stocked[1]
+
+    fleetlog("recover", "--data", data)
+    assert fleetlog("recover", "--data", data, "--from", fuller, "--json").json["recovered"] == 7
+    fleetlog("erase", "shelf2", "--data", data)
+    assert "erased" in fleetlog("recover", "--data", data, "--from", fuller, status=1).err
+
+
+def test_a_backup_can_be_restored_where_a_gateway_has_found_the_store_gone(data, stocked, serve, fleetlog):
+    backup = stocked[0].with_name("early.backup")
+    shutil.rmtree(data / "nats")
+    serve().stop()
+    fleetlog("restore", backup, "--data", data)
+    assert "not empty" in fleetlog("restore", backup, "--data", data, status=1).err
+    assert fleetlog("recover", "--data", data, "--from", copies(data)[0], "--json").json["recovered"] == 7
+
+
+def test_a_store_from_before_an_erase_is_a_loss_and_its_text_must_be_erased_again(
+    data, stocked, serve, fleetlog
+):
+    fleetlog("erase", "shelf2", "--data", data)
+    serve().stop()
+    shutil.rmtree(data / "nats")
+    shutil.copytree(stocked[0] / "nats", data / "nats")
+
+    assert "The log has lost" in fleetlog("verify", "--data", data, status=1).out
+    assert "fleetlog erase shelf2" in fleetlog("recover", "--data", data).out
+
+    assert fleetlog("erase", "shelf2", "--data", data, "--json").json["blanked"] == 1
+    fleetlog("verify", "--data", data)
