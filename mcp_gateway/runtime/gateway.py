@@ -215,6 +215,12 @@ class Gateway:
             await self._open_log()
         except (LogError, CheckpointError, OSError) as error:
             self.opening_failure = shortage_behind(error) or str(error)
+        except Exception as error:
+            self.opening_failure = (
+                f"The gateway met a fault of its own ({type(error).__name__}), which its log has. "
+                "It keeps trying."
+            )
+            raise
         finally:
             self._reopened_at = time.monotonic()
 

@@ -10,6 +10,7 @@ from eventlog.events.claims import TopicClaimed
 from eventlog.jetstream.connection import NatsAddress
 from mcp_gateway import expiry
 from mcp_gateway.runtime.gateway import Gateway, GatewayOptions
+from mcp_gateway.runtime.losses import Losses
 from mcp_gateway.runtime.writer import Job
 from projections.checkpoint import file, rows
 from projections.history import queries
@@ -72,6 +73,16 @@ async def test_a_commit_that_is_half_applied_is_reported_and_applied_anew(live, 
         await until(lambda: "a fault of its own at commit 2 (MemoryError)" in troubles(live))
     await until(lambda: not troubles(live))
     assert await topics_in_history(live) == ["till", "door"]
+
+
+@pytest.mark.anyio
+async def test_a_fault_while_opening_the_log_anew_is_not_reported_as_progress(live, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Losses, "review_copies", raising(ZeroDivisionError))
+        live.replica.checkpoint.abandon()
+        await until(lambda: not live.is_open and live.failing_chores)
+        assert "a fault of its own (ZeroDivisionError)" in troubles(live)
+    await until(lambda: not troubles(live))
 
 
 @pytest.mark.anyio
