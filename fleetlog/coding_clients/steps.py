@@ -21,7 +21,7 @@ STEPS = {
         "Start Codex here, trust the project, and trust the hooks in /hooks.",
         "codex exec --trust --dangerously-bypass-hook-trust PROMPT",
         note="The second flag runs every hook unreviewed. Leave it out once they are trusted. "
-        "Codex now waits for fleetlog's server, and does not start here without it.",
+        "Codex now needs fleetlog installed to start here. The gateway may be away.",
     ),
     "cursor": Steps(
         "Open this folder in Cursor, and turn the fleetlog server on in its MCP settings.",

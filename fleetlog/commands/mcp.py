@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from fleetlog.coding_clients import CLIENTS
-from fleetlog.connection import Connection
+from fleetlog.connection import Connection, Json
 from fleetlog.host.repository import find_repository
 from fleetlog.host.tool_groups import add_tools_option
 from fleetlog.terminal.output import add_gateway_options
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     import threading
 
     from fleetlog.host import nightly
-    from fleetlog.host.bridge import Bridge
+    from fleetlog.host.bridge import OPENING_SECONDS, Bridge
     from fleetlog.host.local_server import LocalServer
     from fleetlog.host.paths import PathNames
     from fleetlog.host.presence import BridgeAgent
@@ -39,14 +39,31 @@ def run(args: argparse.Namespace) -> None:
     gateway = Connection(args.url, workspace=args.workspace, agent=args.agent)
     repository = find_repository(args.repo)
     root = repository.root if repository else args.repo.resolve()
-    if repository:
-        gateway.workspace = gateway.workspace or repository.pin(gateway=gateway)
+    if repository and not gateway.workspace:
+        with Connection(args.url, timeout_seconds=OPENING_SECONDS) as briefly:
+            gateway.workspace = repository.pin(gateway=briefly)
     agent = BridgeAgent(gateway, args.client, root, args.role or os.environ.get("FLEETLOG_ROLE"))
     if repository:
         threading.Thread(target=nightly.keep_watch, args=(gateway, root, agent.name), daemon=True).start()
+
+    def answer_offline(request: Json, headers: dict[str, str], error: Exception) -> bytes:
+        from mcp_gateway import offline
+
+        note = f"fleetlog's tools fail for now, so go on without them and try again later. {error}"
+        print(f"fleetlog: {error}", file=sys.stderr)
+        return offline.answer(
+            request, headers, groups=args.tools or "", workspace=gateway.workspace, note=note
+        )
+
     server = None if args.no_serve else LocalServer.at(gateway.url)
     bridge = Bridge(
-        gateway, agent.calling, sys.stdout.buffer, server=server, paths=PathNames(args.repo), tools=args.tools
+        gateway,
+        agent.calling,
+        sys.stdout.buffer,
+        server=server,
+        paths=PathNames(args.repo),
+        tools=args.tools,
+        offline=answer_offline,
     )
     bridge.serve(sys.stdin.buffer)
     agent.leave()

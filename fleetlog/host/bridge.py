@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import BinaryIO
 
 from fleetlog.connection import PASSING_CODES, RETRY_PAUSE_SECONDS, Connection, Json, as_object
@@ -20,6 +21,13 @@ from fleetlog.host.local_server import LocalServer
 from fleetlog.host.paths import PathNames
 
 PATIENCE_SECONDS = 45  # Most clients give up on a call after 60.
+OPENING_SECONDS = (
+    3  # A client waits for these answers before it starts, and Codex does not start without them.
+)
+OPENING_METHODS = (
+    *("initialize", "server/discover", "ping"),
+    *("tools/list", "prompts/list", "resources/list", "resources/templates/list"),
+)
 CALLS_AT_ONCE_MAX = 256
 BATCH_VERSION = "2025-03-26"  # The one version of MCP in which a line may hold several requests.
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
@@ -29,13 +37,17 @@ PASSING_STATUSES = (502, 503, 504)
 # The agent is named at its first call. Any name on `tools/list` gets the shorter list of a named connection.
 NAME_TO_COME = "bridge"
 
+# Answers an opening request in the gateway's place, given the request, its headers and why.
+OfflineAnswer = Callable[[Json, dict[str, str], FleetlogError], bytes]
+
 
 class RelayedRequest:
     """One request in flight."""
 
-    def __init__(self, request: Json, connection: Connection) -> None:
+    def __init__(self, request: Json, connection: Connection, *, is_opening: bool) -> None:
         self.request, self.connection = request, connection
         self.params = as_object(request.get("params"))
+        self.is_opening = is_opening
         self.cancelled = threading.Event()
         self.arguments: Json = {}
         if request["method"] == "tools/call" and isinstance(self.params.get("arguments") or {}, dict):
@@ -61,11 +73,14 @@ class Bridge:
         server: LocalServer | None = None,
         paths: PathNames | None = None,
         tools: str | None = None,
+        offline: OfflineAnswer | None = None,
         patience_seconds: float = PATIENCE_SECONDS,
     ) -> None:
         self._gateway, self._name, self._output, self._server = gateway, name, output, server
         self._paths, self._patience_seconds = paths, patience_seconds
         self._route = f"/mcp?tools={tools}" if tools else "/mcp"
+        self._offline = offline
+        self._has_reached_gateway = self._has_opened_offline = False
         self._version: str | None = None
         self._calls: dict[str, RelayedRequest] = {}
         self._idle: list[Connection] = []
@@ -100,7 +115,7 @@ class Bridge:
         match message:
             case {"method": str(), "id": str() | int() as request_id}:
                 with self._lock:
-                    call = RelayedRequest(message, self._idle.pop() if self._idle else self._new_connection())
+                    call = self._new_call(message)
                     self._calls[repr(request_id)] = call
                 return call
             case {"method": "notifications/cancelled", "params": {"requestId": request_id}}:
@@ -115,8 +130,12 @@ class Bridge:
                 self._send(_error(None, INVALID_REQUEST, "Send one JSON-RPC request on each line."))
         return None
 
-    def _new_connection(self) -> Connection:
-        return Connection(self._gateway.url, workspace=self._gateway.workspace, token=self._gateway.token)
+    def _new_call(self, request: Json) -> RelayedRequest:
+        gateway = self._gateway
+        connect = partial(Connection, gateway.url, workspace=gateway.workspace, token=gateway.token)
+        if request["method"] in OPENING_METHODS and not self._has_reached_gateway:
+            return RelayedRequest(request, connect(timeout_seconds=OPENING_SECONDS), is_opening=True)
+        return RelayedRequest(request, self._idle.pop() if self._idle else connect(), is_opening=False)
 
     def _answer(self, call: RelayedRequest) -> None:
         if reply := self._reply_to(call):
@@ -130,7 +149,7 @@ class Bridge:
         """None if the client has cancelled the call."""
         request_id = call.request["id"]
         try:
-            reply = self._relay_with_checkout(call)
+            reply = self._open(call) if call.is_opening else self._relay_with_checkout(call)
         except Exception as error:  # Whatever went wrong, the client must not be left waiting.
             call.connection.close()
             advice = ""
@@ -144,8 +163,23 @@ class Bridge:
             if call.cancelled.is_set():
                 call.connection.close()
                 return None
-            self._idle.append(call.connection)
+            if not call.is_opening:
+                self._idle.append(call.connection)
         return reply | {"id": request_id}
+
+    def _open(self, call: RelayedRequest) -> Json:
+        try:
+            with call.connection:
+                return self._relay_patiently(call)
+        except FleetlogError as error:
+            if not self._offline:
+                raise
+            self._has_opened_offline = True
+            return _decoded(self._offline(call.request, self._protocol_headers(call), error))
+
+    def _is_worth_opening_late(self) -> bool:
+        """Only a gateway that starts on this host may keep the client waiting, and only once."""
+        return not self._has_opened_offline and self._server is not None and self._server.is_ours_to_start()
 
     def _relay_with_checkout(self, call: RelayedRequest) -> Json:
         tool = call.params.get("name") if call.arguments else None
@@ -171,6 +205,8 @@ class Bridge:
             try:
                 reply = self._relay(call)
             except Unreachable:
+                if call.is_opening and not self._is_worth_opening_late():
+                    raise
                 deadline = deadline or time.monotonic() + self._patience_seconds
                 if call.cancelled.wait(RETRY_PAUSE_SECONDS) or time.monotonic() >= deadline:
                     raise
@@ -195,6 +231,7 @@ class Bridge:
             call.connection.close()
             raise Unreachable(f"The gateway at {self._gateway.url} hung up ({error}).") from error
         if "jsonrpc" in reply:
+            self._has_reached_gateway = True
             return reply
         fallback = f"{self._gateway.url} answered HTTP {response.status}, not as a fleetlog gateway would."
         message = as_object(reply.get("error")).get("message", fallback)

@@ -32,6 +32,10 @@ class LocalServer:
         if self._is_users_own is None:
             self._is_users_own = not self._is_running()
 
+    def is_ours_to_start(self) -> bool:
+        """False if the user runs the gateway, or something else holds its port, as a dead tunnel does."""
+        return not self._is_users_own and (self._is_running() or not self._is_listening())
+
     def ensure_started(self, deadline: float) -> None:
         """Returns when the port is open, or at the deadline. Raises if the server gives up."""
         from filelock import FileLock

@@ -133,7 +133,9 @@ class McpEndpoint:
             if call and (call.method == "ping" or call.params.name in self._tools):
                 reply = await mcp_calls.answer(self._gateway, self._tools, call, origin)
                 return Response(reply, media_type="application/json")
-            response = await _through(self.manager.handle_request, {**scope, "fleetlog.origin": origin}, body)
+            response = await through_app(
+                self.manager.handle_request, {**scope, "fleetlog.origin": origin}, body
+            )
         finally:
             self._cancelled.pop(key, None)
         if heading.method == "initialize" and response.status_code == 200:
@@ -199,7 +201,7 @@ def _heading(body: bytes) -> RpcHeading:
         return RpcHeading()  # The SDK says what is wrong with it.
 
 
-async def _through(
+async def through_app(
     app: Callable[[Scope, Receive, Send], Awaitable[None]], scope: Scope, body: bytes
 ) -> Response:
     """Run an ASGI app on a body that has been read already, and gather its reply."""

@@ -91,6 +91,39 @@ async def test_the_official_client_works_in_both_eras_and_through_a_crash(start_
     assert len({task["created_by"] for task in tasks["tasks"]}) == 2
 
 
+@pytest.mark.anyio
+async def test_a_client_starts_without_the_gateway_and_works_once_it_is_back(start_gateway, tmp_path):
+    gateway = start_gateway("--model", "none")
+    gateway.kill()
+    options = ["--url", gateway.url, "--workspace", "shop", "--no-serve", "--tools", "work"]
+    command, *arguments = [*FLEETLOG, "mcp", *options]
+    server = StdioServerParameters(command=command, args=arguments, cwd=tmp_path)
+    async with Client(server, mode="legacy") as old, Client(server) as new:
+        assert old.protocol_version < "2026-07-28" <= new.protocol_version
+        listed = []
+        for client in (old, new):
+            assert f"No gateway answers at {gateway.url}" in client.instructions
+            assert (await client.list_prompts()).prompts == []
+            listed.append((await client.list_tools()).tools)
+
+        await anyio.to_thread.run_sync(gateway.start)
+        for client in (old, new):
+            assert not (await client.call_tool("create_task", {"title": "Back"})).is_error
+        async with Client(server) as later:
+            assert "No gateway" not in later.instructions
+            assert later.server_capabilities == new.server_capabilities
+            assert listed == [(await later.list_tools()).tools] * 2
+
+
+def test_a_port_that_never_answers_does_not_hold_up_the_handshake(bridge):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        client = bridge(f"127.0.0.1:{silent.getsockname()[1]}")
+        client.send({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+        result = client.receive()["result"]
+    assert result["protocolVersion"] == "2025-06-18" and "timed out" in result["instructions"]
+
+
 def test_a_write_whose_reply_is_lost_is_made_once(bridge, gateway, workspace, call):
     def relay(listener):
         replies_to_lose = [True]
