@@ -53,4 +53,8 @@ class Roster:
         """The name under which an agent's vote counts. On a rule, all agents of one token have one vote."""
         if not (guarded and self.system):
             return name
-        return next((prefix for prefix in prefixes_of(name) if self.system.tokens.with_prefix(prefix)), name)
+        tokens = self.system.tokens
+        covering = [token for prefix in prefixes_of(name) for token in tokens.with_prefix(prefix)]
+        # A revoked token's agents still share one vote, except those that a newer token vouches for.
+        valid = [token for token in (*tokens.with_agent(name), *covering) if not token.revoked_at]
+        return next((token.agent_prefix or name for token in valid or covering), name)

@@ -36,6 +36,7 @@ class Tokens(Table[Token]):
     def __init__(self) -> None:
         super().__init__()
         self.with_hash = self.lookup(lambda token: () if token.revoked_at else (token.hash,))
+        self.with_agent = self.lookup(lambda token: (token.agent,) if token.agent else ())
         self.with_prefix = self.lookup(lambda token: (token.agent_prefix,) if token.agent_prefix else ())
         self.valid = self.ordered(lambda token: () if token.revoked_at else ((None, token.created_at),))
 
