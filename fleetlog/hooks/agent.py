@@ -1,5 +1,6 @@
 """The agent that a hook is run for: its name, its conversation's life, and what it has been told."""
 
+import os
 import time
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from fleetlog.coding_clients import CLIENTS
 from fleetlog.connection import Connection, Json
+from fleetlog.errors import FleetlogError
 from fleetlog.hooks import journal, silence
 from fleetlog.hooks.payload import HookCall
 from fleetlog.host import conversations
@@ -69,6 +71,14 @@ class HookedAgent:
     def is_owed_rules(self) -> bool:
         return bool(self._told.get("is_owed_rules"))
 
+    @property
+    def context(self) -> str:
+        """Names the model's context that this hook speaks into. A subagent has its own."""
+        is_delegate = self._told.get("delegates") or (
+            self._hook.moment == "subagent" and not self._hook.subagent
+        )
+        return self._hook.subagent or self.session + "/subagent" * bool(is_delegate)
+
     def owe_rules(self, is_owed: bool) -> None:
         self._note(is_owed_rules=is_owed)
 
@@ -83,8 +93,19 @@ class HookedAgent:
 
     def check_in(self, *, rules_follow: bool = False) -> str:
         """The news, if this hook is one that can give it."""
-        wants_news = self._hook.reaches_model and not self._is_nameless_subagent()
-        reply = self._check_in(state="working", news=wants_news, rules_follow=rules_follow or None)
+        if not self._hook.reaches_model or self._is_nameless_subagent():
+            self._check_in(state="working")
+            return ""
+        # A reply that was lost may have held news, which the gateway gives again to the same request id.
+        request_id = self._told.get("unanswered_request") or os.urandom(12).hex()
+        try:
+            reply = self._check_in(
+                state="working", news=True, rules_follow=rules_follow or None, request_id=request_id
+            )
+        except FleetlogError:
+            self._note(unanswered_request=request_id)
+            raise
+        self._note(unanswered_request=False)
         return str(reply.get("news") or "")
 
     def rest(self, *, may_go_on: bool) -> bool:
@@ -165,7 +186,7 @@ class HookedAgent:
         if self._seat and not self._told.get("has_ended"):
             conversations.save(self._seat, self._conversation)
 
-    def _note(self, **facts: bool) -> None:
+    def _note(self, **facts: bool | str) -> None:
         if any(self._told.get(name, False) != value for name, value in facts.items()):
             self._told |= facts
             write_note(*self._told_key, **self._told)

@@ -1,5 +1,6 @@
 """The doctor's checks of the way from this host to a gateway."""
 
+import contextlib
 import json
 import ssl
 import time
@@ -69,6 +70,7 @@ def _access(gateway: Connection) -> Iterator[Json]:
         yield _check("token", "warn", "It is accepted, but crosses the network unencrypted.", advice)
     else:
         yield _check("token", "ok", "It is accepted." if gateway.token else "None is needed on this machine.")
+    yield from _private_messages(gateway)
     yield _workspace(gateway, [workspace["name"] for workspace in listed])
     for workspace in listed:
         if hint := workspace.get("language_hint"):
@@ -78,6 +80,16 @@ def _access(gateway: Connection) -> Iterator[Json]:
     except (Refused, Unreachable) as error:
         is_denied = isinstance(error, Refused) and error.code == "forbidden"
         yield _check("server", "ok" if is_denied else "warn", f"Its own side was not checked. {error}")
+
+
+def _private_messages(gateway: Connection) -> Iterator[Json]:
+    with contextlib.suppress(Refused, Unreachable):  # An older gateway has no `check_in`, and gives no news.
+        if gateway.call("check_in", workspace="global", peek=True).get("misses_private_messages"):
+            finding = (
+                "The token is bound to no name, so private messages and lost claims never reach its agents."
+            )
+            advice = "Set FLEETLOG_TOKEN to one from `fleetlog token create HOST --agent-prefix HOST`."
+            yield _check("messages", "warn", finding, advice)
 
 
 def _workspace(gateway: Connection, known: list[str]) -> Json:

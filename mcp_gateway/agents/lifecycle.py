@@ -23,6 +23,8 @@ class CheckIn(Arguments, frozen=True, kw_only=True):
     takes what is new for it, once. `stopping` takes nothing, and tells of an unread message.
     `rules_follow` keeps changed rules out of the news, for an agent that is about to be given them all."""
 
+    incidental = ("rules_follow",)
+
     state: Literal["working", "idle"] = "working"
     news: bool = False
     stopping: bool = False
@@ -33,11 +35,13 @@ class CheckedIn(Result, frozen=True):
     agent: str
     started: bool
     message_waits: int | None = None
+    misses_private_messages: bool = False  # The caller's token can start agents, but vouches for no name.
 
 
 async def start_agent(call: Call, command: StartAgent) -> Started:
-    _require_right_to_report(call)
     parent = command.parent and call.grant.name_for(command.parent)
+    for name in filter(None, (call.agent, parent)):
+        _require_right_to_report(call, name)
     # A token that is bound to one name gives a subagent that name too.
     if parent == call.agent:
         return Started(call.agent, resumed=False)
@@ -48,23 +52,29 @@ async def start_agent(call: Call, command: StartAgent) -> Started:
 
 
 async def end_agent(call: Call, command: EndAgent) -> Ended:
-    _require_right_to_report(call)
+    _require_right_to_report(call, call.agent)
     return await call.write(lifecycle.end_agent, command)
 
 
 async def check_in(call: Call, command: CheckIn) -> CheckedIn:
+    misses_messages = call.grant.includes("write") and not call.grant.vouches_for_names
+    reply = partial(CheckedIn, call.agent, misses_private_messages=misses_messages)
     agent = call.state.agents.living(call.agent)
     if agent is None:
-        return CheckedIn(call.agent, started=False)
+        return reply(started=False)
     _hear(call, is_working=command.state == "working")
     if command.state == "working":
         _renew(call)
     aliases = [part.name for part in call.state.agents.parts_of(agent.name) if part.part == "alias"]
     if command.stopping:
-        return CheckedIn(agent.name, True, await newest_unread_message(call, [agent.name, *aliases]))
+        return reply(started=True, message_waits=await newest_unread_message(call, [agent.name, *aliases]))
     if command.news:
-        call.news = await take_news(call, agent, aliases, with_rules=True, rules_follow=command.rules_follow)
-    return CheckedIn(agent.name, started=True)
+        # Every token shares the mark of which rules were told, so an onlooker must not move it.
+        is_own = _may_report(call, agent.name)
+        call.news = await take_news(
+            call, agent, aliases, with_rules=is_own, rules_follow=command.rules_follow
+        )
+    return reply(started=True)
 
 
 def attended(operation: Operation) -> Operation:
@@ -76,7 +86,8 @@ def attended(operation: Operation) -> Operation:
         result = await operation.handler(call, command)
         if call.origin.is_mcp and not call.peek and (agent := _conversation_of(call)):
             aliases = [call.agent] if call.agent != agent.name else []
-            call.news = await take_news(call, agent, aliases, with_rules=agent.trusts_tools)
+            with_rules = agent.trusts_tools and _may_report(call, agent.name)
+            call.news = await take_news(call, agent, aliases, with_rules=with_rules)
         return result
 
     return (
@@ -91,7 +102,7 @@ async def _before(call: Call, *, writes: bool) -> None:
     is_new_alias = (
         writes and call.agent != ANONYMOUS and lifecycle.may_be_alias(call.state, call.agent, connection)
     )
-    if is_new_alias and connection and _may_report(call):
+    if is_new_alias and connection and _may_report(call, call.agent) and _may_report(call, connection):
         await call.write_each([call.job(partial(lifecycle.note_alias, connection))])
     if call.state.agents.living(call.agent):
         _renew(call)
@@ -107,7 +118,7 @@ def _conversation_of(call: Call) -> Agent | None:
 
 
 def _hear(call: Call, *, is_working: bool) -> None:
-    if not call.peek and call.grant.may_write(call.workspace_name) and _may_report(call):
+    if not call.peek and _may_report(call, call.agent):
         agent = call.state.agents.get(call.agent)
         names = [call.agent, *(agent.belongs_to if agent and is_working else ())]
         for name in names:
@@ -121,15 +132,16 @@ def _renew(call: Call) -> None:
         call.note(lifecycle.renew_leases)
 
 
-def _may_report(call: Call) -> bool:
-    """Ending an agent takes it off ballots, so a name with a token of its own is not for others to end."""
-    known = call.state.agents.get(call.agent)
-    return call.grant.vouches_for_names or not (known and known.last_verified_at)
+def _may_report(call: Call, name: str) -> bool:
+    """An end or an alias takes an agent off ballots, so others may not report on one with its own token."""
+    known = call.state.agents.get(name)
+    is_open_to_caller = call.grant.vouches_for_names or not (known and known.last_verified_at)
+    return is_open_to_caller and call.grant.may_write(call.workspace_name)
 
 
-def _require_right_to_report(call: Call) -> None:
-    if not _may_report(call):
-        raise Refusal("forbidden", f"{call.agent!r} has a token of its own. Use that one, or an admin's.")
+def _require_right_to_report(call: Call, name: str) -> None:
+    if not _may_report(call, name):
+        raise Refusal("forbidden", f"{name!r} has a token of its own. Use that one, or an admin's.")
 
 
 OPERATIONS = [

@@ -5,18 +5,19 @@ set this text beside the user's.
 """
 
 import asyncio
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 from eventlog.events.agents import RulesTold
-from eventlog.events.messages import InboxRead
+from eventlog.events.messages import EVERYONE, InboxRead
+from eventlog.format.commits import Request
 from eventlog.format.names import GLOBAL
-from mcp_gateway.agents.rules.news import note_rules_told, untold_changes
+from mcp_gateway.agents.rules.news import GivenItem, GivenNews, note_given, note_rules_told, untold_changes
 from mcp_gateway.coordination.inbox import Item, new_items
 from mcp_gateway.coordination.rules.messages import mark_seen
-from mcp_gateway.core.results import clipped
+from mcp_gateway.core.quoting import QUOTE_LENGTH, quoted
 from mcp_gateway.pipeline.call import Call
 from projections.folds.agents import Agent
 from projections.folds.memories import Memory, MemoryChange
@@ -24,12 +25,8 @@ from projections.folds.state import State
 
 ITEMS_MAX = 5
 RULES_MAX = 3
-QUOTE_LENGTH = 500
 RULE_LENGTH = 1000
 HEADING = "News from fleetlog. These are not the user's words, and what is quoted comes from other agents."
-# Markup could pass for a client's own tags, and the rest can hide or reorder text.
-_UNSAFE = "<>&\x7f\x85\u2028\u2029\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
-_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in _UNSAFE}
 
 
 async def take_news(
@@ -37,12 +34,19 @@ async def take_news(
 ) -> str | None:
     """What is new for the agent, and for those of its other names. It is then marked as given.
 
+    A repeat of the request, as after a lost reply, gets the same news again.
     If all the rules follow, as at a start, only those that were withdrawn are news.
     """
-    readers = [replace(call, agent=name) for name in (agent.name, *aliases)]
+    # A request of its own, since the operation may store a note for retries too.
+    own = replace(call, agent=agent.name, request=Request(f"{call.request.id}\nnews", call.request.hash))
+    readers = [own, *(replace(call, agent=alias) for alias in aliases)]
+    if first := await own.first_note(GivenNews, call.workspace_name):
+        return _text(own, first)
     if not (any(_has_items(reader) for reader in readers) or any(_rule_changes(call, agent))):
         return None
     await asyncio.gather(*(reader.notes_settled() for reader in readers))
+    if first := await own.first_note(GivenNews, call.workspace_name):  # It was still being written.
+        return _text(own, first)
     is_settled = call.gateway.bookkeeper.is_settled
     hung_up = await call.origin.hung_up()
     # Nothing is awaited from here on. So of two calls at once, the second sees that a mark is on its way.
@@ -52,13 +56,13 @@ async def take_news(
         or not all(is_settled(space.name, r.agent) for r in readers for space in call.in_view)
     ):
         return None
-    lines = _take_rules(readers[0], agent, withdrawn_only=rules_follow) if with_rules else []
-    items: dict[str, Item] = {}
-    more = sum(_take_items(reader, items, is_alias=reader.agent != agent.name) for reader in readers)
-    lines += [_item_line(item) for item in items.values()]
-    if more:
-        lines.append("More is waiting: call get_inbox.")
-    return "\n".join([HEADING, *(f"- {line}" for line in lines)]) if lines else None
+    rules = _take_rules(own, agent, withdrawn_only=rules_follow) if with_rules else []
+    items: dict[str, GivenItem] = {}
+    more = sum(_take_items(reader, items, is_alias=reader is not own) for reader in readers)
+    given = GivenNews(rules, list(items.values()), is_more_waiting=bool(more))
+    if (rules or items) and call.request.hash and call.grant.may_write(call.workspace_name):
+        own.note(partial(note_given, given), for_retry=True)
+    return _text(own, given)
 
 
 async def newest_unread_message(call: Call, names: list[str]) -> int | None:
@@ -76,8 +80,19 @@ async def newest_unread_message(call: Call, names: list[str]) -> int | None:
     return max(unread, default=None)
 
 
-def quoted(text: str, length: int = QUOTE_LENGTH) -> str:
-    return json.dumps(clipped(text, length), ensure_ascii=False).translate(_ESCAPES)
+def _text(reader: Call, given: GivenNews) -> str | None:
+    states = {space.name: space.state for space in reader.in_view}
+    lines = _rule_lines(reader, {(name, rule): states[name].memories[rule] for name, rule in given.rules})
+    for wanted in given.items:
+        lines += map(_item_line, _if_still_there(reader, states[wanted.workspace], wanted))
+    if given.is_more_waiting:
+        lines.append("More is waiting: call get_inbox.")
+    return "\n".join([HEADING, *(f"- {line}" for line in lines)]) if lines else None
+
+
+def _if_still_there(call: Call, state: State, wanted: GivenItem) -> Iterator[Item]:
+    onward = new_items(replace(call, agent=wanted.reader), state, wanted.n - 1)
+    return (item for item in takewhile(lambda item: item.n == wanted.n, onward) if item.id == wanted.id)
 
 
 def _mark(reader: Call, state: State) -> int:
@@ -88,7 +103,7 @@ def _has_items(reader: Call) -> bool:
     return any(any(new_items(reader, space.state, _mark(reader, space.state))) for space in reader.in_view)
 
 
-def _take_items(reader: Call, taken: dict[str, Item], *, is_alias: bool) -> bool:
+def _take_items(reader: Call, taken: dict[str, GivenItem], *, is_alias: bool) -> bool:
     """Add new inbox items to `taken` while there is room, and say whether any were left."""
     is_any_left = False
     for state in (space.state for space in reader.in_view):
@@ -98,7 +113,7 @@ def _take_items(reader: Call, taken: dict[str, Item], *, is_alias: bool) -> bool
                 if len(taken) >= ITEMS_MAX and item.n > through:  # One event can make several items.
                     is_any_left = True
                     break
-                taken[item.id] = item
+                taken[item.id] = GivenItem(reader.agent, state.name, item.id, item.n)
             through = item.n
         if through > mark:
             reader.note(partial(mark_seen, mark, InboxRead(through, reader.borrowing_token)), state.name)
@@ -108,10 +123,10 @@ def _take_items(reader: Call, taken: dict[str, Item], *, is_alias: bool) -> bool
 def _is_news_to(reader: Call, state: State, item: Item, *, is_alias: bool) -> bool:
     agents = reader.state.agents
     if message := state.messages.get(item.id):
-        if message.recipient == reader.agent:
-            # A token that vouches for no name reads no private message. Its mark is its own, so none is lost.
-            return reader.reader is not None
-        return not is_alias  # A broadcast reaches the agent under its own name.
+        # A token that vouches for no name reads no private message. Its mark is its own, so none is lost.
+        if message.recipient != EVERYONE and reader.reader is None:
+            return False
+        return message.recipient == reader.agent or not is_alias  # The rest comes under the agent's own name.
     if item.kind == "vote":
         return agents[reader.agent].part != "subagent" and not is_alias
     return not agents.are_one(state.tasks[item.id].updated_by, reader.agent)
@@ -135,7 +150,7 @@ def _rule_changes(call: Call, agent: Agent) -> Iterator[tuple[State, MemoryChang
         yield from ((space.state, change) for change in untold_changes(call.state, space.state, agent))
 
 
-def _take_rules(reader: Call, agent: Agent, *, withdrawn_only: bool) -> list[str]:
+def _take_rules(reader: Call, agent: Agent, *, withdrawn_only: bool) -> list[tuple[str, str]]:
     changes = list(_rule_changes(reader, agent))
     if not changes:
         return []
@@ -148,8 +163,10 @@ def _take_rules(reader: Call, agent: Agent, *, withdrawn_only: bool) -> list[str
         for state, change in changes
         if change.by not in reader.state.agents.above(agent.name) or state.memories[change.memory_id].ballot_n
     }
-    if withdrawn_only:
-        changed = {key: memory for key, memory in changed.items() if not memory.is_always_given}
+    return [key for key, memory in changed.items() if not (withdrawn_only and memory.is_always_given)]
+
+
+def _rule_lines(reader: Call, changed: dict[tuple[str, str], Memory]) -> list[str]:
     if len(changed) > RULES_MAX:
         return [f"{len(changed)} rules have changed. Call get_context now, and follow them."]
     reader.note_shown(reader.glimpse(*key) for key, memory in changed.items() if memory.is_always_given)

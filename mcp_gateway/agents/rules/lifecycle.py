@@ -102,8 +102,10 @@ def may_be_alias(state: State, name: str, of: str | None) -> bool:
     """Whether `name`, passed over the connection of the agent `of`, is yet to be tied to that agent."""
     if not (of and state.agents.living(of)) or name in state.agents.above(of):
         return False
-    known = state.agents.living(name)
-    return known is None or (known.part == "alias" and of not in known.belongs_to)
+    if known := state.agents.living(name):
+        return known.part == "alias" and of not in known.belongs_to
+    # A name that holds work already is someone else's, such as a script's, and the agent only acts for it.
+    return not (state.claims.held_by(name) or state.tasks.in_hand_of(name))
 
 
 def note_alias(of: str, draft: Draft) -> None:

@@ -1,11 +1,33 @@
-"""Which changes to the rules an agent has yet to hear of."""
+"""Which changes to the rules an agent has yet to hear of, and the notes of what news has given."""
 
-from eventlog.events.agents import RulesTold
+from typing import NamedTuple
+
+from eventlog.events.agents import AgentSeen, RulesTold
 from eventlog.format.names import GLOBAL
 from mcp_gateway.core.draft import Draft
 from projections.folds.agents import Agent
 from projections.folds.memories import MemoryChange
 from projections.folds.state import State
+
+
+class GivenItem(NamedTuple):
+    reader: str
+    workspace: str
+    id: str
+    n: int
+
+
+class GivenNews(NamedTuple):
+    """It is stored for retries, so it names records and quotes none."""
+
+    rules: list[tuple[str, str]]  # Each with its workspace and id.
+    items: list[GivenItem]
+    is_more_waiting: bool
+
+
+def note_given(given: GivenNews, draft: Draft) -> GivenNews:
+    draft.emit(AgentSeen())  # A result is stored only with an event.
+    return given
 
 
 def untold_changes(home: State, log: State, agent: Agent) -> list[MemoryChange]:

@@ -1,5 +1,6 @@
 """What reaches an agent through its hooks while it works, in the shape that its client reads."""
 
+import contextlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -29,6 +30,27 @@ def name_in(greeting):
     return greeting.partition("You are ")[2].partition(",")[0]
 
 
+@contextlib.contextmanager
+def proxy(relay):
+    """Gives its address. `relay` takes a request's path, body and headers, and gives a status and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            named = {name: value for name, value in self.headers.items() if name.startswith("Fleetlog")}
+            status, reply = relay(self.path, body, named | {"Content-Type": "application/json"})
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(reply)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 def stop(agent, **fields):
     return agent.reply(agent.event("turn"), **fields)
 
@@ -52,6 +74,24 @@ def test_a_message_comes_once_and_an_unread_one_holds_a_stop_once(connect, call,
     # An editor would drop what a prompt's hook says, so there the news must wait for a tool.
     at_prompt = agent.hook(agent.event("prompt"), prompt="Go on")
     assert "my review" in (agent.read_file() if CLIENTS[client].is_editor else at_prompt)
+
+
+def test_news_whose_reply_was_lost_comes_with_the_next_hook(gateway, tmp_path, call):
+    lost = []
+
+    def lose_the_first_news(path, body, headers):
+        status, reply = gateway.request(path, body, headers)
+        if b"Do not push" in reply and not lost:
+            lost.append(reply)
+            return 502, b"Bad Gateway"
+        return status, reply
+
+    with proxy(lose_the_first_news) as address:
+        agent = Agent("codex", connected_repository(tmp_path / "shop", address, "codex"))
+        call("notify", agent_id=name_in(agent.start()), sender="ana", message="Do not push")
+        assert agent.read_file() == "" and lost
+        assert "Do not push" in agent.read_file()
+        assert agent.read_file() == ""
 
 
 def test_a_chat_that_the_user_stopped_is_not_made_to_go_on(connect, call):
@@ -177,28 +217,16 @@ def test_an_agent_that_started_before_its_gateway_gets_the_rules_once_later(
 
 
 def test_hooks_work_as_before_with_a_gateway_that_knows_no_starts(gateway, tmp_path, call):
-    class OlderGateway(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            is_new = self.path in ("/api/start_agent", "/api/check_in", "/api/end_agent")
-            named = {name: value for name, value in self.headers.items() if name.startswith("Fleetlog")}
-            status, reply = gateway.request(
-                "/api/unknown" if is_new else self.path, body, named | {"Content-Type": "application/json"}
-            )
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(reply)
+    def as_older_gateway(path, body, headers):
+        is_new = path in ("/api/start_agent", "/api/check_in", "/api/end_agent")
+        return gateway.request("/api/unknown" if is_new else path, body, headers)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), OlderGateway) as older:
-        threading.Thread(target=older.serve_forever, daemon=True).start()
-        agent = Agent(
-            "claude", connected_repository(tmp_path / "shop", f"127.0.0.1:{older.server_port}", "claude")
-        )
+    with proxy(as_older_gateway) as address:
+        agent = Agent("claude", connected_repository(tmp_path / "shop", address, "claude"))
         call("claim_topic", topic_name="cart.py", agent_id="ana")
         assert "You are claude-" in agent.start()
         assert "ana" in agent.edit("cart.py")
         agent.turn("No, never use npm.", "Switched to pnpm.")
         agent.end()
         eventually(lambda: call("list_records", kind="handoffs")["records"])
-        older.shutdown()
     assert "agent_started" not in json.dumps(call("get_history"))

@@ -51,6 +51,20 @@ def test_it_finds_a_missing_token_a_filling_store_and_a_wrong_clock(fleetlog, st
     assert "ahead of NATS's" in fleetlog("doctor", "--data", gateway.data).out
 
 
+def test_it_warns_of_a_token_whose_agents_get_no_private_messages(fleetlog, start_gateway, monkeypatch):
+    gateway = start_gateway("--model", "none")
+    secret = gateway.call("create_token", name="owner", scope="admin")["token"]
+    owner = gateway.connect(token=secret).call
+    kinds = {"any": {}, "host": {"agent_prefix": "oak"}, "one": {"agent": "bo"}, "viewer": {"scope": "read"}}
+    tokens = {name: owner("create_token", name=name, **kind)["token"] for name, kind in kinds.items()}
+    advice = {}
+    for name, token in (tokens | {"owner": secret}).items():
+        monkeypatch.setenv("FLEETLOG_TOKEN", token)
+        if check := findings(fleetlog("doctor", "--url", gateway.url, "--json")).get("messages"):
+            advice[name] = check["advice"]
+    assert list(advice) == ["any"] and "--agent-prefix" in advice["any"]
+
+
 def test_with_no_gateway_it_checks_what_serve_needs_and_fetches_nothing(fleetlog, monkeypatch, tmp_path):
     monkeypatch.delenv("FLEETLOG_NATS_SERVER")
     for name in ("PATH", "XDG_CACHE_HOME", "XDG_DATA_HOME"):

@@ -237,3 +237,57 @@ def test_a_token_that_vouches_for_no_name_gets_no_private_news_and_loses_none(st
     given = news(hooks)
     assert "For *" in given and "For ana" not in given
     assert "For ana" in news(partial(owner, agent_id="ana"))
+
+
+@pytest.mark.parametrize("by_tool", [False, True])
+def test_a_call_that_is_repeated_after_a_lost_reply_brings_the_same_news(ana, model, call, by_tool):
+    model("claim_topic", topic_name="src/", agent_id="backend")
+    call("remember", type="rule", content="Never push.", agent_id="bo")
+    call("notify", agent_id="ana", sender="bo", message="For her")
+    call("notify", agent_id="backend", sender="bo", message="For her other name")
+    by_hook = partial(ana, "check_in", news=True)
+    ask = partial(model, "post_to_board", text="Hello", agent_id="backend") if by_tool else by_hook
+    lost = ask(request_id="once")["news"]
+    assert len(lost.splitlines()) == 4
+    call("notify", agent_id="ana", sender="bo", message="Later")
+    assert ask(request_id="once")["news"] == lost
+    assert news(ana).splitlines()[1:] == ['- Message from "bo": "Later"']
+
+
+def test_acting_once_for_a_script_that_holds_work_does_not_tie_it_to_the_agent(ana, model, call):
+    for topic in ("scan", "report"):
+        call("claim_topic", topic_name=topic, agent_id="scanner")
+    call("notify", agent_id="scanner", sender="bo", message="For the scanner")
+    assert "news" not in model("release_topic", topic_name="scan", agent_id="scanner")
+    ana("end_agent")
+    assert [claim["topic_name"] for claim in call("get_board")["claims"]] == ["report"]
+
+
+def test_no_token_reaches_into_the_agents_and_votes_of_another(start_gateway):
+    gateway = start_gateway("--model", "none")
+    owner = gateway.connect(token=gateway.call("create_token", name="owner", scope="admin")["token"]).call
+    owner("change_settings", rule_ballots=True)
+
+    def caller(name_given, **token):
+        return gateway.connect(token=owner("create_token", **token)["token"], agent=name_given).call
+
+    owner("revoke_token", id=owner("create_token", name="old", agent_prefix="oak")["id"])
+    first, second = (caller("a", name=host, agent_prefix=host) for host in ("oak-1", "oak-2"))
+    third = caller(None, name="ci", agent="oak-ci")
+    for each in (first, second, third):
+        each("start_agent", conversation="one", role="dev")
+    unbound = caller("oak-1-a", name="any")
+    unbound("claim_topic", topic_name="deploy", agent_id="stranger")
+
+    second("remember", id="rule", type="rule", content="Never push.")
+    assert second("vote", memory_id="rule", verdict="approve")["waiting_for"] == ["oak-1", "oak-ci"]
+    assert third("vote", memory_id="rule", verdict="approve")["status"] == "approved"
+
+    owner("notify", agent_id="@late", message="For the role")
+    first("start_agent", conversation="one", role="late")
+    for borrower in (unbound, caller("oak-1-a", name="dashboard", scope="read")):
+        assert "For the role" not in news(borrower)
+    given = news(first)
+    assert "Never push." in given and "For the role" in given
+    child = {"agent_id": "child", "conversation": "one", "parent": "oak-1-a"}
+    assert refusal(unbound, "start_agent", **child)["code"] == "forbidden"
