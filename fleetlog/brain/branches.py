@@ -10,6 +10,7 @@ from fleetlog.errors import FleetlogError
 
 USUAL_NAMES = ("main", "master", "trunk", "develop")
 BRANCHES_MAX = 50
+UNMERGED_COMMITS_MAX = 500
 
 
 class Tree(NamedTuple):
@@ -59,12 +60,22 @@ class Branches:
         return commit is None or bool(tree.commit and is_ancestor(self.root, commit, tree.commit))
 
     def history(self, *options: str) -> str:
-        """`git log` of main, where a merge is one change. Empty if this clone lacks the objects."""
+        """`git log` of main, where a merge is one change."""
         if not self.main.commit:
             return ""
+        return self._log("--first-parent", "-m", self.main.commit, *options)
+
+    def unmerged_history(self, *options: str) -> str:
+        """`git log` of the newest commits that main has not taken in."""
+        if not (tips := [tree.commit for tree in self.unmerged if tree.commit]):
+            return ""
+        return self._log(f"--max-count={UNMERGED_COMMITS_MAX}", *tips, f"^{self.main.commit}", *options)
+
+    def _log(self, *options: str) -> str:
+        """Empty if this clone lacks the objects."""
         plain = ("--no-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--no-follow")
         try:
-            return git(self.root, "log", "--first-parent", "-m", *plain, self.main.commit, *options)
+            return git(self.root, "log", *plain, *options)
         except FleetlogError:
             return ""
 

@@ -1,6 +1,7 @@
 """Whether the code holds a term: on the main branch, or in work that has yet to reach it."""
 
 import re
+import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,12 @@ from fleetlog.brain.manifests import MANIFESTS, packages_dropped, packages_in
 from fleetlog.brain.technologies import spellings
 from fleetlog.brain.terms import CODE_ONLY, STRUCTURAL_FILE, is_code, mentioned, without_comments
 
+DOCUMENTS = (".md", ".rst", ".txt")  # A term may name one, though its text does not count.
 IMPORT = re.compile(r"\s*(?:import|from|using|use|#include|extern crate)\b|.*\b(?:require\b|from ['\"])")
+IMPORTED_MODULE = re.compile(
+    r"(?m)(?:^(?:import|from) (?![\w{}, *]+ from )|\bfrom ['\"]|\brequire[ (]['\"])(?P<module>\w[\w-]*)"
+)
+MIGRATION = re.compile(r"(?:^|[/:])(?:migrations?|migrate|versions)/")
 
 
 class Code:
@@ -29,6 +35,14 @@ class Code:
     def once_declared(self) -> set[str]:
         return packages_dropped(self.branches)
 
+    def imported(self, words: Collection[str]) -> set[str]:
+        """The words that the code imports from outside itself, for a project whose manifest we cannot read."""
+        tree = self.branches.main_as_edited
+        ours = {step.partition(".")[0].lower() for path in tree.paths() for step in path.split("/")}
+        lines = _grep(tree, "import \nrequire", CODE_ONLY, "-h")
+        modules = {match["module"].lower() for match in IMPORTED_MODULE.finditer(lines)}
+        return modules.intersection(words) - ours - sys.stdlib_module_names
+
     def on_main(self, terms: Iterable[str], libraries: Collection[str] = ()) -> set[str]:
         return _held(self.branches.main_as_edited, set(terms), libraries)
 
@@ -40,9 +54,14 @@ class Code:
     def unmerged(self, terms: Iterable[str], libraries: Collection[str] = ()) -> set[str]:
         """Of terms that main lacks, those that a branch or a work tree is bringing to it."""
         wanted, found = set(terms), set[str]()
+        if not wanted:
+            return found
+        # Searching each branch is slow, so first see which of the terms any of them wrote.
+        patches = self.branches.unmerged_history("--format=", "--patch", "--unified=0", "--", *CODE_ONLY)
+        written = mentioned("\n".join(re.findall(r"(?m)^\+.*", patches)), wanted)
         for tree in self.branches.unmerged:
             if tree != self.branches.main_as_edited:
-                held = _held(tree, wanted - found, libraries)
+                held = _held(tree, (wanted if tree.on_disk else written) - found, libraries)
                 found |= {term for term in held if self.branches.has_taken_in(tree, self.last_change(term))}
         return found
 
@@ -73,14 +92,20 @@ def _held(tree: Tree, terms: set[str], libraries: Collection[str]) -> set[str]:
     structural = {
         path for path in {path for path, _ in lines} if STRUCTURAL_FILE.search(path.removeprefix(prefix))
     }
-    in_use = "\n".join(text for path, text in lines if path in structural or IMPORT.match(text))
+    in_use = "\n".join(text for path, text in lines if path in structural or _imports(path, text))
     anywhere = "\n".join([*filter(is_code, paths), *dict.fromkeys(text for _, text in lines)])
-    documents = {term for term in terms if not is_code(term) and any(path.endswith(term) for path in paths)}
+    documents = {
+        term for term in terms if term.endswith(DOCUMENTS) and any(path.endswith(term) for path in paths)
+    }
     return (
         documents
         | mentioned(without_comments(in_use), terms.intersection(libraries))
         | mentioned(without_comments(anywhere), terms.difference(libraries))
     )
+
+
+def _imports(path: str, line: str) -> bool:
+    return bool(IMPORT.match(line)) and not MIGRATION.search(path)
 
 
 def _grep(tree: Tree, patterns: str, pathspecs: Sequence[str], *options: str) -> str:

@@ -7,9 +7,11 @@ from fleetlog.brain.material import Finding
 from fleetlog.brain.prose import FILLER, LINK, URL, pattern, sentences
 from fleetlog.brain.technologies import is_background, is_everyday, is_technology, spellings
 from fleetlog.brain.terms import is_distinctive
+from fleetlog.brain.wording import Choice, parse_choice
 
 STATEMENT_SENTENCES = 6
-TOKEN = re.compile(r"GitHub Actions|@?[^\W\d_](?:[\w.-]*[^\W_])?")
+SLUG_GAP = re.compile(r"[-_]+")
+TOKEN = re.compile(r"Git[Hh]ub Actions|@?[^\W\d_](?:[\w.-]*[^\W_])?")
 TURNED_DOWN = pattern(
     r"(?:\b(?:instead of|rather than|in place of|over|not|no|never|without|away from|off"
     r"|(?:replac|remov|retir|deprecat|eliminat|phas)(?:e|es|ing)|drop(?:ping)?"
@@ -29,8 +31,14 @@ def chosen_names(finding: Finding, packages: Collection[str]) -> Iterator[list[s
     if finding.dropped and not finding.chosen:
         return
     body = URL.sub("", LINK.sub(r"[\1]", f"{finding.quote}\n\n{finding.reason}"))
-    title = TURNED_DOWN.sub(" ", finding.title)
-    refused = {word.lower() for word in TOKEN.findall(finding.title)} - {
+    whole_title, chosen = finding.title, finding.chosen
+    if (
+        " " not in whole_title and len(SLUG_GAP.findall(whole_title)) > 1
+    ):  # A tool made it from the file's name.
+        whole_title = SLUG_GAP.sub(" ", whole_title)
+        chosen = (parse_choice(whole_title) or Choice()).chosen
+    title = TURNED_DOWN.sub(" ", whole_title)
+    refused = {word.lower() for word in TOKEN.findall(whole_title)} - {
         w.lower() for w in TOKEN.findall(title)
     }
 
@@ -42,7 +50,7 @@ def chosen_names(finding: Finding, packages: Collection[str]) -> Iterator[list[s
             for word in dict.fromkeys(words)
             if word.lower() not in refused
             and (is_title or not is_background(word))
-            and (_is_known(word, packages) or (text == finding.chosen and _is_known(word.title(), ())))
+            and (_is_known(word, packages) or (text == chosen and _is_known(word.title(), ())))
             and (is_title or _is_set_apart(word, body))
         ]
 
@@ -51,17 +59,19 @@ def chosen_names(finding: Finding, packages: Collection[str]) -> Iterator[list[s
             word for word in TOKEN.findall(text) if word.lower() not in refused and _is_proper(word, body)
         ]
 
-    lead = finding.chosen or PURPOSE.split(title)[0]
+    lead = chosen or PURPOSE.split(title)[0]
     for phrase in (lead, title):
         named = names_in(phrase, is_title=True)
         yield [name for name in named if not is_background(name)]
-        if phrase is lead and finding.chosen:
+        if phrase is lead and chosen:
             yield proper_names_in(phrase)
-            if len(words := TOKEN.findall(phrase)) == 1 and is_distinctive(words[0]):
+            if len(words := TOKEN.findall(phrase)) == 1 and (
+                is_distinctive(words[0]) or is_package(words[0], packages)
+            ):
                 yield words
     yield proper_names_in(title)
     yield names_in(lead, is_title=True)
-    if finding.method == "record":
+    if finding.method == "record" and (chosen or not refused):  # To turn a thing down is to choose no other.
         for index, sentence in enumerate(sentences(finding.quote)[:STATEMENT_SENTENCES]):
             if index < 2 or CHOOSES.search(sentence):
                 yield names_in(TURNED_DOWN.sub(" ", URL.sub("", sentence)))[:2]

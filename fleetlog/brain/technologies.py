@@ -53,18 +53,18 @@ microservices package.json pyproject.toml requirements.txt tsconfig.json docker-
 """
 # These are in any repository, whatever was decided. Some are also the names of packages.
 EVERYDAY = """
-adr adrs api apis app application architecture assert async auth backend base browser buffer build cache cd ci
-class cli client cloud code color command common component components config configuration console content
-context cookie core coverage css csv data database date db debug decision decisions default dependencies
-deploy description design dev development docs domain edition email end engine env environment error errors
-event events false feature file files form format forms framework frontend git github global history html http
-https id ids image index install integration jobs js json language library license link lint list local log
-logger logging mail main management markdown master message model models module name new nil none not null
-open option options package packages parser path plugin process production project public query queue record
-records release request router run runtime schema script sdk search security server service services session
-settings shared source sql standard start state static storage store stream string style system task tasks
-template test testing tests text time token tool tools true type types ui unit url urls user util utils
-validation version view web worker workspace xml yaml
+admin adr adrs api apis app application architecture assert async auth backend base browser buffer build cache
+cd ci class cli client cloud code color command common component components config configuration console
+content context cookie core coverage css csv data database date db debug decision decisions default
+dependencies deploy description design dev development docs domain edition email end engine env environment
+error errors event events false feature file files form format forms framework frontend git github global
+history html http https id ids image index install integration jobs js json language library license link lint
+list local log logger logging mail main management markdown master message model models module name new nil
+none not null open option options package packages parser path plugin process production project public query
+queue record records release request router run runtime schema script sdk search security server service
+services session settings shared source sql standard start state static storage store stream string style
+system task tasks template test testing tests text time token tool tools true type types ui unit url urls user
+util utils validation version view web worker workspace xml yaml
 """
 EVERYDAY_WORDS = frozenset(EVERYDAY.split())
 
@@ -92,7 +92,7 @@ def is_everyday(word: str) -> bool:
 
 
 def is_technology(word: str) -> bool:
-    return word in NAMES or word.lower() in NAMES or word == "GitHub Actions"
+    return bool({word, word.lower(), word.removesuffix(".js")} & NAMES) or word.lower() == "github actions"
 
 
 def names_a_technology(text: str) -> bool:

@@ -8,7 +8,7 @@ from fleetlog.brain.decisions import Decision
 from fleetlog.brain.material import unique
 from fleetlog.brain.naming import chosen_names, is_package
 from fleetlog.brain.technologies import is_background, is_service, is_technology, spellings
-from fleetlog.brain.terms import is_distinctive
+from fleetlog.brain.terms import QUOTED, WORD, is_distinctive
 from fleetlog.connection import Json
 
 TERMS_MAX = 5
@@ -37,6 +37,11 @@ def choose_watches(code: Code, earlier: Mapping[Decision, Watch]) -> dict[Decisi
     if not earlier:
         return {}
     packages = code.packages | {name.lower() for watch in earlier.values() for name in watch.libraries}
+    findings = (item.finding for decision in earlier for item in decision.evidence)
+    words = {
+        word.lower() for each in findings for word in (*WORD.findall(each.title), *QUOTED.findall(each.quote))
+    }
+    packages |= code.imported(words - packages)
     groups = {
         decision: [
             names for item in decision.evidence for names in chosen_names(item.finding, packages) if names

@@ -37,7 +37,7 @@ def test_only_the_undone_go_stale_though_their_names_linger(bakery, cli, decisio
     cli("brain", "build")
     terms = {title: memory.get("code_terms") for title, memory in decisions().items()}
     assert terms == {JOBS: ["Dramatiq"], CACHE: ["Valkey"], LOGS: ["loguru"], "Review every change": None}
-    leftovers = {"poetry.lock": "dramatiq", "migrations/1.py": "drop('dramatiq_task')", "a.py": "# No Valkey"}
+    leftovers = {"poetry.lock": "dramatiq", "migrations/1.py": "import dramatiq", "a.py": "# No Valkey"}
     bakery.commit("No queue", {"requirements.txt": "valkey\nloguru\n", "jobs.py": None} | leftovers)
     assert stale(cli("brain", "check")) == {JOBS}
     bakery.commit("Less", {"requirements.txt": "", "cache.py": None, "logs.py": "import logging"})
@@ -47,6 +47,15 @@ def test_only_the_undone_go_stale_though_their_names_linger(bakery, cli, decisio
 def test_a_decision_undone_before_the_first_build_is_stale(bakery, cli):
     bakery.commit("No queue", {"requirements.txt": "valkey\nloguru\n", "jobs.py": None})
     assert stale(cli("brain", "build")["check"]) == {JOBS}
+
+
+def test_a_library_is_known_by_its_import_where_no_manifest_names_it(repo, cli, decisions):
+    text = record("Keep loaves warm", decision="The `oven` does it with `toasty`, and no `os` call.")
+    repo.commit(
+        "Start", {"adr/0001-x.md": text, "oven.py": "import os\nimport toasty", "a.py": "import oven"}
+    )
+    cli("brain", "build")
+    assert decisions()["Keep loaves warm"]["code_terms"] == ["toasty"]
 
 
 def test_what_cannot_be_checked_is_counted_and_named(bakery, cli):
@@ -84,6 +93,9 @@ def test_new_terms_do_not_replace_what_an_agent_added(repo, cli, call, decisions
         ("Redis-backed baskets", "Yes.", ["Redis"]),
         ("Host the shop on Render", "We will deploy to Render each day.", ["Render"]),
         ("Jobs", "In Python we will not use Celery, but [huey](https://example.test).", ["huey"]),
+        ("use-factory-bot-for-test-data", "Yes.", ["factory_bot"]),
+        ("Run checks on Github Actions", "Yes.", ["Github Actions"]),
+        ("Decision to not use Docker", "We start Redis by hand.", []),
         ("Remove Redis", "Redis goes.", []),
         ("Celery removal", "It goes.", []),
         ("Cache Every Page", "We keep a cache of every page.", []),
