@@ -26,6 +26,7 @@ from mcp_gateway.core import bookkeeping
 from mcp_gateway.core.arguments import Arguments, Name, WaitSeconds, described
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.memory.rules.voters import voter_on
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.agents import ANONYMOUS
@@ -162,7 +163,7 @@ def _standing(call: Call, state: State) -> list[Item]:
 
 def _votes(call: Call, state: State) -> Iterator[Item]:
     for ballot in state.ballots.open.rising():
-        voter = call.roster.voter(call.agent, guarded=ballot.guarded)
+        voter = voter_on(ballot, call.agent, call.state, call.roster)
         if voter not in ballot.verdicts and (voter in (*ballot.voters, *ballot.left) or not ballot.named):
             tally = ballots.tally(ballot)
             yield Item(

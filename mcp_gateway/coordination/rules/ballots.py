@@ -11,7 +11,7 @@ from mcp_gateway.core.refusals import Refusal, listed
 from mcp_gateway.core.results import Result, snippet
 from mcp_gateway.memory.rules import revisions
 from mcp_gateway.memory.rules.revisions import QUORUM
-from mcp_gateway.memory.rules.voters import absent_voters
+from mcp_gateway.memory.rules.voters import absent_voters, voter_on
 from projections.folds.ballots import Ballot, BallotStatus
 from projections.folds.memories import LIVE, Memory, changed_fields
 from projections.folds.state import State
@@ -94,10 +94,10 @@ def vote(draft: Draft, command: CastVote) -> Tally:
             "forbidden",
             "Only an agent with a token of its own votes on a rule here: `fleetlog token create --agent`.",
         )
-    voter = draft.roster.voter(draft.agent, guarded=ballot.guarded)
+    voter = voter_on(ballot, draft.agent, draft.state, draft.roster)
     if ballot.named and voter not in (*ballot.voters, *ballot.left):
         raise Refusal("forbidden", f"You are not among this ballot's voters: {listed(ballot.voters)}.")
-    if voter != draft.agent and voter in ballot.verdicts:
+    if ballot.guarded and voter != draft.agent and voter in ballot.verdicts:
         draft.warn(
             f"The agents of {voter} have one vote on a rule between them. Yours replaces the earlier one."
         )

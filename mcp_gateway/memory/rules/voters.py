@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.roster import Roster
 from projections.folds.agents import Agent
 from projections.folds.ballots import Ballot
+from projections.folds.state import State
 
 SEEN_WITHIN = timedelta(days=7)  # For a name that announces no start, and so no end either.
 VOTERS_MAX = 200
@@ -18,6 +20,20 @@ def default_voters(draft: Draft, *, guarded: bool) -> tuple[str, ...]:
         draft.roster.voter(agent.name, guarded=guarded) for agent in reversed(present)
     )
     return tuple(sorted(list(latest_first)[:VOTERS_MAX]))
+
+
+def voter_on(ballot: Ballot, name: str, state: State, roster: Roster) -> str:
+    """The name under which a vote counts. A model passes its own `agent_id` on some calls and not on others,
+    so an agent and its first alias have one vote. Further aliases are other voters."""
+    voter = roster.voter(name, guarded=ballot.guarded)
+    if ballot.guarded or voter in ballot.voters:
+        return voter
+    for owner in state.agents.above(name):
+        aliases = [part for part in state.agents.parts_of(owner) if part.part == "alias"]
+        first = min(aliases, key=lambda alias: (alias.started_at, alias.name), default=None)
+        if first and name in (owner, first.name):
+            return next((each for each in (owner, first.name) if each in ballot.voters), voter)
+    return voter
 
 
 def agents_of(draft: Draft, ballot: Ballot) -> dict[str, list[str]]:

@@ -125,6 +125,21 @@ def test_a_name_that_the_model_passes_is_one_with_its_hooks(ana, model, call):
     assert "backend" in [agent["name"] for agent in call("get_board")["agents"]]
 
 
+@pytest.mark.parametrize("is_known_before", [False, True])
+def test_a_model_has_one_vote_with_or_without_the_name_that_it_passes(ana, model, call, is_known_before):
+    for name in ("bo", "cy"):
+        call("start_agent", agent_id=name, conversation=name)
+    if is_known_before:
+        model("claim_topic", topic_name="src/", agent_id="backend")
+    proposed = call("remember", agent_id="bo", type="rule", content="Squash before merging.", propose=True)
+    vote = {"memory_id": proposed["id"], "verdict": "approve"}
+    for name in ({"agent_id": "backend"}, {}, {"agent_id": "backend"}):
+        tally = model("vote", **vote, **name)
+        assert (tally["approve"], tally["needed"], tally["waiting_for"]) == (1, 2, ["bo", "cy"])
+        assert "vote" not in [item["kind"] for item in model("get_inbox")["items"]]
+    assert call("vote", agent_id="bo", **vote)["status"] == "approved"
+
+
 def test_looking_under_anothers_name_takes_none_of_her_news(gateway, workspace, ana, call):
     call("start_agent", agent_id="bo", conversation="two")
     call("notify", agent_id="ana", message="Hers")
