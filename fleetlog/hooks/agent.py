@@ -116,8 +116,7 @@ class HookedAgent:
         self._save(working_until=0)
         if silence.lasts(self.gateway.url):
             return False
-        others = conversations.on_file(self._seat.key).values() if self._seat else ()
-        state = conversations.state_of(self._conversation.agent, others)
+        state = conversations.state_of(self._conversation)
         message = self._check_in(state=state, stopping=True).get("message_waits")
         key = ("stopped", self.gateway.url, self.gateway.workspace, self._conversation.agent)
         if not (may_go_on and message) or message == read_note(*key).get("for_message"):

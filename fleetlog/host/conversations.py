@@ -9,7 +9,7 @@ import json
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -126,9 +126,15 @@ def has_only_started(conversation: Conversation) -> bool:
     return read_note("opening", conversation.id) == {"process": conversation.process, "is_start": True}
 
 
-def state_of(agent: str, conversations: Iterable[Conversation]) -> str:
-    """An agent works while any of its conversations does."""
-    works = any(each.agent == agent and each.is_working and not each.end_reason for each in conversations)
+def state_of(conversation: Conversation) -> str:
+    """An agent works while any of its conversations does, in whichever process on this host."""
+    works = any(
+        (each.agent, each.url, each.workspace)
+        == (conversation.agent, conversation.url, conversation.workspace)
+        and each.is_working
+        and not (each.end_reason or is_gone(each.process))
+        for each in on_file().values()
+    )
     return "working" if works else "idle"
 
 

@@ -64,9 +64,7 @@ class Watcher:
             is_unknown = not (conversation.is_announced or path in self._branches)
             if (checks_in or is_unknown) and self._may_call(conversation):
                 with self._calling(conversation) as gateway:
-                    self._keep_alive(
-                        gateway, path, conversation, state_of(conversation.agent, living.values())
-                    )
+                    self._keep_alive(gateway, path, conversation, state_of(conversation))
         over = {path: conversation for path, conversation in ours.items() if path not in living}
         if now >= self._sweep_at:
             self._sweep_at = now + CHECK_IN_SECONDS

@@ -210,6 +210,17 @@ def test_a_shared_name_ends_with_its_last_chat(connect, call):
     assert statuses(call) == ["ended"]
 
 
+def test_a_shared_name_works_while_any_of_its_processes_does(connect, call, client_process):
+    shop = connect("cursor")
+    first, second = Agent("cursor", shop, client_process()), Agent("cursor", shop, client_process())
+    for chat in (first, second):
+        chat.start()
+    first.turn("Add refunds to the checkout", "Added them.")
+    assert statuses(call) == ["working"]
+    second.turn("Add coupons to the checkout", "Added them.")
+    eventually(lambda: statuses(call) == ["idle"])
+
+
 def test_hooks_take_over_from_a_bridge_that_called_first(connect, call, client_process):
     agent = Agent("claude", connect("claude"), client_process())
     holder = agent.tool("claim_topic", topic_name="deploy")["holder"]
