@@ -92,7 +92,7 @@ class AsyncTools(ABC):
     async def brain_remember(
         self, text: str, *, kind: str | None = None, **where: Unpack[Where]
     ) -> results.Remembered:
-        """Short form of `remember`. Use it when you are corrected, or something is decided."""
+        """Short form of `remember`, for a correction or a decision."""
         return await self.call("brain_remember", text=text, kind=kind, **where)
 
     async def update_memory(
@@ -173,7 +173,7 @@ class AsyncTools(ABC):
         **where: Unpack[Where],
     ) -> results.Recalled:
         """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations.
-        Scores under 0.25 mean that nothing bears on it. With no query: kept memories and open threads."""
+        A score under 0.25 is no match. With no query: kept memories and open threads."""
         return await self.call(
             "brain_recall",
             query=query,
@@ -450,8 +450,7 @@ class AsyncTools(ABC):
     async def create_workflow_dag(
         self, name: str, nodes: Sequence[results.NewNode] | None = None, **where: Unpack[Where]
     ) -> results.WorkflowCreated:
-        """Start a workflow: each node is a task that is ready once its `deps` are completed. Give just the
-        name to run it again."""
+        """Start a workflow: each node is a task that waits for its `deps`. The name alone runs it again."""
         return await self.call("create_workflow_dag", name=name, nodes=nodes, **where)
 
     async def get_workflow(
@@ -591,6 +590,6 @@ class AsyncTools(ABC):
         **where: Unpack[Where],
     ) -> results.Rows:
         """One read-only DuckDB query over this workspace, to count, rank or join. Tables: events(n, type,
-        at, by, subject, data), memories, memory_versions, links, tasks, task_history, claims, ballots,
-        votes, observations, skills. SHOW TABLES lists the rest, and DESCRIBE tasks gives columns."""
+        at, by, subject, data), memories, tasks, claims, observations. SHOW TABLES and DESCRIBE give the
+        rest."""
         return await self.call("query_sql", sql=sql, limit=limit, timeout_seconds=timeout_seconds, **where)

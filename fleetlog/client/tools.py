@@ -90,7 +90,7 @@ class Tools(ABC):
     def brain_remember(
         self, text: str, *, kind: str | None = None, **where: Unpack[Where]
     ) -> results.Remembered:
-        """Short form of `remember`. Use it when you are corrected, or something is decided."""
+        """Short form of `remember`, for a correction or a decision."""
         return self.call("brain_remember", text=text, kind=kind, **where)
 
     def update_memory(
@@ -169,7 +169,7 @@ class Tools(ABC):
         **where: Unpack[Where],
     ) -> results.Recalled:
         """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations.
-        Scores under 0.25 mean that nothing bears on it. With no query: kept memories and open threads."""
+        A score under 0.25 is no match. With no query: kept memories and open threads."""
         return self.call(
             "brain_recall",
             query=query,
@@ -446,8 +446,7 @@ class Tools(ABC):
     def create_workflow_dag(
         self, name: str, nodes: Sequence[results.NewNode] | None = None, **where: Unpack[Where]
     ) -> results.WorkflowCreated:
-        """Start a workflow: each node is a task that is ready once its `deps` are completed. Give just the
-        name to run it again."""
+        """Start a workflow: each node is a task that waits for its `deps`. The name alone runs it again."""
         return self.call("create_workflow_dag", name=name, nodes=nodes, **where)
 
     def get_workflow(
@@ -587,6 +586,6 @@ class Tools(ABC):
         **where: Unpack[Where],
     ) -> results.Rows:
         """One read-only DuckDB query over this workspace, to count, rank or join. Tables: events(n, type,
-        at, by, subject, data), memories, memory_versions, links, tasks, task_history, claims, ballots,
-        votes, observations, skills. SHOW TABLES lists the rest, and DESCRIBE tasks gives columns."""
+        at, by, subject, data), memories, tasks, claims, observations. SHOW TABLES and DESCRIBE give the
+        rest."""
         return self.call("query_sql", sql=sql, limit=limit, timeout_seconds=timeout_seconds, **where)

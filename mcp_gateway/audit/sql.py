@@ -37,8 +37,7 @@ _runners: WeakKeyDictionary[Checkpoint, Runner] = WeakKeyDictionary()
 
 class QuerySql(Arguments, frozen=True, kw_only=True):
     """One read-only DuckDB query over this workspace, to count, rank or join. Tables: events(n, type, at, by,
-    subject, data), memories, memory_versions, links, tasks, task_history, claims, ballots, votes,
-    observations, skills. SHOW TABLES lists the rest, and DESCRIBE tasks gives columns."""
+    subject, data), memories, tasks, claims, observations. SHOW TABLES and DESCRIBE give the rest."""
 
     sql: Annotated[Text, FILLED]
     limit: Limit = 200

@@ -33,7 +33,7 @@ TWINS_LISTED = 5
 
 
 class BrainRemember(Command, frozen=True, kw_only=True):
-    """Short form of `remember`. Use it when you are corrected, or something is decided."""
+    """Short form of `remember`, for a correction or a decision."""
 
     text: Text
     kind: Annotated[MemoryType, Meta(extra={"advertised": ("fact", "correction", "decision")})] = "fact"

@@ -33,8 +33,8 @@ Kind = Literal["memory", MemoryType, "handoff", "skill", "observation", "task", 
 
 
 class BrainRecall(Arguments, frozen=True, kw_only=True):
-    """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations. Scores
-    under 0.25 mean that nothing bears on it. With no query: kept memories and open threads."""
+    """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations. A
+    score under 0.25 is no match. With no query: kept memories and open threads."""
 
     query: Text | None = None
     kinds: tuple[Kind, ...] = ()

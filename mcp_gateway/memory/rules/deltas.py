@@ -40,5 +40,6 @@ def note_position(span: Span, draft: Draft) -> Span:
 
 
 def note_first_position(position: DeltaRead, draft: Draft) -> None:
-    if position_of(draft.state, draft.agent, position.token_id) is None:
+    has_past = position.through or position.through_global
+    if has_past and position_of(draft.state, draft.agent, position.token_id) is None:
         draft.emit(position)

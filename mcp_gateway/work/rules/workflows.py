@@ -38,8 +38,7 @@ class NodeInput(Struct, frozen=True):
 
 
 class CreateWorkflowDag(Command, frozen=True, kw_only=True):
-    """Start a workflow: each node is a task that is ready once its `deps` are completed. Give just the name
-    to run it again."""
+    """Start a workflow: each node is a task that waits for its `deps`. The name alone runs it again."""
 
     name: Title
     nodes: Annotated[tuple[NodeInput, ...], Meta(max_length=NODES_MAX)] = ()

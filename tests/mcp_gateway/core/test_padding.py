@@ -7,8 +7,10 @@ import pytest
 from mcp_gateway.catalog import OPERATIONS
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.schemas import input_schema
+from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.pipeline.operation import tools_among
 from mcp_gateway.pipeline.reading import read
+from mcp_gateway.web.mcp_server import needless_arguments
 from tests.harness import refusal
 from tests.story import NOON
 
@@ -46,6 +48,14 @@ def test_a_form_of_blanks_means_what_its_required_arguments_mean(tool):
     assert form.command == reading(tool, **least_call(tool)).command
     [warning] = form.warnings
     assert "workspace" in warning
+
+
+@pytest.mark.parametrize("tool", ["update_memory", "update_task", "save_skill", "leave_handoff", "notify"])
+def test_a_form_is_still_told_by_the_fewer_arguments_of_a_named_connection(tool):
+    needless = needless_arguments(TOOLS[tool], Origin(agent="ana", workspace="shop"))
+    fields = input_schema(TOOLS[tool].input, brief=True, without=needless)["properties"]
+    blanks = {name: field.get("enum", [BLANKS[field["type"]]])[0] for name, field in fields.items()}
+    assert reading(tool, **blanks | least_call(tool)).command == reading(tool, **least_call(tool)).command
 
 
 @pytest.mark.parametrize(
