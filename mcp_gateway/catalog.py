@@ -13,6 +13,7 @@ from mcp_gateway.memory import (
     deltas,
     graph,
     handoffs,
+    hints,
     inspection,
     introduction,
     lookup,
@@ -28,7 +29,7 @@ from mcp_gateway.work import leases, task_board, tasks, workflows
 _FEATURES = (
     *(context, deltas, inbox, memories, recall, lookup, review, handoffs),
     *(claims, ballots, messages, board, tasks, leases, workflows, skills, observations, history, sql),
-    *(ingest, listing, introduction, settings, brain, tokens, replay, verify, doctor),
+    *(ingest, listing, introduction, hints, settings, brain, tokens, replay, verify, doctor),
     *(lifecycle, directory, showings),
     *(attention, task_board, browsing, inspection, graph, timeline, console),
 )

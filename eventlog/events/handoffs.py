@@ -15,6 +15,7 @@ class HandoffLeft(RecordEvent, frozen=True):
     files: tuple[str, ...] = ()
     branch: str | None = None
     commit: str | None = None
+    of_one_work: bool = False  # The agent's notes on other work do not replace its threads.
 
 
 class ThreadsClosed(RecordEvent, frozen=True):

@@ -14,6 +14,7 @@ class SettingsChanged(Event, frozen=True):
     agents_write_memory: bool | UnsetType = UNSET
     context_pack: bool | UnsetType = UNSET
     rule_ballots: bool | UnsetType = UNSET
+    recall_on_prompt: bool | UnsetType = UNSET
 
     @property
     def changes(self) -> dict[str, Any]:

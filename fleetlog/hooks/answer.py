@@ -7,7 +7,7 @@ from pathlib import Path
 from fleetlog.coding_clients import CLIENTS
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError, Refused
-from fleetlog.hooks import journal, silence
+from fleetlog.hooks import hints, journal, silence
 from fleetlog.hooks.agent import HookedAgent
 from fleetlog.hooks.introduction import opening_text, without_rules
 from fleetlog.hooks.payload import HookCall, read_hook_call, reply_to, reply_to_go_on
@@ -60,8 +60,7 @@ def _is_answered_by_another(client: str, runner: str, root: Path) -> bool:
 
 
 def _handle(hook: HookCall, agent: HookedAgent) -> Json | None:
-    names = map(PathNames(hook.folder).of_file, hook.files)
-    files = list(dict.fromkeys(filter(None, names)))[:FILES_MAX]
+    files = _in_repository(hook, hook.files)
     _record(hook, agent, files)
 
     match hook.moment:
@@ -77,6 +76,11 @@ def _handle(hook: HookCall, agent: HookedAgent) -> Json | None:
         case _:
             return reply_to(hook, _context(hook, agent, files))
     return None
+
+
+def _in_repository(hook: HookCall, spellings: list[str]) -> list[str]:
+    names = map(PathNames(hook.folder).of_file, spellings) if spellings else ()
+    return list(dict.fromkeys(filter(None, names)))[:FILES_MAX]
 
 
 def _record(hook: HookCall, agent: HookedAgent, files: list[str]) -> None:
@@ -102,7 +106,7 @@ def _finish_turn(hook: HookCall, agent: HookedAgent) -> Json | None:
 
 
 def _context(hook: HookCall, agent: HookedAgent, files: list[str]) -> str:
-    """The rules if the agent is yet to get them, then its news and warnings."""
+    """The rules if the agent is yet to get them, then its news, warnings and hints."""
     is_start = hook.moment in ("start", "subagent")
     rules, remarks = "", []
     agent.work()
@@ -117,8 +121,11 @@ def _context(hook: HookCall, agent: HookedAgent, files: list[str]) -> str:
             remarks.append(_warning(agent, files))
         if gives_rules:
             room = CLIENTS[hook.client].context_bytes_max - sum(len(each.encode()) + 2 for each in remarks)
-            rules = _introduction(hook, agent, room)
+            rules = _introduction(hook, agent, room - (0 if is_start else hints.CHARACTERS_MAX))
             agent.owe_rules(False)
+            hints.begin_context(hook, agent, rules)
+        if hook.reaches_model:
+            remarks.append(hints.fetch(hook, agent, files or _in_repository(hook, hook.files_read)))
     except FleetlogError as error:
         log_failure(f"{hook.client} {hook.name}", error)
         if is_start:

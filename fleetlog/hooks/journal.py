@@ -1,6 +1,7 @@
 """What hooks saw of one conversation, kept for the background process that writes its notes."""
 
 import json
+import time
 from pathlib import Path
 
 from fleetlog.connection import Connection, Json
@@ -14,8 +15,16 @@ def journal_path(client: str, session: str) -> Path:
     return note_path("journal", client, session, suffix=".jsonl")
 
 
+def written_key(client: str, session: str) -> tuple[str, str, str]:
+    """Of the host's note of what has been stored from the conversation."""
+    return "written", client, session
+
+
 def record(client: str, session: str, **entry: str | list[str] | bool) -> None:
-    """An entry has any of `user`, `assistant`, `files`, `transcript` and `continued`."""
+    """An entry has any of `user`, `assistant`, `files`, `transcript` and `continued`.
+
+    The watcher adds `gone` and `working` when the client's process ends without a word.
+    """
     kept = {
         name: value[:TEXT_CHARACTERS_MAX] if isinstance(value, str) else value
         for name, value in entry.items()
@@ -23,7 +32,7 @@ def record(client: str, session: str, **entry: str | list[str] | bool) -> None:
     }
     if kept:
         with journal_path(client, session).open("ab", buffering=0) as journal:
-            journal.write(json.dumps(kept).encode() + b"\n")
+            journal.write(json.dumps(kept | {"at": time.time()}).encode() + b"\n")
 
 
 def start_notes(gateway: Connection, client: str, session: str, root: str, *, at_once: bool) -> None:

@@ -10,10 +10,22 @@ from typing import NamedTuple
 from fleetlog.coding_clients import CLIENTS, HookMoment
 from fleetlog.coding_clients.speech import MESSAGE_WAITS, OUR_TAG
 from fleetlog.connection import Json, as_object
+from fleetlog.hooks.shell import files_shown
 from fleetlog.host.paths import native_path
 
 EDIT_TOOL = re.compile(r"edit|write|replace|patch|create(?:_?file|$)|delete", re.IGNORECASE)
-PATH_KEYS = ("file_path", "filePath", "notebook_path", "path", "files")
+READ_TOOL = re.compile(r"read(?:_?(?:many_)?files?)?|view|notebookread", re.IGNORECASE)
+SHELL_TOOL = re.compile(r"bash|shell|terminal|exec_command", re.IGNORECASE)
+PATH_KEYS = (
+    "file_path",
+    "filePath",
+    "notebook_path",
+    "absolute_path",
+    "target_file",
+    "path",
+    "paths",
+    "files",
+)
 PATCH_KEYS = ("command", "input", "patch")
 PATCH_HEADER = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\r?$"
 
@@ -40,6 +52,14 @@ class HookCall(NamedTuple):
         edits_at = "edit" if "edit" in CLIENTS[self.client].events.values() else "tool"
         is_edit = self.moment == edits_at and EDIT_TOOL.search(self.tool)
         return list(_paths(self.tool_input)) if is_edit and not self.tool.lower().startswith("mcp") else []
+
+    @property
+    def files_read(self) -> list[str]:
+        if self.moment != "tool" or self.tool.lower().startswith("mcp"):
+            return []
+        if SHELL_TOOL.search(self.tool):
+            return files_shown(as_object(self.tool_input), self.folder)
+        return list(_paths(self.tool_input)) if READ_TOOL.fullmatch(self.tool) else []
 
     @property
     def carries_on(self) -> bool:

@@ -4,9 +4,11 @@ In a chat a line break ends a sentence. In the wrapped text that `brain.prose` r
 """
 
 import re
+from collections.abc import Iterable
 
-from fleetlog.formats.text import FENCED_CODE
+from fleetlog.formats.text import FENCED_CODE, one_line
 
+SENTENCE_CHARACTERS_MAX = 320
 BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
 SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+|(?<=[。！？])")
 
@@ -23,3 +25,24 @@ def without_bullet(line: str) -> str:
 def sentences(text: str) -> list[str]:
     lines = (without_bullet(line) for line in spoken_lines(text) if not line.startswith("#"))
     return [sentence.strip() for line in lines for sentence in SENTENCE_END.split(line) if sentence.strip()]
+
+
+def shortened(text: str, characters_max: int) -> str:
+    """Never within a run of ASCII, since half a credential would not be recognised and masked."""
+    short = one_line(text, characters_max)
+    return short if short == " ".join(text.split()) else re.sub(r" ?[!-~]*…$", "…", short)
+
+
+def as_sentence(text: str) -> str:
+    text = shortened(text, SENTENCE_CHARACTERS_MAX).rstrip(":,; ")
+    return text if text.endswith((".", "!", "?", "…", "。")) else f"{text}."
+
+
+def paragraph(said: Iterable[str], characters_max: int) -> str:
+    """As many of the first sentences as fit, each once."""
+    kept = ""
+    for sentence in dict.fromkeys(map(as_sentence, said)):
+        if kept and len(kept) + len(sentence) >= characters_max:
+            break
+        kept = f"{kept} {sentence}".lstrip()
+    return kept

@@ -175,14 +175,14 @@ def call_if_known(call: Caller, operation: str, **arguments: object) -> Json:
 
 
 def branch_in(root: str) -> str | None:
-    return _git(root, "branch", "--show-current")
+    return git_output(root, "branch", "--show-current")
 
 
 def commit_in(root: str) -> str | None:
-    return _git(root, "rev-parse", "--quiet", "--verify", "HEAD")
+    return git_output(root, "rev-parse", "--quiet", "--verify", "HEAD")
 
 
-def _git(root: str, *arguments: str) -> str | None:
+def git_output(root: str, *arguments: str) -> str | None:
     with contextlib.suppress(OSError, subprocess.SubprocessError):
         command = ["git", "-C", root, *arguments]
         ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=GIT_SECONDS)

@@ -97,6 +97,10 @@ class Watcher:
                 self._branches[path] = None
             conversations.report_end(gateway.call, conversation.id, conversation.end_reason or PROCESS_GONE)
             if conversation.client and journal.journal_path(conversation.client, conversation.id).exists():
+                if not conversation.end_reason:
+                    journal.record(
+                        conversation.client, conversation.id, gone=True, working=conversation.is_working
+                    )
                 journal.start_notes(
                     gateway, conversation.client, conversation.id, conversation.root, at_once=True
                 )

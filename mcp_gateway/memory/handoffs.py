@@ -30,7 +30,7 @@ def handoff_view(note: Handoff) -> HandoffView:
 
 
 def latest(state: State, now: datetime | None) -> Iterator[HandoffView]:
-    """Each agent's newest note, newest first. With `now`, those of the last seven days."""
+    """Each agent's last note and unfinished work, newest first. With `now`, those of the last seven days."""
     for note in state.handoffs.newest():
         if now and now - note.at > RECENT:
             return

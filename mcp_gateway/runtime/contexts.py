@@ -19,6 +19,10 @@ class Holdings:
 
     since: datetime | None = None  # When that context began, if its hooks said so.
     shown_at: dict[Glimpse, datetime] = field(default_factory=dict)
+    hinted_in: dict[Glimpse, str] = field(default_factory=dict)  # Several conversations may share a name.
+
+    def held_by(self, conversation: str) -> set[Glimpse]:
+        return {each for each in self.shown_at if self.hinted_in.get(each, conversation) == conversation}
 
     def add(self, shown: Iterable[Glimpse], now: datetime) -> list[Glimpse]:
         """Returns those that are worth recording."""
@@ -29,7 +33,8 @@ class Holdings:
         ]
         self.shown_at.update(dict.fromkeys(fresh, now))
         while len(self.shown_at) > RECORDS_KEPT:
-            del self.shown_at[next(iter(self.shown_at))]
+            del self.shown_at[oldest := next(iter(self.shown_at))]
+            self.hinted_in.pop(oldest, None)
         return fresh
 
 
@@ -47,4 +52,4 @@ class Contexts:
     def begin(self, workspace: str, reader: str, now: datetime) -> None:
         """A new, cleared or compacted conversation holds nothing that was shown before."""
         holdings = self.of(workspace, reader)
-        holdings.since, holdings.shown_at = now, {}
+        holdings.since, holdings.shown_at, holdings.hinted_in = now, {}, {}

@@ -104,6 +104,14 @@ class Semantics:
 
         return await self._on(self._quick, find)
 
+    async def bearing_on(
+        self, workspaces: Sequence[Workspace], prompt: str, *, now: datetime, accept: Accept
+    ) -> list[Hit]:
+        indexes, embedder = [workspace.index for workspace in workspaces], self._for_one_text()
+        return await self._on(
+            self._quick, lambda: search.bearing_on(indexes, prompt, embedder, now=now, accept=accept)
+        )
+
     async def similar(
         self, workspace: Workspace, vector: bytes, *, limit: int, accept: Accept
     ) -> list[tuple[Document, float]]:

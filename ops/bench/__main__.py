@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from ops.bench import compare, coordination, growth, hooks, long_log, recall, starting, text
+from ops.bench import compare, coordination, growth, hints, hooks, long_log, recall, starting, text
 from ops.bench.corpus import BenchError
 from ops.bench.peers import peers_in
 from ops.bench.report import Report, hardware
@@ -36,18 +36,25 @@ USUAL_PARTS = {
     "approximate": recall.approximate,
     "evidence": recall.evidence,
 }
-PARTS = USUAL_PARTS | {"models": recall.models, "peer-evidence": recall.peer_evidence, "load": load}
-WITH_PEERS = {"compare", "peer-evidence", "load"}
+PARTS = USUAL_PARTS | {
+    "models": recall.models,
+    "peer-evidence": recall.peer_evidence,
+    "hints": hints.hints,
+    "load": load,
+}
+WITH_PEERS = {"compare", "peer-evidence", "hints", "load"}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m ops.bench", description=__doc__)
     add = parser.add_argument
-    add("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all but the last three)")
+    add("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all but the last four)")
     add("--text", type=Path, metavar="DIR", help="real prose, in .md, .rst and .txt files")
     add("--conversations", type=Path, metavar="DIR", help="conversations with questions, in .json files")
+    add("--issues", type=Path, metavar="FILE", help="coding conversations and later issues, for `hints`")
     add("--work", type=Path, metavar="DIR", required=True, help="where loaded stores are kept between runs")
     add("--peers", type=Path, metavar="DIR", help="the peers' environments, made if missing (WORK/peers)")
+    add("--peer", action="append", metavar="NAME", help="measure only this peer; may be repeated")
     add("--no-peers", action="store_true", help="measure fleetlog alone")
     add("--python", default=sys.executable, help="for the peers, who need SQLite's extension loading")
     add("--load-seconds", type=float, default=900, metavar="N", help="for each peer to load more (900)")
@@ -62,9 +69,13 @@ async def run(args: argparse.Namespace, report: Report) -> None:
     parts, work = args.parts or list(USUAL_PARTS), args.work.absolute()
     wants_peers = WITH_PEERS.intersection(parts) and not args.no_peers
     peers = peers_in((args.peers or work / "peers").absolute()) if wants_peers else []
+    if unknown := set(args.peer or ()) - {peer.name for peer in peers_in(work)}:
+        names = ", ".join(peer.name for peer in peers_in(work))
+        raise BenchError(f"There is no peer {unknown.pop()!r}: choose from {names}.")
+    peers = [peer for peer in peers if not args.peer or peer.name in args.peer]
     versions = [f"{peer.name} {peer.install(args.python)}" for peer in peers]
     print(f"{'; '.join((hardware(), *versions))}. Load average at the start: {os.getloadavg()[0]:.2f}.\n")
-    setting = Setting(work, args.text, args.conversations, peers, args.scale, args.load_seconds)
+    setting = Setting(work, args.text, args.conversations, peers, args.scale, args.load_seconds, args.issues)
     for part in parts:
         say(f"Part: {part}")
         await PARTS[part](setting, report)

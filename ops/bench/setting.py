@@ -24,6 +24,7 @@ class Setting:
     peers: list[Peer]
     scale: float
     load_seconds: float
+    issues: Path | None = None
 
     @cached_property
     def corpus(self) -> Corpus:

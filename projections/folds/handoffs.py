@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -33,6 +34,7 @@ class Handoff(Record, frozen=True):
     branch: str | None = None
     commit: str | None = None
     closed_threads: tuple[str, ...] = ()
+    of_one_work: bool = False
 
 
 class Handoffs(Table[Handoff]):
@@ -46,7 +48,16 @@ class Handoffs(Table[Handoff]):
         self.in_order = self.ordered(lambda note: () if note.forgotten else ((None, note.n),))
 
     def newest(self) -> Iterator[Handoff]:
-        """Each agent's last note, newest first. Forgetting that note does not reopen its older ones."""
+        """Each agent's last note, and those on its other work that have open threads, newest first."""
+        unfinished = (
+            note
+            for note in self.with_threads.falling()
+            if note.of_one_work and self.by_agent.last(note.agent) is not note
+        )
+        return heapq.merge(self._last_of_each_agent(), unfinished, key=lambda note: -note.n)
+
+    def _last_of_each_agent(self) -> Iterator[Handoff]:
+        """Forgetting an agent's last note does not reopen its older ones."""
         agents_left = len(self.by_agent.groups())
         for note in self.in_order.falling():
             if self.by_agent.last(note.agent) is note:

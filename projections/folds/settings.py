@@ -16,7 +16,12 @@ from projections.folds.table import Record, Table
 if TYPE_CHECKING:
     from projections.folds.state import State
 
-DEFAULTS = {"agents_write_memory": True, "context_pack": False, "rule_ballots": False}
+DEFAULTS = {
+    "agents_write_memory": True,
+    "context_pack": False,
+    "rule_ballots": False,
+    "recall_on_prompt": True,
+}
 BRAIN = "brain"
 
 

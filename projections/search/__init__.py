@@ -3,6 +3,7 @@
 Importing it is cheap: FAISS, onnxruntime and PyTorch load when they are first needed.
 """
 
+from projections.search.bearing import bearing_on
 from projections.search.blobs import embed_documents, embed_query
 from projections.search.documents import Document, Hit, text_digest
 from projections.search.embedders import CHUNKER, Embedder, hurried, load_embedder, model_tag
@@ -24,6 +25,7 @@ __all__ = [
     "Reranker",
     "SavedIndex",
     "SearchIndex",
+    "bearing_on",
     "embed_documents",
     "embed_query",
     "hurried",

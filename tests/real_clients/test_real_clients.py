@@ -112,6 +112,27 @@ def test_a_subagent_gets_the_rules_and_a_late_message_makes_its_parent_go_on_onc
     assert {agent["status"] for agent in agents if agent["name"].startswith(client)} == {"ended"}
 
 
+@pytest.mark.parametrize("client", REAL_CLIENTS)
+def test_a_client_is_given_an_earlier_note_on_a_related_prompt_and_why_shows_it(machine, client):
+    machine.gateway.start()
+    printed = machine.connect(client)
+    report = "The VAT was too low because the rate dated from 2006. I raised it to 21."
+    machine.start(client, printed, REQUEST, [Edit("prices.py", "VAT = 19", "VAT = 21"), Say(report)]).finish()
+    machine.wait_for_background_work()
+    [note] = records(machine, "handoffs")
+    head = machine.run("git", "rev-parse", "HEAD").strip()
+    assert (note["files"], note["branch"], note["commit"]) == (["prices.py"], "main", head)
+
+    [request] = machine.start(client, printed, "Is the VAT rate too low for books?", [Say("No.")]).finish()
+    assert request.count(f"[{note['id']}]") == 1 and "the rate dated from 2006" in request
+    machine.wait_for_background_work()
+    agents = machine.call("list_agents", all=True)["agents"]
+    [second] = [a["name"] for a in agents if a.get("client") == client and a["name"] != note["agent"]]
+    eventually(lambda: second in machine.run("fleetlog", "why", note["id"]))
+    story = machine.run("fleetlog", "why", second)
+    assert "was given as a hint" in story and note["id"] in story
+
+
 def test_when_one_of_two_clients_is_killed_the_other_gets_its_task_and_claim(machine):
     machine.gateway.start()
     printed = {client: machine.connect(client) for client in ("codex", "copilot")}

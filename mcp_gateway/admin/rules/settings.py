@@ -12,6 +12,7 @@ class ChangeSettings(Command, frozen=True, kw_only=True):
     agents_write_memory: bool | None = None
     context_pack: bool | None = None
     rule_ballots: bool | None = None
+    recall_on_prompt: bool | None = None
 
 
 class CurrentSettings(Result, frozen=True):

@@ -62,6 +62,7 @@ def _write_note(draft: Draft, command: LeaveHandoff, summary: str) -> str:
         command.files,
         command.branch or (agent.branch if agent else None),
         command.commit,
+        of_one_work=bool(command.work),
     )
     if not before or (not before.forgotten and differences(before, note.given())):
         draft.emit(note)

@@ -124,7 +124,12 @@ def test_settings_are_shown_and_changed(fleetlog, call):
     fleetlog("config", "context-pack", "ON")
     fleetlog("config", "agents_write_memory=no")
     settings = call("get_settings")["settings"]
-    assert settings == {"context_pack": True, "agents_write_memory": False, "rule_ballots": False}
+    assert settings == {
+        "context_pack": True,
+        "agents_write_memory": False,
+        "rule_ballots": False,
+        "recall_on_prompt": True,
+    }
     assert "on or off" in fleetlog("config", "context_pack", "maybe", status=1)
     assert "context_pack" in fleetlog("config", "colour", status=1)
 

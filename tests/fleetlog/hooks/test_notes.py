@@ -36,12 +36,25 @@ def texts(call, kind):
     return sorted(record.get("summary") or record["content"] for record in records)
 
 
-def test_a_note_is_left_every_fifteen_minutes_and_at_once_before_compaction(turn, call):
-    for minute in (0, 14, 15, 16):
+def test_a_note_is_brought_up_to_date_every_fifteen_minutes_and_at_once_before_compaction(turn, call):
+    for minute, noted in ((0, 0), (14, 0), (15, 15), (16, 15)):
         turn("Go", f"Reached step {minute}.", minute)
+        assert texts(call, "handoffs") == [f"Reached step {noted}."]
     turn("Go", "Reached step 17.", 17, at_once=True)
     turn("Go", "Reached step 17.", 60)
-    assert texts(call, "handoffs") == [f"Reached step {step}." for step in (0, 15, 17)]
+    [note] = call("list_records", kind="handoffs")["records"]
+    assert (note["summary"], note["version"]) == ("Reached step 17.", 3)
+
+
+def test_an_unrelated_request_gets_a_note_of_its_own_and_leaves_earlier_threads_open(turn, call):
+    turn("Add refunds to the checkout", "Added refunds.\n- [ ] Test partial refunds")
+    turn("Yes, go on", "Added a limit of 30 days.", minute=1)
+    turn("Now translate the login page into German", "Added the German texts.", minute=2)
+    assert texts(call, "handoffs") == [
+        "Asked: Add refunds to the checkout. Added refunds. Added a limit of 30 days.",
+        "Asked: Now translate the login page into German. Added the German texts.",
+    ]
+    assert "Test partial refunds" in call("get_introduction", agent_id="bo")["introduction"]
 
 
 def test_fifty_turns_remember_nothing_from_our_own_context(turn, call):
@@ -53,7 +66,7 @@ def test_fifty_turns_remember_nothing_from_our_own_context(turn, call):
         turn(f"{context}\nGo on", "It is done.", minute=number * 20)
     assert "always lint" in context
     assert texts(call, "memories") == before
-    assert texts(call, "handoffs") == ["It is done."]
+    assert texts(call, "handoffs") == []
 
 
 def test_a_correction_is_remembered_once_and_stays_forgotten(turn, call, agent):

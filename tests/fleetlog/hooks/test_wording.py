@@ -6,11 +6,16 @@ from fleetlog.coding_clients.transcripts import Turn
 from fleetlog.hooks.corrections import corrections
 from fleetlog.hooks.handoff import note_by_wording, note_from_model
 from fleetlog.hooks.introduction import opening_text
+from fleetlog.hooks.pieces import pieces_of
 from fleetlog.hooks.prose import sentences
 
 
 def talk(*texts):
     return [Turn("assistant" if place % 2 else "user", text, None) for place, text in enumerate(texts)]
+
+
+def note_on(turns, files=()):
+    return note_by_wording(pieces_of(turns, {0: files})[-1])
 
 
 @pytest.mark.parametrize(
@@ -73,12 +78,14 @@ def test_the_first_request_describes_the_task_unless_it_is_meant_to_last():
         ("Added it. Still to do: refunds.", ["refunds."]),
         ("Added it. **Remaining:**\n* Refunds", ["Refunds"]),
         ("Added it.\nNext steps: none", []),
+        ("Added it. It skips orders that are not paid yet.", []),
+        ("Added it. This handles carts not yet saved.", []),
         ("Added it. Nothing is left to do.", []),
         ("Added it.\n```\n# TODO: x\n```", []),
     ],
 )
 def test_open_threads_are_read_as_agents_write_them(report, threads):
-    note = note_by_wording(talk("Add the orders table", report), [])
+    note = note_on(talk("Add the orders table", report))
     assert note.open_threads == threads
     assert note.summary.startswith("Asked: Add the orders table. Added it.")
 
@@ -89,15 +96,16 @@ def test_a_thread_stays_open_until_a_later_report_closes_it():
         *("No, use UUIDs", "Switched to UUIDs."),
         *("Go on", "I updated the changelog."),
     )
-    assert len(note_by_wording(turns[:4], []).open_threads) == 2
-    assert note_by_wording(turns, ["a.sql", "b.md", "a.sql"]) == (
-        "Asked: Add the orders table. I updated the changelog. Edited a.sql, b.md.",
+    assert len(note_on(turns[:4]).open_threads) == 2
+    assert note_on(turns, ["a.sql", "b.md", "a.sql"]) == (
+        "Asked: Add the orders table. Added it. Switched to UUIDs. I updated the changelog. "
+        "Edited a.sql, b.md.",
         ["Index the customer column"],
     )
 
 
 def test_shortening_never_leaves_half_a_word():
-    note = note_by_wording(talk("Go", "word " * 38 + "secret" * 7), [])
+    note = note_on(talk("Go", "word " * 62 + "secret" * 7))
     assert note.summary.endswith("word…")
 
 
@@ -109,8 +117,8 @@ PIECES = st.sampled_from(
 @given(st.lists(st.lists(PIECES | st.text(max_size=5), max_size=30).map("".join), max_size=6))
 def test_any_conversation_gives_a_note_within_the_limits(texts):
     assert all(corrections(talk(*texts)))
-    if note := note_by_wording(talk(*texts), []):
-        assert 0 < len(note.summary) <= 4 * 202
+    if note := note_on(talk(*texts)):
+        assert 0 < len(note.summary) <= 2_000
         assert len(note.open_threads) <= 6
         assert all(note.open_threads)
 
@@ -143,5 +151,76 @@ def test_a_models_note_is_found_after_thinking_that_holds_braces():
     "opening", ["No, we use uv here, not pip.", "No. We use uv here.", "From now on, use uv."]
 )
 def test_the_request_is_found_behind_an_opening_correction(opening):
-    note = note_by_wording(talk(f"{opening} Add the orders table.", "Added it."), [])
+    note = note_on(talk(f"{opening} Add the orders table.", "Added it."))
     assert note.summary == "Asked: Add the orders table. Added it."
+
+
+REPORTS = [
+    """Perfect! I've successfully fixed the bug. Here's a summary of what was done:
+
+## Root Cause
+`total()` rounded each line.
+
+## The Fix
+Rounded once, in `total()`, like this:
+```python
+exact = sum(lines)
+return round(exact)
+```
+
+## Testing
+- Wrote a script that adds up 100 carts
+- All 12 tests pass ✓
+
+The fix is minimal and safe. Let me know if you need more!""",
+    "**Issue**: `total()` rounded each line.\n\n**Solution**: Rounded once, in `total()`.\n**Tests**: 12.",
+]
+
+
+@pytest.mark.parametrize("report", REPORTS)
+@pytest.mark.parametrize(
+    "asked",
+    [
+        "Totals are a cent off",
+        "Solve the following ticket:\n  id: 81\n  its_title: Totals are a cent off\nDetails\nx = total()",
+    ],
+)
+def test_a_note_has_the_request_the_cause_the_change_and_the_files_and_no_filler(asked, report):
+    assert note_on(talk(asked, report), ["cart.py"]).summary == (
+        "Asked: Totals are a cent off. Cause: `total()` rounded each line. "
+        "Changed: Rounded once, in `total()`. Edited cart.py."
+    )
+
+
+def test_a_cause_that_the_report_leaves_out_is_taken_from_what_was_said_on_the_way():
+    said = [
+        "I see the issue! It fails because the lock is taken twice. Let me fix it.",
+        "Removed the inner lock.",
+    ]
+    turns = [*talk("The export hangs"), *(Turn("assistant", text, None) for text in said)]
+    assert note_on(turns, ["export.py"]).summary == (
+        "Asked: The export hangs. Cause: It fails because the lock is taken twice. "
+        "Changed: Removed the inner lock. Edited export.py."
+    )
+
+
+def test_small_talk_leaves_no_note():
+    assert note_on(talk("hi", "Hello! How can I help?", "thanks", "You're welcome!")) is None
+
+
+@pytest.mark.parametrize(
+    ("prompt", "count"),
+    [
+        ("yes, go on", 1),
+        ("Thanks! Run the tests again and commit.", 1),
+        ("No, keep amounts as integers", 1),
+        ("Write a changelog entry for it", 1),
+        ("Refunds should also send an email", 1),
+        ("Thanks! Now speed up the image upload.", 2),
+        ("The login page crashes in Safari when it loads", 2),
+        ("Unrelated: the checkout logo is blurry", 2),
+        ("把登录页面翻译成德语", 2),
+    ],
+)
+def test_only_an_unrelated_request_starts_a_new_piece_of_work(prompt, count):
+    assert len(pieces_of(talk("Add refunds to the checkout", "Added them.", prompt), {})) == count
