@@ -122,7 +122,8 @@ async def _join(call: Call) -> None:
 
 def new_items(call: Call, state: State, mark: int) -> Iterator[Item]:
     """Oldest first, so that a reply that is cut leaves no message behind the mark."""
-    lists = [state.messages.to.rising(recipient, start=mark + 1) for recipient in _recipients(call)]
+    is_new = partial(_is_new, call, mark)
+    lists = [state.messages.to.rising_from(is_new, recipient) for recipient in _recipients(call)]
     messages = _as_items(call, heapq.merge(*lists, key=by_number))
     return heapq.merge(messages, (item for item in _standing(call, state) if item.n > mark), key=by_number)
 
@@ -142,15 +143,23 @@ def _recipients(call: Call) -> list[str]:
     return list(dict.fromkeys([call.agent, *call.state.agents.addresses(call.agent), EVERYONE]))
 
 
+def _is_new(call: Call, mark: int, sent: Message) -> bool:
+    """No mark moves past broadcasts that are too old to show, and every hook would read through them."""
+    return sent.n > mark and (sent.recipient == call.agent or _is_recent_enough(call, sent))
+
+
+def _is_recent_enough(call: Call, broadcast: Message) -> bool:
+    joined = known.first_seen_at if (known := call.state.agents.get(call.agent)) else call.now
+    return joined - broadcast.at <= BROADCASTS_BEFORE_JOINING
+
+
 def _as_items(call: Call, messages: Iterable[Message]) -> Iterator[Item]:
     agent = call.agent
-    joined = known.first_seen_at if (known := call.state.agents.get(agent)) else call.now
     for sent in messages:
         if sent.has_expired(call.now):
             continue
         if sent.recipient == agent or (
-            not call.state.agents.are_one(sent.sender, agent)
-            and joined - sent.at <= BROADCASTS_BEFORE_JOINING
+            not call.state.agents.are_one(sent.sender, agent) and _is_recent_enough(call, sent)
         ):
             yield Item(sent.id, sent.kind, sent.sender, sent.message, sent.at, sent.n, about=sent.about)
 
