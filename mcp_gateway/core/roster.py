@@ -1,6 +1,6 @@
 """Who is there just now. The log says who has started and ended. What was heard since is kept outside it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
@@ -26,6 +26,8 @@ class Roster:
     # A gateway cannot call an agent silent for the time before it listened. Without this, none is.
     listening_since: datetime | None = None
     system: State | None = None
+    # Agents call in `global`, but start and end in their own workspaces. For `global`, this gives those.
+    homes: Callable[[], Iterable[State]] = tuple
 
     def last_heard(self, agent: Agent) -> datetime:
         return (
@@ -47,7 +49,19 @@ class Roster:
 
     def is_absent(self, state: State, name: str, now: datetime) -> bool:
         agent = state.agents.get(name)
-        return agent is not None and (agent.has_ended or self.is_silent(state, agent, now))
+        return agent is not None and (
+            agent.has_ended or self.is_silent(state, agent, now) or self._has_ended_at_home(agent)
+        )
+
+    def _has_ended_at_home(self, visitor: Agent) -> bool:
+        """Only an end that a token vouched for counts against a name that has a token."""
+        at_home = [agent for home in self.homes() if (agent := home.agents.get(visitor.name))]
+        return not any(agent.conversations for agent in (visitor, *at_home)) and any(
+            agent.ended_at
+            and agent.ended_at >= max(visitor.last_seen_at, agent.last_verified_at or agent.ended_at)
+            and (agent.last_verified_at or not visitor.last_verified_at)
+            for agent in at_home
+        )
 
     def voter(self, name: str, *, guarded: bool) -> str:
         """The name under which an agent's vote counts. On a rule, all agents of one token have one vote."""

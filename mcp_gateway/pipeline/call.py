@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
@@ -84,7 +84,11 @@ class Call:
 
     @property
     def roster(self) -> Roster:
-        return self.gateway.presence.roster(self.workspace_name, self.gateway.system)
+        roster = self.gateway.presence.roster(self.workspace_name, self.gateway.system)
+        if self.workspace_name != GLOBAL:
+            return roster
+        spaces = self.gateway.replica.workspaces
+        return replace(roster, homes=lambda: (space.state for space in spaces.values()))
 
     @property
     def reader(self) -> str | None:

@@ -69,5 +69,5 @@ def _present(draft: Draft, guarded: bool) -> Iterator[Agent]:
             # A model that passes a name of its own will vote under that name.
             has_alias = any(part.part == "alias" for part in state.agents.parts_of(agent.name))
             is_there = bool(seen_at) and agent.part != "subagent" and not has_alias
-        if is_there and not draft.roster.is_silent(state, agent, draft.now):
+        if is_there and not draft.roster.is_absent(state, agent.name, draft.now):
             yield agent

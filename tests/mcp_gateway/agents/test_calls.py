@@ -140,6 +140,14 @@ def test_a_model_has_one_vote_with_or_without_the_name_that_it_passes(ana, model
     assert call("vote", agent_id="bo", **vote)["status"] == "approved"
 
 
+def test_a_notice_to_two_names_of_one_agent_is_news_once(ana, model, call):
+    model("claim_topic", topic_name="src/", agent_id="backend")
+    proposed = model("remember", type="rule", content="Squash before merging.", propose=True)
+    model("vote", memory_id=proposed["id"], verdict="approve", agent_id="backend")
+    call("vote", memory_id=proposed["id"], verdict="approve", agent_id="bo")
+    assert news(ana).count("is approved") == 1
+
+
 def test_looking_under_anothers_name_takes_none_of_her_news(gateway, workspace, ana, call):
     call("start_agent", agent_id="bo", conversation="two")
     call("notify", agent_id="ana", message="Hers")
@@ -306,3 +314,16 @@ def test_no_token_reaches_into_the_agents_and_votes_of_another(start_gateway):
     assert "Never push." in given and "For the role" in given
     child = {"agent_id": "child", "conversation": "one", "parent": "oak-1-a"}
     assert refusal(unbound, "start_agent", **child)["code"] == "forbidden"
+
+
+def test_an_agent_that_has_ended_at_home_is_no_voter_in_global(start_gateway):
+    gateway = start_gateway("--model", "none")
+    agents = {name: gateway.connect(workspace="shop", agent=name).call for name in ("a", "b", "c", "d", "e")}
+    for name, agent in agents.items():
+        agent("start_agent", conversation="one")
+        agent("remember", workspace="global", id=f"fact_{name}", content=f"The host {name} is slow.")
+    vote = {"workspace": "global", "memory_id": "fact_a", "verdict": "approve"}
+    agents["e"]("end_agent")
+    assert agents["a"]("vote", **vote)["waiting_for"] == ["b", "c", "d"]
+    agents["d"]("end_agent")
+    assert agents["b"]("vote", **vote)["status"] == "approved"
