@@ -113,7 +113,9 @@ def _take_items(reader: Call, taken: dict[str, GivenItem], *, is_alias: bool) ->
                 if len(taken) >= ITEMS_MAX and item.n > through:  # One event can make several items.
                     is_any_left = True
                     break
-                taken[item.id] = GivenItem(reader.agent, state.name, item.id, item.n)
+                # A notice, such as a ballot's result, may have gone to several of the agent's names.
+                key = item.message if item.kind == "notify" and item.about else item.id
+                taken[key] = GivenItem(reader.agent, state.name, item.id, item.n)
             through = item.n
         if through > mark:
             reader.note(partial(mark_seen, mark, InboxRead(through, reader.borrowing_token)), state.name)
