@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fleetlog.brain.commits import SHORT_HASH, TRAILER, commit_time
-from fleetlog.brain.git import has_commits, paths_in, read_tracked, shallow_commits
+from fleetlog.brain.git import git_if_held, read_tracked, shallow_commits
 from fleetlog.brain.terms import is_code, mentioned, without_comments
 from fleetlog.brain.ties import covered
 from fleetlog.connection import Connection, Json
@@ -93,17 +93,13 @@ def file_lines(story: Json) -> Iterator[str]:
 
 def _commits(root: Path, path: str) -> list[Json]:
     """Newest first. Git follows only a single file through its renames."""
-    try:
-        if not has_commits(root):
-            return []
-    except FleetlogError:  # With no git to ask, the rest of the story still stands.
-        return []
     pathspec = f":(glob){path if '/' in path else f'**/{path}'}" if is_pattern(path) else f":(literal){path}"
     follow = () if is_wide(path) else ("--follow", "--name-only")
     options = ("--no-merges", f"-{COMMITS_MAX}", "--encoding=UTF-8", "--format=%x00%H%x00%at%x00%an%x00%B")
     # Each entry is an empty field, the four of the format, and then the file's name at that commit.
-    fields = iter(paths_in(root, "log", *options, *follow, "--", pathspec))
-    cut_off, commits = shallow_commits(root), list[Json]()
+    log = git_if_held(root, "log", "-z", *options, *follow, "--", pathspec)
+    fields = iter((log or git_if_held(root, "log", "-z", *options, "--", pathspec)).split("\0")[:-1])
+    commits = list[Json]()
     for field in fields:
         if field:
             commits[-1]["path"] = field.lstrip("\n")
@@ -122,6 +118,7 @@ def _commits(root: Path, path: str) -> list[Json]:
             }
         )
     # Where a shallow clone is cut off, one commit seems to have written every file.
+    cut_off = shallow_commits(root) if commits else set()
     return [each for each in commits if each["commit"] not in cut_off]
 
 

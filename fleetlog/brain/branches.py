@@ -5,8 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetlog.brain.git import git, is_ancestor, paths_in, sparse_gaps
-from fleetlog.errors import FleetlogError
+from fleetlog.brain.git import git, git_if_held, is_ancestor, paths_in, sparse_gaps
 
 USUAL_NAMES = ("main", "master", "trunk", "develop")
 BRANCHES_MAX = 50
@@ -72,12 +71,8 @@ class Branches:
         return self._log(f"--max-count={UNMERGED_COMMITS_MAX}", *tips, f"^{self.main.commit}", *options)
 
     def _log(self, *options: str) -> str:
-        """Empty if this clone lacks the objects."""
         plain = ("--no-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--no-follow")
-        try:
-            return git(self.root, "log", *plain, *options)
-        except FleetlogError:
-            return ""
+        return git_if_held(self.root, "log", *plain, *options)
 
     def _main_commit(self) -> str:
         listing = git(

@@ -36,7 +36,7 @@ class Code:
         return packages_dropped(self.branches)
 
     def imported(self, words: Collection[str]) -> set[str]:
-        """The words that the code imports from outside itself, for a project whose manifest we cannot read."""
+        """The words that the code imports from outside itself, for a project with no manifest to read."""
         tree = self.branches.main_as_edited
         ours = {step.partition(".")[0].lower() for path in tree.paths() for step in path.split("/")}
         lines = _grep(tree, "import \nrequire", CODE_ONLY, "-h")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fleetlog.brain.changes import Backing
-from fleetlog.brain.git import git, paths_in, shallow_commits
+from fleetlog.brain.git import git, git_if_held, paths_in, shallow_commits
 from fleetlog.brain.prose import FILLER
 from fleetlog.brain.technologies import spellings
 from fleetlog.brain.terms import CODE_ONLY, STRUCTURAL_FILE, WORD, is_code, mentioned
@@ -61,6 +61,6 @@ def _words(phrase: str) -> set[str]:
 def _changed_lines(root: Path, commit: str, pathspecs: Sequence[str]) -> tuple[str, str]:
     # The commit may have been read on another host, and never been fetched to this one.
     options = ("--ignore-missing", "--format=", "--unified=0", "--no-ext-diff", "--no-textconv", "--no-color")
-    lines = git(root, "log", "--no-walk", "--patch", *options, commit, "--", *pathspecs).split("\n")
+    lines = git_if_held(root, "log", "--no-walk", "--patch", *options, commit, "--", *pathspecs).split("\n")
     added, removed = ("\n".join(line for line in lines if line.startswith(sign)) for sign in "+-")
     return added, removed

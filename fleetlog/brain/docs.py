@@ -6,7 +6,15 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from fleetlog.brain.commits import commit_time
-from fleetlog.brain.git import git, has_commits, paths_in, read_tracked, shallow_commits, tracked_files
+from fleetlog.brain.git import (
+    git,
+    git_if_held,
+    has_commits,
+    paths_in,
+    read_tracked,
+    shallow_commits,
+    tracked_files,
+)
 from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Material, Passage, Reading
 from fleetlog.brain.records import is_record_path
 from fleetlog.coding_clients.protocol import blank_protocol
@@ -69,7 +77,8 @@ def added_at(root: Path, path: str) -> datetime | None:
     """When the file was first committed, under whatever name. A shallow clone may not know."""
     if not has_commits(root):
         return None
-    log = git(root, "log", "--follow", "--format=%H %at", "--", f":(literal){path}").split()
+    options = ("--format=%H %at", "--", f":(literal){path}")
+    log = (git_if_held(root, "log", "--follow", *options) or git(root, "log", *options)).split()
     return commit_time(log[-1]) if log and log[-2] not in shallow_commits(root) else None
 
 

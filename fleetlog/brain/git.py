@@ -37,6 +37,14 @@ def git_bytes(root: Path, *arguments: str, stdin: str = "") -> bytes:
     return run.stdout
 
 
+def git_if_held(root: Path, *arguments: str) -> str:
+    """For a question about old versions. Empty if this clone lacks them, as a partial one does offline."""
+    try:
+        return git(root, *arguments)
+    except FleetlogError:
+        return ""
+
+
 def has_commits(root: Path) -> bool:
     return bool(git(root, "rev-parse", "--verify", "--quiet", "HEAD"))
 

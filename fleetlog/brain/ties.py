@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from fleetlog.brain.branches import Branches, Tree
-from fleetlog.brain.git import paths_in
+from fleetlog.brain.git import git_if_held
 from projections.folds.paths import is_pattern, overlap
 
 MOVES_FOLLOWED_MAX = 20
@@ -81,7 +81,8 @@ class Ties:
     def _renames_in(self, commit: str) -> dict[str, str]:
         if commit not in self._renames:
             options = ("-r", "-M", "--diff-filter=R", "--name-status")
-            fields = paths_in(self.branches.root, "diff-tree", *options, f"{commit}^", commit)
+            listing = git_if_held(self.branches.root, "diff-tree", "-z", *options, f"{commit}^", commit)
+            fields = listing.split("\0")[:-1]
             self._renames[commit] = dict(zip(fields[1::3], fields[2::3], strict=True))
         return self._renames[commit]
 

@@ -11,6 +11,7 @@ from fleetlog.brain.material import MaterialKind
 from fleetlog.brain.project import Project
 from fleetlog.brain.prose import holds_quote, key_words
 from fleetlog.brain.store import mask
+from fleetlog.brain.technologies import spellings
 from fleetlog.brain.terms import CODE_ONLY
 from fleetlog.connection import Json
 from fleetlog.errors import FleetlogError
@@ -21,7 +22,7 @@ from fleetlog.llm.replies import json_in, object_of, text_in, text_of
 
 VERDICTS = ("holds", "broken", "unclear")
 QUOTE_WORDS_MIN = 3
-SEARCHES_MAX = 6
+SEARCHES_MAX = 12
 FILES_MAX = 6
 FILE_BYTES_MAX = 300_000
 LINES_AROUND = 3
@@ -57,7 +58,7 @@ def verify(project: Project, provider: Provider, memory_id: str, *, apply: bool 
     if memory["type"] in get_args(MaterialKind):
         raise FleetlogError(f"{memory_id} is a {memory['type']}, not a decision or another memory.")
     searches = [
-        *memory.get("code_terms", ()),
+        *(spelling for term in memory.get("code_terms", ()) for spelling in spellings(term)),
         *sorted(key_words(memory["title"]), key=lambda w: (-len(w), w)),
     ]
     findings, files = _search(project.root, list(dict.fromkeys(map(str.lower, searches)))[:SEARCHES_MAX])

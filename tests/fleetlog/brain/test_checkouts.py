@@ -72,6 +72,15 @@ def test_an_old_branch_does_not_keep_what_main_removed(shop, cli, decisions):
     assert statuses(decisions) == {JWT: "stale"}
 
 
+def test_old_versions_that_a_clone_lacks_do_not_stop_it(shop, cli, decisions):
+    lost = shop.git("rev-parse", "HEAD:src/auth.py")
+    shop.commit("Rewrite", {"src/auth.py": None, "src/login.py": "import jwt"})
+    (shop.root / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    cli("brain", "build")
+    assert statuses(decisions) == {JWT: "current", POSTGRES: "current"}
+    assert [commit["subject"] for commit in cli("why", "src/login.py")["commits"]] == ["Rewrite"]
+
+
 def test_a_shallow_clone_neither_invents_a_date_nor_loses_one(shop, tmp_path, cli, call, decisions):
     shop.commit("Decide", UNDATED)
     shop.commit("Go on")
