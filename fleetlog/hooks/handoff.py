@@ -16,6 +16,7 @@ THREAD_CHARACTERS_MAX = 200
 REQUEST_CHARACTERS_MAX = 400
 CAUSE_CHARACTERS_MAX = 500
 CHANGE_CHARACTERS_MAX = 600
+BRIEF_CHARACTERS = 150
 FILES_NAMED_MAX = 4
 REPORTS_READ_MAX = 100
 PROMPT_CHARACTERS_MAX = 12_000
@@ -47,10 +48,11 @@ def note_by_wording(piece: Piece) -> HandoffText | None:
     cause, change = _cause(piece, said), _change(said)
     if not (cause or change or piece.files or threads):
         return None
+    is_labelled = cause or len(change) > BRIEF_CHARACTERS
     parts = [
         asked_in(piece),
         cause and f"Cause: {cause}",
-        f"Changed: {change}" if cause and change and piece.files else change,
+        f"Changed: {change}" if is_labelled and change and piece.files else change,
         piece.files and f"Edited {some_of(edited_in(piece))}.",
     ]
     summary = " ".join(map(str, filter(None, parts))) or "Left work open."
@@ -87,7 +89,10 @@ def _about(topic: Topic, said: list[Statement]) -> list[str]:
 def _cause(piece: Piece, said: list[list[Statement]]) -> str:
     """From the last report that gives one. Failing that, from what the agent said as it worked."""
     for report in reversed(said):
-        if found := _about("cause", report) or _about("problem", report):
+        found = _about("cause", report)
+        if len(" ".join(found)) < BRIEF_CHARACTERS:  # It may say only where the fault was.
+            found += _about("problem", report)
+        if found:
             return paragraph(found, CAUSE_CHARACTERS_MAX)
     remarks = [turn.text for turn in piece.turns[-REPORTS_READ_MAX:] if turn.role == "assistant"]
     for remark in remarks if piece.files else ():

@@ -95,16 +95,18 @@ def _is_due(note: WorkNote, last: Json, checkout: Json, *, at_once: bool, now: f
     if note.is_in_hand and note.files and last["checkout"] != checkout:
         return True
     has_rested = at_once or not note.is_in_hand or now - last["at"] >= HANDOFF_PAUSE_SECONDS
-    return has_rested and last["text"] != digest(note.text)
+    return bool(has_rested and last["text"] != digest(note.text))
 
 
 def _notes_on(pieces: list[Piece], session: str, seen: list[Json], root: Path | None) -> Iterator[WorkNote]:
     for piece in pieces:
         text, files = handoff.note_by_wording(piece), handoff.edited_in(piece)
         is_left = bool(piece is pieces[-1] and seen and seen[-1].get("gone"))
-        if is_left and root:
+        was_working = is_left and "working" in seen[-1]
+        # What changed beside an agent that only talked is someone else's work.
+        if is_left and root and (piece.files or (was_working and piece.turns)):
             left = uncommitted_files(root, piece, since=seen[0].get("at", 0))
-            text = with_leftovers(text, piece, root, left, was_working="working" in seen[-1])
+            text = with_leftovers(text, piece, root, left, was_working=was_working)
             files = list(dict.fromkeys([*files, *left]))
         if text:
             files = [file for file in files if len(file) <= PATH_CHARACTERS_MAX][:FILES_MAX]

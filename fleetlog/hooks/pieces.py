@@ -26,7 +26,8 @@ FOLLOW_UP = re.compile(
     re.I,
 )
 METADATA = re.compile(r"[\w-]+: *\S*$")
-FIELD_NAME = re.compile(r"^(?:[a-z]+(?:_[a-z]+)+|title|description|summary|task): +", re.I)
+# Only these, since a credential may be known by the name of its field alone.
+FIELD_NAME = re.compile(r"^(?:[a-z]+_)?(?:title|description|summary|statement|task|request|prompt): +", re.I)
 LEAD_IN = re.compile(r".*\b(?:this|these|following|below)\b.*:$", re.I)
 CODE = re.compile(
     r"^(?:>>>|[$@(+]|File \"|Traceback|diff --|index \w+\.\.|(?:from \S+ )?import |(?:def|class) \w+[(:])"
@@ -105,7 +106,7 @@ def _request_in(turn: Turn) -> list[str]:
         if not (COURTESY.fullmatch(rest) or METADATA.match(rest) or CODE.search(rest))
         if " " in rest or not rest.isascii()
     ]
-    first, *rest = (said[1:] if len(said) > 1 and LEAD_IN.match(said[0]) else said) or [""]
+    first, *others = (said[1:] if len(said) > 1 and LEAD_IN.match(said[0]) else said) or [""]
     # What ends in a colon mostly leads in to code, and says little without it.
-    prose = [each for each in rest if len(each.split()) > 2 or not each.isascii()]
+    prose = [each for each in others if len(each.split()) > 2 or not each.isascii()]
     return [first, *(each for each in prose if not each.endswith(":") or len(each) > 80)] if first else []

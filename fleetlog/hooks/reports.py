@@ -54,6 +54,7 @@ FILLER = _wording(r"""
     | \blet\ me\ know\b
     | \b(?:fix|change|solution)\ is\ (?:\w+\ )?(?:minimal|simple|complete|ready|targeted|clean)
     | \bpatch\b.*\b(?:saved|written|generated)\b | \b(?:saved|generated|created)\b.*\bpatch\b""")
+PLACE_ONLY = _wording(r"(?:(?:file|location)s?:\ )?`[^`\ ]+`(?:\ \(lines?\ [\d-]+\))?\.?")
 CHECK = _wording(r"\btests?\b.*\bpass|^(?:I\ )?(?:ran|verified|tested)\b|\btest\ script\b")
 DANGLING = _wording(r"(?:,?\ (?:from|to|by|with|as|like\ this|as\ follows|was|is|that)){0,3}:?\ ?\0")
 NO_SUBSTANCE = stems("""
@@ -71,12 +72,12 @@ class Statement(NamedTuple):
 def statements(report: str) -> Iterator[Statement]:
     """Its sentences that say something, each with what it is about."""
     for section, line in _lines_by_section(report):
-        for sentence in sentences(line):
+        for sentence in sentences(line + LONG_CODE * line.endswith(":")):
             text = CHEER.sub("", DANGLING.sub("", sentence) if LONG_CODE in sentence else sentence).strip()
             is_stub = LONG_CODE in sentence and len(text.split()) < 4
             if is_stub or text.endswith("?") or FILLER.search(text) or not stems(text) - NO_SUBSTANCE:
                 continue
-            if " " in text or not text.isascii():
+            if (" " in text or not text.isascii()) and not PLACE_ONLY.fullmatch(text):
                 topic = _topic(section, text)
                 plain = PREAMBLE.sub("", text)
                 yield Statement(topic, plain[0].upper() + plain[1:] if plain != text else text)
@@ -131,13 +132,14 @@ def _with_code_inline(report: str) -> str:
 
 def _with_lists_joined(text: str) -> Iterator[str]:
     """A sentence that ends in a colon means little without the items after it."""
-    lead_in, items = "", []
+    lead_in = ""
+    items: list[str] = []
     for line in filter(None, map(str.strip, [*text.splitlines(), "#"])):
         if lead_in and BULLET.match(line) and sum(map(len, items)) < LIST_CHARACTERS_MAX:
             items.append(without_bullet(line).rstrip(".:"))
             continue
         if lead_in:
-            yield f"{lead_in} {'; '.join(items)}" if items else lead_in + LONG_CODE
+            yield f"{lead_in} {'; '.join(items)}".rstrip()
         is_lead_in = line.endswith(":") and not HEADING.fullmatch(line)
         is_lead_in = is_lead_in and not any(map(FILLER.search, sentences(line)[-1:]))
         lead_in, items = line if is_lead_in else "", []

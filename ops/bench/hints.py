@@ -26,8 +26,8 @@ WRITING_SECONDS = 120
 HINTED_ID = re.compile(r"^- \[(\S+)\]", re.MULTILINE)
 # Written apart from the wording by which hooks drop filler, and wider.
 FILLER = re.compile(
-    r"successfully|here(?:'s| is| are) (?:a |the |what)|summary of|\b(?:perfect|great|excellent)!|\blet me\b"
-    r"|(?:fixed|resolved) the (?:bug|issue)\.|patch (?:has been|was|is) (?:saved|generated)"
+    r"successfully|\bhere(?:'s| is| are) (?:a |the |what)|summary of|\b(?:perfect|great|excellent)!"
+    r"|\blet me\b|(?:fixed|resolved) the (?:bug|issue)\.|patch (?:has been|was|is) (?:saved|generated)"
     r"|fix is (?:minimal|complete)",
     re.IGNORECASE,
 )
