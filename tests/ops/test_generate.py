@@ -52,7 +52,7 @@ class NotifyUrgently(TOOLS["notify"].input, frozen=True, kw_only=True):
     urgent: bool = False
 
 
-class Delivered(TOOLS["notify"].result, frozen=True):
+class Delivered(TOOLS["notify"].result, frozen=True, kw_only=True):
     readers: int
 
 
