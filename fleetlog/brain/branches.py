@@ -58,6 +58,10 @@ class Branches:
         """A branch from before a removal still holds what was removed, and that does not bring it back."""
         return commit is None or bool(tree.commit and is_ancestor(self.root, commit, tree.commit))
 
+    def fork_of(self, tree: Tree) -> Tree:
+        """Main, as it was when the tree last took it in."""
+        return Tree(self.root, git_if_held(self.root, "merge-base", self.main.commit, tree.commit).strip())
+
     def history(self, *options: str) -> str:
         """`git log` of main, where a merge is one change."""
         if not self.main.commit:

@@ -62,8 +62,14 @@ class Code:
         for tree in self.branches.unmerged:
             if tree != self.branches.main_as_edited:
                 held = _held(tree, (wanted if tree.on_disk else written) - found, libraries)
-                found |= {term for term in held if self.branches.has_taken_in(tree, self.last_change(term))}
+                found |= {term for term in held if self._is_new_in(tree, term, libraries)}
         return found
+
+    def _is_new_in(self, tree: Tree, term: str, libraries: Collection[str]) -> bool:
+        """A branch that only inherited the term from main does not bring it back."""
+        if last_change := self.last_change(term):
+            return self.branches.has_taken_in(tree, last_change)
+        return not _held(self.branches.fork_of(tree), {term}, libraries)
 
     def last_change(self, term: str) -> str | None:
         """The last commit on main that wrote the term or took it out. None if this clone shows none."""

@@ -109,7 +109,7 @@ def _is_known(word: str, packages: Collection[str]) -> bool:
 def _is_set_apart(word: str, text: str) -> bool:
     """In running text, a package's name may be there as an ordinary word."""
     return (
-        not (word.islower() and word.isalpha())
+        not (word.islower() and word.isalpha() and word in text)
         or is_technology(word)
         or bool(re.search(INTRODUCED + re.escape(word) + r"\b", text))
     )

@@ -62,8 +62,11 @@ def test_a_branch_that_lacks_what_main_has_changes_nothing(shop, cli, decisions)
     assert statuses(decisions) == {JWT: "current", POSTGRES: "current"}
 
 
-def test_an_old_branch_does_not_keep_what_main_removed(shop, cli, decisions):
+@pytest.mark.parametrize("is_partial", [False, True])
+def test_an_old_branch_does_not_keep_what_main_removed(shop, cli, decisions, is_partial):
     cli("brain", "build")
+    if is_partial:  # Such a clone's history is not searched.
+        shop.git("config", "remote.origin.promisor", "true")
     shop.git("switch", "--create", "upgrade")
     shop.commit("Upgrade", {"src/more.py": "import jwt"})
     shop.git("switch", "main")

@@ -96,6 +96,7 @@ def test_new_terms_do_not_replace_what_an_agent_added(repo, cli, call, decisions
         ("use-factory-bot-for-test-data", "Yes.", ["factory_bot"]),
         ("Run checks on Github Actions", "Yes.", ["Github Actions"]),
         ("Decision to not use Docker", "We start Redis by hand.", []),
+        ("Test data", "It comes from Hu Ey.", ["huey"]),
         ("Remove Redis", "Redis goes.", []),
         ("Celery removal", "It goes.", []),
         ("Cache Every Page", "We keep a cache of every page.", []),
