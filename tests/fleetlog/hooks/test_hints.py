@@ -42,11 +42,8 @@ def test_each_piece_of_work_has_its_own_files_and_is_a_hint_to_others_only(conne
     first.start()
     work(first, REQUEST, "refund.py", REPORT)
     work(first, "Translate the login page into German", "login.html", "Added the German texts.")
-    eventually(lambda: len(notes(call)) == 2)
-    assert {(note["summary"][7:16], *note["files"]) for note in notes(call)} == {
-        ("Partial r", "refund.py"),
-        ("Translate", "login.html"),
-    }
+    expected = {("Partial", "refund.py"), ("Translate", "login.html")}
+    eventually(lambda: {(note["summary"].split()[1], *note["files"]) for note in notes(call)} == expected)
     assert ask(first, RELATED) == ""
 
     second = Agent("gemini", shop)

@@ -82,7 +82,9 @@ def test_a_killed_agent_ends_and_leaves_its_work_and_a_note(connect, call, clien
     assert call("claim_topic", topic_name="cart.py", agent_id="bo")["holder"] == "bo"
     assert call("claim_task", agent_id="bo")["task"]["id"] == task
     [note] = eventually(lambda: call("list_records", kind="handoffs")["records"])
-    assert note["summary"] == "Asked: Add refunds to the checkout. Edited cart.py."
+    assert note["summary"] == (
+        "Asked: Add refunds to the checkout. Edited cart.py. Its process ended in the middle of the work."
+    )
     eventually(lambda: not watchers(tmp_path))
 
 

@@ -172,7 +172,7 @@ def test_geminis_turn_leaves_the_users_correction_and_one_note(connect, call, ga
     kept = [memory["content"] for memory in call("list_records", kind="memories")["records"]]
     assert sorted(kept) == [RULE, "We use pnpm here, not npm."]
     assert [note["summary"] for note in call("list_records", kind="handoffs")["records"]] == [
-        "Asked: Add refunds to the checkout. Switched to pnpm. Ran the checks. Edited cart.py."
+        "Asked: Add refunds to the checkout. Switched to pnpm. Edited cart.py."
     ]
 
 
