@@ -5,6 +5,7 @@ pattern. All else is literal, brackets too, since `app/[id]/page.tsx` is a real 
 """
 
 from functools import lru_cache
+from itertools import pairwise
 
 EVERY_PATH = "./"
 ANY_DEPTH = "**"
@@ -31,29 +32,39 @@ def overlap(topic: str, other: str) -> bool:
         return topic == other or topic in folders_above(other) or other in folders_above(topic)
     if topic.startswith("/") != other.startswith("/"):
         return False
-    ours, theirs = _steps(topic), _steps(other)
-    # Walk both at once. A pair says how many steps of each have been matched.
-    reached, unvisited = {(0, 0)}, [(0, 0)]
-    while unvisited:
-        here, there = unvisited.pop()
-        mine, yours = ours[here : here + 1], theirs[there : there + 1]
-        if not (mine or yours):
-            return True
-        if _DEEP in (*mine, *yours):  # It may stand for no step, or take in the other's next one.
-            moves = [(here + 1, there)] * bool(mine) + [(here, there + 1)] * bool(yours)
-        else:
-            moves = [(here + 1, there + 1)] if mine and yours and _names_meet(mine[0], yours[0]) else []
-        unvisited += (move for move in moves if move not in reached)
-        reached.update(moves)
-    return False
+    ours, theirs = sorted((_runs(topic), _runs(other)), key=len)
+    if len(theirs) == 1:
+        return len(ours[0]) == len(theirs[0]) and _start_alike(ours[0], theirs[0])
+    if not (_start_alike(ours[0], theirs[0]) and _start_alike(ours[-1][::-1], theirs[-1][::-1])):
+        return False
+    if len(ours) > 1:  # With a `**` in each, only their ends can disagree.
+        return True
+    (steps,), (first, *middle, last) = ours, theirs
+    position, end = len(first), len(steps) - len(last)
+    for run in middle:
+        while position + len(run) <= end and not _start_alike(run, steps[position:]):
+            position += 1
+        position += len(run)
+    return position <= end
 
 
 Step = tuple[str, ...]  # A name, as the pieces between its stars.
+Run = tuple[Step, ...]  # The steps between two `**`.
 _DEEP: Step = ()
 _ANY_NAME: Step = ("", "")
 
 
+def _start_alike(one: Run, other: Run) -> bool:
+    return all(map(_names_meet, one, other))
+
+
 @lru_cache(maxsize=4096)
+def _runs(topic: str) -> tuple[Run, ...]:
+    steps = _steps(topic)
+    edges = [-1, *(place for place, step in enumerate(steps) if step == _DEEP), len(steps)]
+    return tuple(steps[before + 1 : after] for before, after in pairwise(edges))
+
+
 def _steps(topic: str) -> tuple[Step, ...]:
     names = [] if topic == EVERY_PATH else topic.removesuffix("/").split("/")
     steps: list[Step]
