@@ -155,7 +155,12 @@ async def _notes_for(call: Call, command: GetContext) -> list[HandoffView]:
             accept=lambda found: found.kind == "handoff",
         )
         ids += [hit.document.id for hit in hits if hit.score >= command.min_score]
-    return [handoffs.handoff_view(state.handoffs[note_id]) for note_id in dict.fromkeys(ids)]
+    notes = [state.handoffs[note_id] for note_id in dict.fromkeys(ids)]
+    return [
+        replace(handoffs.handoff_view(note), open_threads=state.handoffs.still_open(note))
+        for note in notes
+        if not note.forgotten
+    ]
 
 
 async def _best_for(call: Call, query: str, limit: int, min_score: float) -> list[MemoryView]:

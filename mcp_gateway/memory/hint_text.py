@@ -51,7 +51,8 @@ def _line(hint: Hint, now: datetime, width: int) -> str:
     if isinstance(record, Handoff):
         files, parts = record.files, _NOTE_PART.split(record.summary, maxsplit=3)
         parts = [_EDITED.sub("", part) for part in parts] if files else parts
-        parts += [f"Open: {'; '.join(record.open_threads)}"] if record.open_threads else []
+        threads = hint.state.handoffs.still_open(record)
+        parts += [f"Open: {'; '.join(threads)}"] if threads else []
         facts += [f"branch {quoted(record.branch, 60)}"] if record.branch else []
         facts += [f"commit {quoted(record.commit[:COMMIT_LENGTH])}"] if record.commit else []
     else:

@@ -17,7 +17,6 @@ from mcp_gateway.memory.rules.memories import Similar
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import ALWAYS_IN_CONTEXT
-from projections.folds.paths import names_file
 from projections.folds.state import BEGINNING, Openable, State
 from projections.folds.tasks import Task
 from projections.replica.searchable import document_of, is_task, task_id_of
@@ -173,17 +172,17 @@ def _without_query(
         for memory in state.memories.in_force.falling(kind)
     )
     others = _newest_of_other_kinds(states) if set(command.kinds) - {"memory", *get_args(MemoryType)} else ()
+    tied = tied_to(call, command.files)
+    tied_ids = {record.key for _, record in tied}
     passing = (
         _found(call, state, record, snippet(document.text, 300), None)
-        for state, record in (
-            tied_to(call, command.files) if command.files else chain(kept_memories(states), standing, others)
-        )
+        for state, record in (tied if command.files else chain(kept_memories(states), standing, others))
         if (document := document_of(record)) and (accept is None or accept(document))
     )
+    notes = (note for note in handoffs.latest(call.state, None) if not command.files or note.id in tied_ids)
     threads = budget.take(
         OpenThread(snippet(thread, THREAD_LENGTH), note.agent, note.id, note.at)
-        for note in islice(handoffs.latest(call.state, None), THREAD_AGENTS)
-        if not command.files or any(names_file(file, path) for file in note.files for path in command.files)
+        for note in islice(notes, THREAD_AGENTS)
         for thread in note.open_threads
     )
     results = budget.take(passing, limit)

@@ -15,7 +15,7 @@ from mcp_gateway.memory.held_files import files_named
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.work.attempts import Attempt, ended_attempts
 from mcp_gateway.work.extras import done_without
-from projections.folds.memories import IN_FORCE
+from projections.folds.memories import IN_FORCE, Memory
 from projections.folds.state import Openable, State
 from projections.folds.tasks import Task, TaskHistory
 from projections.history import queries
@@ -108,7 +108,11 @@ async def related_memories(call: Call, task: Task, budget: Budget) -> tuple[Rela
     if not any(space.state.memories or space.state.handoffs for space in call.in_view):
         return ()
     text = f"{task.title}\n{task.description[:NAMING_LENGTH]}"
-    by_file = tied_to(call, files_named(text))[:MEMORIES_MAX]
+    by_file = [
+        (state, record)
+        for state, record in tied_to(call, files_named(text))
+        if not isinstance(record, Memory) or record.status in IN_FORCE
+    ][:MEMORIES_MAX]
     by_meaning = await _by_meaning(call, text[:QUERY_LENGTH])
     in_turns = filter(None, chain.from_iterable(zip_longest(by_file, by_meaning)))
     views = {(state.name, record.key): as_of_now(state, record, call.now) for state, record in in_turns}

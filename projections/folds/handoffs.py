@@ -42,17 +42,21 @@ class Handoffs(Table[Handoff]):
         super().__init__()
         self.by_agent = self.ordered(lambda note: ((note.agent, note.n),))
         self.about = FileIndex(self, lambda note: () if note.forgotten else note.files)
-        self.with_threads = self.ordered(
-            lambda note: ((None, note.n),) if note.open_threads and not note.forgotten else ()
+        self._unfinished_work = self.ordered(
+            lambda note: (
+                ((None, note.n),) if note.of_one_work and note.open_threads and not note.forgotten else ()
+            )
         )
         self.in_order = self.ordered(lambda note: () if note.forgotten else ((None, note.n),))
+
+    def still_open(self, note: Handoff) -> tuple[str, ...]:
+        """A note's threads, unless a later note of its agent has replaced them."""
+        return note.open_threads if note.of_one_work or self.by_agent.last(note.agent) is note else ()
 
     def newest(self) -> Iterator[Handoff]:
         """Each agent's last note, and those on its other work that have open threads, newest first."""
         unfinished = (
-            note
-            for note in self.with_threads.falling()
-            if note.of_one_work and self.by_agent.last(note.agent) is not note
+            note for note in self._unfinished_work.falling() if self.by_agent.last(note.agent) is not note
         )
         return heapq.merge(self._last_of_each_agent(), unfinished, key=lambda note: -note.n)
 

@@ -64,7 +64,9 @@ def _write_note(draft: Draft, command: LeaveHandoff, summary: str) -> str:
         command.commit,
         of_one_work=bool(command.work),
     )
-    if not before or (not before.forgotten and differences(before, note.given())):
+    if before and before.forgotten:
+        draft.warn(f"[{note_id}], the note of this work, is forgotten, so nothing was written to it.")
+    elif not before or differences(before, note.given()):
         draft.emit(note)
     return note_id
 
@@ -87,7 +89,7 @@ def _find_threads(state: State, words: str) -> tuple[str, set[int]]:
     sought = _plain(words).rstrip("…")
     matches = [
         (note.id, position, _plain(thread) == sought)
-        for note in state.handoffs.with_threads.falling()
+        for note in state.handoffs.newest()
         for position, thread in enumerate(note.open_threads)
         if sought and sought in _plain(thread)
     ]

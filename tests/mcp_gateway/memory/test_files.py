@@ -1,5 +1,7 @@
 """Memories and notes that are tied to files, and notes that are kept up to date."""
 
+from functools import partial
+
 import pytest
 
 from mcp_gateway.memory.rules.handoffs import leave_handoff
@@ -93,3 +95,28 @@ def test_a_piece_of_work_has_one_note_and_a_closed_thread_stays_closed(story):
     story.do(forget, id=note)
     story.do(leave_handoff, "ana", summary="Later still", work="1")
     assert story.events == [] and story.refused(leave_handoff, "ana").code == "invalid"
+
+
+def test_threads_that_a_later_note_replaced_are_not_open(call):
+    ana = partial(call, "leave_handoff", agent_id="ana")
+    old = ana(summary="Refunds are rounded wrongly.", open_threads=["Test the refunds", "Ask Bo"])["id"]
+    new = ana(summary="Moved the logo.", open_threads=["Test the refunds"])["id"]
+    hints = call("get_hints", prompt="Why are refunds rounded wrongly?", agent_id="bo")
+    assert old in hints["ids"] and "Ask Bo" not in hints["text"]
+    notes = call("get_context", query="refunds are rounded wrongly")["handoffs"]
+    assert [note["open_threads"] for note in notes if note["id"] == old] == [[]]
+    assert call("leave_handoff", closes=["the refunds"], agent_id="bo")["id"] == new
+
+
+def test_what_is_about_a_file_is_not_crowded_out(call):
+    call("leave_handoff", agent_id="ana", summary="Begun", open_threads=["Finish"], files=["pay.py"])
+    for number in range(12):
+        call("leave_handoff", agent_id=f"other-{number}", summary="Something else")
+    assert [each["thread"] for each in call("brain_recall", files=["pay.py"])["open_threads"]] == ["Finish"]
+
+    for number in range(6):
+        links = [{"to": f"rate-{number - 1}", "kind": "supersedes"}] if number else []
+        call("remember", id=f"rate-{number}", content=f"VAT is {number}%", files=["tax.py"], links=links)
+    call("remember", id="wide", content="Lunch is at noon", files=["*.py"])
+    call("create_task", title="Tidy tax.py")
+    assert {"rate-5", "wide"} <= set(ids(call("claim_task", agent_id="bo")["memories"]))
