@@ -6,11 +6,11 @@ from eventlog.format.names import GLOBAL
 from mcp_gateway.core.arguments import Arguments, Id, Limit, Name
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result
-from mcp_gateway.core.views import view
+from mcp_gateway.core.views import title_from, view
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home, visible_states
 from mcp_gateway.pipeline.operation import Operation
-from projections.folds.memories import Memory
+from projections.folds.handoffs import Handoff
 from projections.folds.showings import Showing
 from projections.folds.state import State
 from projections.history import showings
@@ -83,7 +83,9 @@ def _view(
     if (record := home.find(row.id)) is None:  # It was in `global`, whose log was restored from before that.
         return ShowingView(*occasion)
     now = view(home, record)
-    title = titles.get((home.name, row.id, row.version), "") if isinstance(record, Memory) else now.title
+    title = now.title if row.version == now.version else titles.get((home.name, row.id, row.version), "")
+    if isinstance(record, Handoff):
+        title = title_from(title)
     return ShowingView(*occasion, title, now.status, now.version, *work)
 
 

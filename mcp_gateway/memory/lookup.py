@@ -18,6 +18,7 @@ from mcp_gateway.memory.rules import links
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import HIT_HOME
 from mcp_gateway.pipeline.operation import Operation
+from projections.folds.handoffs import Handoff
 from projections.folds.memories import Memory
 from projections.folds.skills import Skill
 from projections.folds.state import Openable, State
@@ -73,6 +74,7 @@ async def get_memory(call: Call, command: GetMemory) -> Opened:
     own = command.workspace or call.origin.workspace or call.grant.only_workspace or call.workspace_name
     viewer = call.gateway.replica.workspace(own).state
     neighbors = budget.take(_walk(call, record, viewer, command.depth))
+    call.note_shown(call.glimpse(neighbor.workspace, neighbor.id) for neighbor in neighbors)
     call.warn_of_more(budget, "raise `max_tokens` for the other neighbors")
     return Opened(memory, neighbors, budget.more)
 
@@ -85,15 +87,17 @@ async def earlier_form(
         found = await queries.version_of(call.checkpoint, state.name, record, version=version, as_of=as_of)
         if found and not (as_of and found.forgotten):
             return found
+    elif isinstance(record, Handoff):
+        require_record(state, record.key)
+        if note := await queries.note_as_it_was(
+            call.checkpoint, state.name, record.id, version=version, as_of=as_of
+        ):
+            return note
     elif version in (None, shown.version) and shown.created_at <= (as_of or call.now):
         return require_record(state, record.key)
     if as_of:
         raise Refusal(
             "not_found", f"[{record.key}] was not there at {rfc3339(as_of)}. `get_history` tells when it was."
-        )
-    if version and version < shown.version:
-        raise Refusal(
-            "not_found", f"A note keeps only its latest form. `get_history` has those of [{record.key}]."
         )
     raise Refusal("not_found", f"[{record.key}] has no version {version}. It has 1 to {shown.version}.")
 

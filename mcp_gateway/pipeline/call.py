@@ -48,6 +48,7 @@ class Call:
     grant: Grant
     agent: str
     workspace_name: str
+    own_workspace_name: str  # The same, unless the call went to `global` from elsewhere.
     request: Request
     is_person: bool
     operation: str
@@ -195,19 +196,21 @@ class Call:
     @property
     def holdings(self) -> Holdings:
         return self.gateway.bookkeeper.contexts.of(
-            self.workspace_name, reader_key(self.agent, self.borrowing_token)
+            self.own_workspace_name, reader_key(self.agent, self.borrowing_token)
         )
 
     def begin_context(self) -> None:
         if not self.peek:
             reader = reader_key(self.agent, self.borrowing_token)
-            self.gateway.bookkeeper.contexts.begin(self.workspace_name, reader, self.now)
+            self.gateway.bookkeeper.contexts.begin(self.own_workspace_name, reader, self.now)
 
     def glimpse(self, workspace: str, record_id: str, version: int | None = None) -> Glimpse:
         """By default, of the record's current version."""
         record = self.gateway.replica.workspace(workspace).state.find(record_id)
         return Glimpse(
-            record_id, version or getattr(record, "version", 1), is_global=workspace != self.workspace_name
+            record_id,
+            version or getattr(record, "version", 1),
+            is_global=workspace != self.own_workspace_name,
         )
 
     def note_shown(self, shown: Iterable[Glimpse]) -> None:
@@ -216,13 +219,10 @@ class Call:
         if self.agent == ANONYMOUS or self.peek or not speaks_for_agent:
             return
         fresh = self.holdings.add(shown, now := self.now)
+        own = self.gateway.replica.workspace(self.own_workspace_name).state
         for start in range(0, len(fresh), SHOWN_PER_EVENT):
-            event = RecordsShown(
-                self.operation, now, self.state.n, tuple(fresh[start : start + SHOWN_PER_EVENT])
-            )
-            self.gateway.bookkeeper.note_later(
-                self.workspace_name, self.job(partial(Draft.emit, event=event))
-            )
+            event = RecordsShown(self.operation, now, own.n, tuple(fresh[start : start + SHOWN_PER_EVENT]))
+            self.gateway.bookkeeper.note_later(own.name, self.job(partial(Draft.emit, event=event)))
 
     def note_used(self, used: Iterable[tuple[str, str]]) -> None:
         """Takes each memory's workspace and id."""

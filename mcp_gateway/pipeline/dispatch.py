@@ -26,6 +26,7 @@ from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import (
     Origin,
     is_person,
+    own_workspace,
     resolve_agent,
     resolve_workspace,
     session_key,
@@ -135,6 +136,7 @@ async def _admit(
         grant,
         agent,
         workspace,
+        own_workspace(gateway.replica, grant, origin, agent, command) if workspace == GLOBAL else workspace,
         request,
         is_person(grant, command.caller, origin),
         operation.name,

@@ -110,6 +110,18 @@ def resolve_workspace(
     return name
 
 
+def own_workspace(replica: Replica, grant: Grant, origin: Origin, agent: str, command: Arguments) -> str:
+    """Where the caller works, for a call that went to `global`."""
+    if named := [name for name in (command.workspace, origin.workspace, grant.only_workspace) if name]:
+        return next((name for name in named if name != GLOBAL and grant.sees(name)), GLOBAL)
+    homes = [
+        state.name
+        for state in visible_states(replica, grant)
+        if state.name != GLOBAL and agent in state.agents
+    ]
+    return homes[0] if len(homes) == 1 else GLOBAL
+
+
 def _implied_workspace(
     replica: Replica, grant: Grant, agent: str, command: Arguments, home: Home | None
 ) -> str:

@@ -6,12 +6,15 @@ from typing import Any
 
 import msgspec
 
-from eventlog.format.commits import Request
+from eventlog.events.handoffs import HandoffLeft, ThreadsClosed
+from eventlog.format.commits import Request, Stamp
 from projections.checkpoint.file import Checkpoint
 from projections.checkpoint.rows import scan
 from projections.checkpoint.schema import EventRow, VectorRow
+from projections.folds.handoffs import Handoff
 from projections.folds.memories import Memory, MemoryVersion
 from projections.folds.skills import Skill, SkillVersion
+from projections.folds.state import State
 from projections.folds.tasks import TaskHistory
 
 PAGE_BYTES = 16 * 2**20
@@ -91,6 +94,22 @@ async def version_of(
         kind, workspace, latest, record.key, version, as_of and sql_time(as_of)
     )
     return found[0] if found else None
+
+
+async def note_as_it_was(
+    checkpoint: Checkpoint, workspace: str, note_id: str, *, version: int | None, as_of: datetime | None
+) -> Handoff | None:
+    """As it stood at `as_of`, or else as that version was written. No table holds a note's past forms."""
+    condition = """subject = ? AND type IN (?, ?) AND "at" <= coalesce(?, "at") ORDER BY n"""
+    rows = await checkpoint.select(
+        EventRow, workspace, condition, note_id, HandoffLeft.tag, ThreadsClosed.tag, as_of and sql_time(as_of)
+    )
+    state, forms = State(workspace), []
+    for row in rows:
+        state.apply(row.event, Stamp(row.n, row.at, row.by))
+        if version in (None, (note := state.handoffs[note_id]).version):
+            forms.append(note)
+    return forms[-1 if as_of else 0] if forms else None
 
 
 async def task_history(

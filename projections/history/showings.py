@@ -31,14 +31,23 @@ async def showings(
 
 
 async def version_titles(
-    checkpoint: Checkpoint, memories: Collection[tuple[str, str]]
+    checkpoint: Checkpoint, records: Collection[tuple[str, str]]
 ) -> dict[tuple[str, str, int], str]:
-    """By workspace, id and version."""
-    sql = """SELECT workspace, id, version, title FROM memory_versions
+    """By workspace, id and version. A note's summary stands for its title."""
+    sql = """
+        WITH versions AS (
+            SELECT workspace, id, version, title FROM memory_versions
+            UNION ALL SELECT workspace, slug, version, title FROM skill_versions
+            UNION ALL SELECT workspace, subject,
+                row_number() OVER (PARTITION BY workspace, subject ORDER BY n),
+                coalesce(data ->> 'summary', '')
+            FROM events WHERE type = 'handoff_left'
+        )
+        FROM versions
         WHERE workspace || ' ' || id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
-    keys = msgspec.json.encode([" ".join(memory) for memory in memories]).decode()
+    keys = msgspec.json.encode([" ".join(record) for record in records]).decode()
     rows = await checkpoint.read(lambda database: database.execute(sql, [keys]).fetchall())
-    return {(workspace, memory_id, version): title for workspace, memory_id, version, title in rows}
+    return {(workspace, record_id, version): title for workspace, record_id, version, title in rows}
 
 
 async def work_after(

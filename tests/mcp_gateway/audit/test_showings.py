@@ -65,3 +65,35 @@ def test_a_global_rule_is_traced_only_through_the_workspaces_that_the_caller_may
         ("lab", "in-lab"),
     ]
     assert shown(reader("get_showings", id="plain"), "workspace", "agent") == [("shop", "in-shop")]
+
+
+def test_a_global_record_that_is_opened_is_recorded_where_the_agent_works(start_gateway):
+    call = start_gateway("--model", "none").call
+    call("remember", workspace="global", id="tabs", content="Indent with tabs.")
+    call("remember", workspace="global", id="style", content="Keep to the style.", links=["tabs"])
+    call("save_skill", workspace="global", slug="ship", content="Push it")
+    call("get_memory", id="style", workspace="shop", agent_id="ana")
+    call("post_to_board", kind="editing", files=["a.py"], workspace="shop", agent_id="ana")
+    call("render_skill", slug="ship", agent_id="ana")
+    assert sorted(shown(call("get_showings", agent="ana", workspace="shop"), "id", "from_workspace")) == [
+        ("ship", "global"),
+        ("style", "global"),
+        ("tabs", "global"),
+    ]
+    assert shown(call("get_showings", id="style"), "workspace", "files") == [("shop", ["a.py"])]
+    assert call("query_sql", sql="FROM showings", workspace="global")["rows"] == []
+
+
+def test_a_past_version_of_a_note_or_a_skill_keeps_its_words(call):
+    leave = partial(call, "leave_handoff", work="refunds", agent_id="ana")
+    note = leave(summary="Begun", open_threads=["Test it"])["id"]
+    call("save_skill", slug="ship", title="Ship by hand", content="Push it")
+    began = call("get_memory", id=note, agent_id="bo")["memory"]
+    call("render_skill", slug="ship", agent_id="bo")
+    call("leave_handoff", closes=[note], agent_id="bo")
+    leave(summary="Done")
+    call("save_skill", slug="ship", title="Ship by CI", content="Tag it")
+    assert shown(call("get_showings", agent="bo"), "version", "title") == [(1, "Begun"), (1, "Ship by hand")]
+    assert call("get_memory", id=note, version=1)["memory"] == began
+    assert call("get_memory", id=note, as_of=began["updated_at"])["memory"] == began
+    assert refusal(call, "get_memory", id=note, version=3)["code"] == "not_found"
