@@ -66,6 +66,17 @@ def _columns(kind: type[Record], *, without: tuple[str, ...] = ()) -> dict[str, 
     return {name: sql_type for name, sql_type in schema.columns(kind).items() if name not in without}
 
 
+def _task_columns() -> dict[str, str]:
+    """`ready` is worked out, not stored. It keeps its place, so that new columns come last."""
+    stored = list(
+        _columns(
+            Task, without=("offered_n", "import_digest", "comment_digests", "started_by", "fixed_term")
+        ).items()
+    )
+    place = [name for name, _ in stored].index("occurred_at") + 1
+    return dict([*stored[:place], ("ready", "BOOLEAN"), ("started_by", "VARCHAR"), *stored[place:]])
+
+
 TABLES = (
     SqlTable(
         "events",
@@ -116,8 +127,7 @@ TABLES = (
     SqlTable(
         "tasks",
         "Each task as it is now. `ready` is pending with nothing to wait for. `holder` had the latest lease.",
-        _columns(Task, without=("offered_n", "import_digest", "comment_digests", "started_by", "fixed_term"))
-        | {"ready": "BOOLEAN", "started_by": "VARCHAR"},
+        _task_columns(),
         source=f"(SELECT *, rowid, id IN ({READY_IDS}) AS ready FROM tasks)",
         recent=f"updated_at >= {BASE_AT} OR status = 'pending'",
         key=("id",),
