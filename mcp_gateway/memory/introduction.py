@@ -53,6 +53,8 @@ async def get_introduction(call: Call, command: GetIntroduction) -> Introduction
         for note in handoffs.latest(state, call.now)
         if note.open_threads and (command.own_note or note.agent != call.agent)
     ]
+    if (known := state.agents.get(call.agent)) and known.part == "subagent":
+        memories, notes = [], []  # A hook gives it only the rules, so nothing else may count as shown.
     call.note_used((rule.workspace, rule.id) for rule in rules)
     profile, text = always_in_context(call, "profile"), introduction(memories, notes[:OTHER_AGENTS])
     deltas.begin_at_arrival(call)
@@ -63,7 +65,9 @@ async def get_introduction(call: Call, command: GetIntroduction) -> Introduction
         for memory in memories
         if f"[{memory.id}]" in text
     )
-    call.note_shown(call.glimpse(state.name, note.id) for note in notes[:OTHER_AGENTS])
+    call.note_shown(
+        call.glimpse(state.name, note.id) for note in notes[:OTHER_AGENTS] if f"- {note.agent} (" in text
+    )
     return Introduction(
         rules,
         profile,

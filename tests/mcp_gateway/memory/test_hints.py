@@ -78,3 +78,11 @@ def test_a_superseded_memory_is_no_hint(hints, call):
     replacing = [{"to": "sessions", "kind": "supersedes"}]
     call("remember", id="newer", content="Sessions expire after half an hour.", links=replacing)
     assert hints(ON_SESSIONS)["ids"] == ["newer"]
+
+
+def test_a_subagent_gets_as_a_hint_what_its_start_left_out(hints, call):
+    call("update_memory", id="cents", files=["billing/"])
+    call("start_agent", agent_id="bo", conversation="chat")
+    call("start_agent", agent_id="bo-scout", conversation="errand", parent="bo")
+    call("get_introduction", agent_id="bo-scout")
+    assert hints(agent="bo-scout", files=["billing/tax.py"])["ids"] == ["cents"]
