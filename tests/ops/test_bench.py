@@ -79,3 +79,23 @@ def test_a_tiny_real_run_prints_its_figures(tmp_path):
         "| The same through two gateways | ",
     ):
         assert row in ran.stdout
+
+
+def test_hints_are_judged_by_the_conversation_whose_note_they_give(tmp_path):
+    said = {
+        "user": "Refunds are rounded wrongly",
+        "assistant": "I moved the rounding of refunds to the total.",
+    }
+    lines = [{"type": role, "message": {"content": text}} for role, text in said.items()]
+    prompts = ("Why are refunds rounded to the cent?", "The map is slow to zoom")
+    data = {
+        "conversations": [{"id": "refunds", "edited": ["refund.py"], "lines": lines}],
+        "tasks": [{"prompt": prompt, "related": ["refunds"]} for prompt in prompts],
+    }
+    (tmp_path / "issues.json").write_text(json.dumps(data))
+    command = [sys.executable, "-m", "ops.bench", "hints", "--no-peers", "--issues", tmp_path / "issues.json"]
+    command += ["--work", tmp_path / "work"]
+    ran = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2], timeout=280)
+    assert ran.returncode == 0, ran.stderr
+    assert "| 1 of 2: 50% | 70% or more | **missed** |" in ran.stdout
+    assert "| fleetlog | 1 of 1 | 0 of 1 | 16 of 16 | 16 of 16 | 16 of 16 | 16 of 16 |" in ran.stdout
