@@ -59,7 +59,7 @@ async def work_after(
     """
     sql = f"""
         WITH shown AS (
-            SELECT DISTINCT unnest(occasion) FROM unnest(from_json(?, '{_OCCASIONS}')) AS listed(occasion)
+            SELECT unnest(from_json(?, '{_OCCASIONS}'), recursive := true)
         ), deeds AS (
             SELECT workspace, "by" AS agent, n, "at", task_id AS task, NULL AS file FROM task_history
             UNION ALL SELECT workspace, agent, n, "at", NULL, unnest(files) FROM posts WHERE kind = 'editing'

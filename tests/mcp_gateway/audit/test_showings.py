@@ -97,3 +97,14 @@ def test_a_past_version_of_a_note_or_a_skill_keeps_its_words(call):
     assert call("get_memory", id=note, version=1)["memory"] == began
     assert call("get_memory", id=note, as_of=began["updated_at"])["memory"] == began
     assert refusal(call, "get_memory", id=note, version=3)["code"] == "not_found"
+
+
+def test_every_agent_that_was_shown_a_record_is_traced_to_its_own_work(call):
+    call("remember", id="port", content="The proxy listens on port 80.")
+    agents = ("ana", "bo", "cy")
+    for agent in agents:
+        call("get_memory", id="port", agent_id=agent)
+        call("post_to_board", kind="editing", files=[f"{agent}.conf"], agent_id=agent)
+    assert shown(call("get_showings", id="port"), "agent", "files") == [
+        (agent, [f"{agent}.conf"]) for agent in agents
+    ]
