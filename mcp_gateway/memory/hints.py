@@ -11,7 +11,7 @@ from mcp_gateway.memory.finding import tied_to
 from mcp_gateway.memory.hint_text import Hint, hints_text
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
-from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE
+from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
 from projections.replica.searchable import document_of
 from projections.search import Document
 
@@ -78,11 +78,16 @@ def _may_be_hint(document: Document) -> bool:
 
 def _held_test(call: Call, command: GetHints) -> Callable[[Hint], bool]:
     named, shown = set(command.held), call.holdings.held_by(command.conversation)
-    return lambda hint: (
-        hint.record.key in named
-        or call.glimpse(hint.state.name, hint.record.key) in shown
-        or _is_own(call, hint)
-    )
+    versions_known = {each.id for each in shown}
+
+    def is_held(hint: Hint) -> bool:
+        key = hint.record.key
+        if call.glimpse(hint.state.name, key) in shown or _is_own(call, hint):
+            return True
+        # A hook names ids without versions, and a memory that was corrected since must come again.
+        return key in named and not (key in versions_known and isinstance(hint.record, Memory))
+
+    return is_held
 
 
 def _is_own(call: Call, hint: Hint) -> bool:

@@ -86,3 +86,11 @@ def test_a_subagent_gets_as_a_hint_what_its_start_left_out(hints, call):
     call("start_agent", agent_id="bo-scout", conversation="errand", parent="bo")
     call("get_introduction", agent_id="bo-scout")
     assert hints(agent="bo-scout", files=["billing/tax.py"])["ids"] == ["cents"]
+
+
+def test_a_memory_that_another_agent_corrected_comes_once_more(hints, call):
+    call("update_memory", id="cents", files=["billing/"])
+    assert hints(files=["billing/tax.py"])["ids"] == ["cents"]
+    call("update_memory", id="cents", content="Amounts are tenths of a cent.", agent_id="ana")
+    assert "tenths" in hints(files=["billing/tax.py"], held=["cents"])["text"]
+    assert hints(files=["billing/tax.py"], held=["cents"])["ids"] == []
