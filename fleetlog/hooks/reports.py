@@ -44,7 +44,8 @@ CHANGE = _wording(r"""^(?:(?:I|we)(?:'ve|\ have)?\ )?(?:also\ |then\ )?
     | ^(?:the|my|this)\ (?:fix|change|solution)\b | \bnow\ \w+s\b""")
 CLAIM = _wording(r"(?:I(?:'ve|\ have)?\ )?(?:fixed|resolved)\ the\ .{0,40}\b(?:bug|issue|problem)\b")
 PREAMBLE = _wording(r"^I(?:'ve|\ have)\ (?=\w+ed\ )")
-CHEER = _wording(r"""^(?:(?:perfect|great|excellent|done|good|ok(?:ay)?|sure|alright|right)[!,.]+\s*)+
+CHEER = _wording(r"""^(?:(?:perfect|great|excellent|done|good|ok(?:ay)?|sure|alright|right|understood
+    | got\ it|noted|will\ do|of\ course|no\ problem|(?:good|nice)\ (?:catch|point))(?:[!,.]+|\ ?[—–])\s*)+
     | \b(?:successfully|comprehensive)\ | \ successfully\b | [✓✔✅❌🎉]\ufe0f?\s*""")
 FILLER = _wording(r"""
     ^(?: here(?:'s|\ is|\ are) | (?:(?:now|first|next),?\ )?

@@ -224,3 +224,11 @@ def test_small_talk_leaves_no_note():
 )
 def test_only_an_unrelated_request_starts_a_new_piece_of_work(prompt, count):
     assert len(pieces_of(talk("Add refunds to the checkout", "Added them.", prompt), {})) == count
+
+
+@pytest.mark.parametrize("reply", ["Understood, I'll use pnpm.", "Got it — I will use pnpm.", "Will do!"])
+def test_an_acknowledgement_stays_out_of_the_note(reply):
+    turns = talk("Totals are a cent off", "Rounded once, at the end.", "From now on always use pnpm.", reply)
+    assert note_on(turns, ["cart.py"]).summary == (
+        "Asked: Totals are a cent off. Rounded once, at the end. Edited cart.py."
+    )
