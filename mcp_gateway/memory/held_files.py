@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 
 from mcp_gateway.core.arguments import path_topic
 from mcp_gateway.core.times import rfc3339
@@ -31,10 +32,9 @@ def holds_by_others(state: State, names: Sequence[str], agent: str, now: datetim
         (claim, name)
         for claim in claims
         if not state.agents.are_one(claim.holder, agent)
-        for name in names
-        if _covers(claim, name)
+        if (name := next((name for name in names if _covers(claim, name)), None))
     )
-    for (claim, name), _ in zip(found, range(WARNINGS_MAX), strict=False):
+    for claim, name in islice(found, WARNINGS_MAX):
         covering = "" if name == claim.topic_name else f", which covers {name},"
         yield f"{claim.holder} holds {claim.topic_name}{covering} until {rfc3339(claim.expires_at)}."
 

@@ -75,6 +75,9 @@ def test_context_picks_notes_by_the_work_and_says_who_holds_a_named_file(call):
         "ana holds docs/, which covers docs/api.md,",
     ]
     assert "warnings" not in call("get_context", query="Change pay.py", agent_id="ana")
+    assert (
+        len(call("get_context", query="Change pay.py", files=["src/pay.py"], agent_id="bo")["warnings"]) == 1
+    )
 
 
 def test_a_piece_of_work_has_one_note_and_a_closed_thread_stays_closed(story):
