@@ -39,19 +39,22 @@ CAUSE = _wording(r"""
     | (?:was|were)(?:n't|\ not|\ never|\ missing) )\b""")
 CHANGE = _wording(r"""^(?:(?:I|we)(?:'ve|\ have)?\ )?(?:also\ |then\ )?
     (?: add|chang|modifi|updat|replac|remov|mov|renam|switch|fix|implement|introduc|extend|wrapp|refactor
-      | correct|convert|delet|dropp|rais|lower|bump|revert|guard|clamp|extract|adjust|increas|reduc )ed\b
-    | ^(?:(?:I|we)(?:'ve|\ have)?\ )(?:made|set|wrote|rewrote|split|put)\b
+      | correct|convert|delet|dropp|rais|lower|bump|revert|guard|clamp|extract|adjust|increas|reduc
+      | disabl|enabl|swapp|patch|escap|sanitiz|normaliz|pinn|upgrad|migrat|reorder|simplifi|restor )ed\b
+    | ^(?:(?:I|we)(?:'ve|\ have)?\ )(?:made|set|wrote|rewrote|split|put|gave|given|built)\b
     | ^(?:the|my|this)\ (?:fix|change|solution)\b | \bnow\ \w+s\b""")
 CLAIM = _wording(r"(?:I(?:'ve|\ have)?\ )?(?:fixed|resolved)\ the\ .{0,40}\b(?:bug|issue|problem)\b")
 PREAMBLE = _wording(r"^I(?:'ve|\ have)\ (?=\w+ed\ )")
 CHEER = _wording(r"""^(?:(?:perfect|great|excellent|done|good|ok(?:ay)?|sure|alright|right|understood
-    | got\ it|noted|will\ do|of\ course|no\ problem|(?:good|nice)\ (?:catch|point))(?:[!,.]+|\ ?[—–])\s*)+
+    | got\ it|noted|will\ do|of\ course|no\ problem|(?:good|nice)\ (?:catch|point) | sure\ thing
+    | (?:(?:I'm\ )?sorry|I\ apologi[sz]e|(?:my\ )?apologies)(?:\ (?:about|for)\ [\w\ ]{1,30})?
+    )(?:[!,.]+|\ ?[—–])\s*)+
     | \b(?:successfully|comprehensive)\ | \ successfully\b | [✓✔✅❌🎉]\ufe0f?\s*""")
 FILLER = _wording(r"""
     ^(?: here(?:'s|\ is|\ are) | (?:(?:now|first|next),?\ )?
-         (?:let\ me|let's|I'll|I\ will|I\ need\ to|I'm\ going)
+         (?:let\ me|let's|I'll|I\ will|I\ won't|I\ need\ to|I'm\ going)
        | (?:now\ )?I\ (?:can\ |now\ )?(?:see|understand|found)\ the\ \w+\W*$ | feel\ free | hello | hi\b
-       | you(?:'re|\ are)\ (?:welcome|absolutely|right) | happy\ to | hope\ th )
+       | you(?:'re|\ are)\ (?:welcome|absolutely|right) | (?:happy|glad)\ (?:to|I|it) | hope\ th )
     | \blet\ me\ know\b
     | \b(?:fix|change|solution)\ is\ (?:\w+\ )?(?:minimal|simple|complete|ready|targeted|clean)
     | \bpatch\b.*\b(?:saved|written|generated)\b | \b(?:saved|generated|created)\b.*\bpatch\b""")

@@ -226,9 +226,25 @@ def test_only_an_unrelated_request_starts_a_new_piece_of_work(prompt, count):
     assert len(pieces_of(talk("Add refunds to the checkout", "Added them.", prompt), {})) == count
 
 
-@pytest.mark.parametrize("reply", ["Understood, I'll use pnpm.", "Got it — I will use pnpm.", "Will do!"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Understood, I'll use pnpm.",
+        "Got it — I will use pnpm.",
+        "Will do!",
+        "Glad I could help.",
+        "Sorry about that. I apologize for the confusion.",
+        "OK, I won't use npm.",
+    ],
+)
 def test_an_acknowledgement_stays_out_of_the_note(reply):
     turns = talk("Totals are a cent off", "Rounded once, at the end.", "From now on always use pnpm.", reply)
     assert note_on(turns, ["cart.py"]).summary == (
         "Asked: Totals are a cent off. Rounded once, at the end. Edited cart.py."
     )
+
+
+def test_the_first_fix_outlasts_a_later_small_change():
+    fix = "It crashed because the field had no default. I gave it an empty one."
+    turns = talk("The login form crashes", fix, "Yes, go on", "Sure thing! Added a label.")
+    assert "Changed: I gave it an empty one. Added a label." in note_on(turns, ["login.tsx"]).summary
