@@ -110,9 +110,8 @@ def introduction(memories: list[Memory], notes: list[handoffs.HandoffView]) -> s
         lines += ["Left open by other agents:"] * bool(notes)
         for note in notes:
             threads = snippet("; ".join(note.open_threads), width * 2)
-            lines.append(
-                f"- {note.agent} ({note.at:%Y-%m-%d}): {snippet(note.summary, width)} Open: {threads}"
-            )
+            summary = snippet(note.summary, width)
+            lines.append(f"- {note.agent} ({note.at:%Y-%m-%d}, {note.id}): {summary} Open: {threads}")
         if len(text := "\n".join(lines)) <= LENGTH_MAX:
             return text
     return text[:LENGTH_MAX].rpartition("\n")[0]
@@ -121,7 +120,7 @@ def introduction(memories: list[Memory], notes: list[handoffs.HandoffView]) -> s
 def _memory_line(memory: Memory, width: int) -> str:
     kind: str = "correction" if memory.type == "feedback" else memory.type
     if memory.status == "stale":
-        kind, text = f"stale {kind}", f"{memory.title}. {memory.stale_reason or ''}"
+        kind, text = f"stale {kind}", f"{memory.title.rstrip('.')}. {memory.stale_reason or ''}"
     elif memory.title == title_from(memory.content):
         text = memory.content
     else:

@@ -94,3 +94,12 @@ def test_a_memory_that_another_agent_corrected_comes_once_more(hints, call):
     call("update_memory", id="cents", content="Amounts are tenths of a cent.", agent_id="ana")
     assert "tenths" in hints(files=["billing/tax.py"], held=["cents"])["text"]
     assert hints(files=["billing/tax.py"], held=["cents"])["ids"] == []
+
+
+def test_a_start_names_each_note_since_no_hint_will_and_words_a_stale_memory_well(hints, call):
+    note = call("leave_handoff", summary="Began on refunds.", open_threads=["Test it"], agent_id="ana")["id"]
+    call("remember", id="ftp", content="Use passive FTP.")
+    call("update_memory", id="ftp", status="stale", reason="FTP is gone.")
+    text = call("get_introduction", agent_id="bo")["introduction"]
+    assert f"{note}): Began on refunds. Open: Test it" in text
+    assert "stale fact: Use passive FTP. FTP is gone." in text
