@@ -8,7 +8,8 @@ from mcp_gateway.work.extras import done_without
 from mcp_gateway.work.rules.selection import GetTasks, matching
 from projections.folds.tasks import Task
 from projections.replica.searchable import document_of, is_task, search_key, task_id_of
-from projections.search import RELEVANT, Document
+from projections.search import RELEVANT, Document, alike
+from projections.search.documents import Accept
 
 RANKED_MAX = 500
 TWINS_LISTED = 3
@@ -55,9 +56,27 @@ async def open_twins(call: Call, task: Task) -> tuple[Twin, ...]:
         found = await semantics.twins(
             call.workspace, task.title, vectors[0] if vectors else None, accept=is_open
         )
+        found = found or await _alike_in_title(call, task.title, is_open)
         return tuple(
             Twin(twin.id, twin.title, twin.status, twin.responsible, round(score, 3))
             for other, score in found[:TWINS_LISTED]
             if (twin := tasks.get(task_id_of(other)))
         )
     return ()
+
+
+async def _alike_in_title(call: Call, title: str, accept: Accept) -> list[tuple[Document, float]]:
+    """A task's vector holds its description too, which can hide that two titles mean the same."""
+    semantics = call.gateway.semantics
+    if not semantics.embedder:
+        return []
+    hits = await semantics.search([call.workspace], title, limit=TWINS_LISTED, now=call.now, accept=accept)
+    near = [hit.document for hit in hits if hit.score >= RELEVANT]
+    blobs = []
+    for text in (title, *(other.title for other in near)) if near else ():
+        # One at a time, since several texts would wait behind an import's.
+        if not (embedded := await semantics.embed([(text, text)])):
+            return []
+        blobs += embedded
+    cosines = alike(blobs[0], blobs[1:]) if blobs else {}
+    return sorted(((near[place], cosine) for place, cosine in cosines.items()), key=lambda twin: -twin[1])

@@ -12,7 +12,7 @@ from projections.search.index import SavedIndex, SearchIndex, similar
 from projections.search.ranking import RELEVANT, search
 from projections.search.terms import mostly_not_english
 from projections.search.torch_models import Reranker, load_reranker
-from projections.search.twins import twins
+from projections.search.twins import alike, twins
 
 __all__ = [
     "CHUNKER",
@@ -25,6 +25,7 @@ __all__ = [
     "Reranker",
     "SavedIndex",
     "SearchIndex",
+    "alike",
     "bearing_on",
     "embed_documents",
     "embed_query",

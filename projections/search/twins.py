@@ -13,6 +13,13 @@ TWIN_OVERLAP = 0.7  # The words that two titles share, as a part of those in eit
 _CANDIDATES = 10
 
 
+def alike(blob: bytes, others: list[bytes]) -> dict[int, float]:
+    """The cosines of those of `others` that are near twins of `blob`, by their places."""
+    ours, *theirs = (unpack(each)[1][0].astype(np.float32) for each in (blob, *others))
+    cosines = (min(1.0, float(ours @ vector)) for vector in theirs)
+    return {place: cosine for place, cosine in enumerate(cosines) if cosine >= TWIN_COSINE}
+
+
 def twins(
     index: SearchIndex, title: str, blob: bytes | None, *, accept: Accept
 ) -> list[tuple[Document, float]]:

@@ -84,3 +84,10 @@ def test_only_writing_its_text_embeds_a_task_and_erasing_takes_the_vector(start_
     assert vectors() == []
     assert gateway.call("get_tasks", query="dentist")["tasks"] == []
     assert refusal(gateway.call, "get_memory", id="t")["code"] == "not_found"
+
+
+def test_a_description_does_not_hide_a_twin(call):
+    description = "See src/sync/retry.ts and src/units.ts"
+    call("create_task", id="first", title="Stop duplicated sensor uploads", description=description)
+    assert "similar" not in call("create_task", title="Compress sensor uploads")
+    assert ids(call("create_task", title="Fix duplicate uploads from sensors")["similar"]) == ["first"]
