@@ -20,6 +20,6 @@ class HandoffLeft(RecordEvent, frozen=True):
 
 class ThreadsClosed(RecordEvent, frozen=True):
     tag = "threads_closed"
-    phrase = "closed what was open in {subject}"
+    phrase = "closed threads in {subject}"
 
     positions: tuple[int, ...]  # Among the note's open threads, since an event quotes no one.
