@@ -22,7 +22,7 @@ _PLAIN_TYPES: dict[type, str] = {
 
 
 def input_schema(kind: type[Struct], *, brief: bool, without: Container[str] = ()) -> dict[str, Any]:
-    """`brief` is for a tool, and leaves out what a model has no need of. `without` names more to leave out."""
+    """`brief` is for a tool, and leaves out what a model does not need. `without` names more to leave out."""
     fields = fields_of(kind)
     properties = {
         name: _schema(shape, brief, may_be_unset=brief and not is_required)

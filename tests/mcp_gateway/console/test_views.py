@@ -180,7 +180,9 @@ def test_the_review_queue_merges_keeps_and_forgets(page, visit, call):
     newer = remember("The staging database gets reset each night at two.")
     remember("Invoices are sent on the first day of the month.")
     remember("Invoices are sent on the last day of the month.")
-    kept, dropped = (remember(text, occurred_at="90d") for text in ("Use tabs.", "The office has a piano."))
+    kept, dropped = (remember(text) for text in ("Use tabs.", "The office has a piano."))
+    for doubted in (kept, dropped):
+        call("update_memory", id=doubted, status="stale", reason="Nobody has confirmed it.")
     visit("memory/review")
 
     button(
