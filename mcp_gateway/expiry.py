@@ -1,7 +1,8 @@
-"""What the passing of time does: leases lapse and ballots run out. Each becomes an event like any other."""
+"""What the passing of time does: leases lapse, ballots run out and tasks come due. Each is an event."""
 
 from datetime import datetime
 
+from eventlog.events.tasks import TaskCameDue
 from eventlog.format.commits import encode
 from mcp_gateway.coordination.rules import claims
 from mcp_gateway.core.draft import Draft
@@ -31,17 +32,21 @@ def expire(draft: Draft) -> bool:
                 claims.lapse(draft, due)
             case Task():
                 leases.lapse(draft, due)
+            case TaskCameDue():
+                draft.emit(due)
             case Ballot():
                 close_ballot(draft, due, "void")
         size += sum(len(encode(event)) for event, _ in draft.events[before:])
     return True
 
 
-def _next_due(state: State, now: datetime) -> Claim | Task | Ballot | None:
+def _next_due(state: State, now: datetime) -> Claim | Task | Ballot | TaskCameDue | None:
     if (claim := state.claims.by_expiry.first()) and claim.expires_at <= now:
         return claim
     if (task := state.tasks.by_lease.first()) and task.lease_expires_at and task.lease_expires_at <= now:
         return task
     if (ballot := state.ballots.open.first()) and ballot.closes_at <= now:
         return ballot
+    if (task := state.tasks.put_off.first()) and task.not_before and task.not_before <= now:
+        return TaskCameDue(task.id)
     return None

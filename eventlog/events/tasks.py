@@ -38,6 +38,7 @@ class TaskCreated(TaskEvent, frozen=True):
     author: str | None = None  # These three come with an import.
     occurred_at: datetime | None = None
     import_digest: str | None = None
+    not_before: datetime | None = None
 
 
 class TaskUpdated(TaskEvent, frozen=True):
@@ -63,6 +64,7 @@ class TaskUpdated(TaskEvent, frozen=True):
     fixed_term: bool | UnsetType = UNSET
     branch: str | None = None  # These two say where the work is. They come only from whoever does it.
     commit: str | None = None
+    not_before: datetime | UnsetType | None = UNSET
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -139,3 +141,10 @@ class TaskRetried(TaskEvent, frozen=True):
     phrase = "set {subject} to be tried again"
 
     status: TaskStatus = "pending"
+
+
+class TaskCameDue(TaskEvent, frozen=True):
+    """Its `not_before` has come, and no longer holds it."""
+
+    tag = "task_came_due"
+    phrase = "released {subject}, whose time had come"

@@ -1,10 +1,11 @@
 """Events of workflows, whose nodes are tasks."""
 
+from datetime import datetime
 from typing import Any, Self
 
 from msgspec.structs import replace
 
-from eventlog.events.event import Event, Stored
+from eventlog.events.event import Event, Metadata, Stored
 from eventlog.events.tasks import TaskEvent, TaskStatus
 
 
@@ -17,13 +18,15 @@ class Node(Stored, frozen=True):
     retries: int = 0
     priority: int = 2
     status: TaskStatus = "pending"
+    tags: tuple[str, ...] = ()
+    parent: str | None = None  # A task's id, which may be another node's.
+    metadata: Metadata | None = None
+    not_before: datetime | None = None
 
 
-class WorkflowStarted(Event, frozen=True):
-    """One event for the whole run, so that a thousand nodes fit in a commit."""
+class PlanEvent(Event, frozen=True):
+    """One event brings many nodes, so that a thousand fit in a commit."""
 
-    tag = "workflow_started"
-    phrase = "started run {run} of the workflow {subject}"
     subject_kind = "workflow"
 
     id: str
@@ -40,10 +43,29 @@ class WorkflowStarted(Event, frozen=True):
 
     def without_text_of(self, record_id: str) -> Self:
         nodes = [
-            replace(node, title="", description="") if record_id in (self.id, self.task_id(node.id)) else node
+            replace(node, title="", description="", tags=(), metadata=None)
+            if record_id in (self.id, self.task_id(node.id))
+            else node
             for node in self.nodes
         ]
         return replace(self, nodes=tuple(nodes))
+
+
+class WorkflowStarted(PlanEvent, frozen=True):
+    tag = "workflow_started"
+    phrase = "started run {run} of the workflow {subject}"
+
+
+class NodesAdded(PlanEvent, frozen=True):
+    tag = "nodes_added"
+    phrase = "added to run {run} of the workflow {subject}"
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return {"nodes": len(self.nodes)}
+
+
+PLAN_TAGS = (WorkflowStarted.tag, NodesAdded.tag)
 
 
 class NodesEvent(TaskEvent, frozen=True):

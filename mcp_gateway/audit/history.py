@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from eventlog.events.catalog import EVENT_TYPES
+from eventlog.events.workflows import PLAN_TAGS
 from mcp_gateway.audit.narration import Wording, wording
 from mcp_gateway.core.arguments import (
     HIDDEN,
@@ -20,6 +21,7 @@ from mcp_gateway.core.arguments import (
     Limit,
     Name,
     Names,
+    Title,
     Until,
     WaitSeconds,
     described,
@@ -54,6 +56,7 @@ class GetHistory(Arguments, frozen=True, kw_only=True):
     until: Until | None = None
     after: Annotated[Count, described("Go on after this n")] | None = None
     limit: Limit = 100
+    words: Annotated[Title, HIDDEN, described("Only events that hold all these words")] | None = None
     before: Annotated[Count, HIDDEN] | None = None
     newest_first: Annotated[bool, HIDDEN] = False
     wait_seconds: Annotated[WaitSeconds, HIDDEN, described("If none matches, wait for one")] = 0
@@ -125,6 +128,7 @@ async def _matching(call: Call, command: GetHistory, limit: int) -> list[EventRo
         subjects=_subjects(call.state, command.id) if command.id else (),
         types=[tag for wanted in command.types for tag in _types_named(wanted)],
         by=command.by,
+        words=(command.words or "").split(),
         since=command.since,
         until=command.until,
         after=command.after,
@@ -151,8 +155,8 @@ def _subjects(state: State, name: str) -> list[str]:
 
 
 def _narrowed(event: EventView, subject: str | None) -> EventView:
-    """In one task's history, `workflow_started` keeps only that task's node."""
-    if event.type == "workflow_started" and subject and subject.startswith(prefix := f"{event.data['id']}."):
+    """In one task's history, an event that brought many nodes keeps only that task's node."""
+    if event.type in PLAN_TAGS and subject and subject.startswith(prefix := f"{event.data['id']}."):
         event.data["nodes"] = [
             node for node in event.data["nodes"] if node["id"] == subject.removeprefix(prefix)
         ]

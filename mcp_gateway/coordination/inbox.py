@@ -26,6 +26,7 @@ from mcp_gateway.core import bookkeeping
 from mcp_gateway.core.arguments import Arguments, Name, WaitSeconds, described
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.core.times import rfc3339
 from mcp_gateway.memory.rules.voters import voter_on
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
@@ -198,8 +199,10 @@ def _tasks(state: State, agent: str) -> Iterator[Item]:
             continue
         # A task counts as new again when it becomes ready, but not when the agent itself starts on it.
         offered = task.n if task.updated_by == agent and task.status != "pending" else task.offered_n
-        n = max([offered, *(state.tasks[dep].offered_n for dep in task.deps if is_ready)])
-        standing = "ready" if is_ready else "waiting on others" if task.status == "pending" else task.status
+        n = state.tasks.offered_with(task).offered_n if is_ready else offered
+        until = state.tasks.held_until(task)
+        waiting = f"held until {rfc3339(until)}" if until else "waiting on others"
+        standing = "ready" if is_ready else waiting if task.status == "pending" else task.status
         message = f"Your task [{task.id}] is {standing}: {task.title}"
         yield Item(task.id, "task", task.created_by, message, task.updated_at, n, task_id=task.id)
 

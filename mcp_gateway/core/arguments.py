@@ -93,6 +93,7 @@ Files = Annotated[tuple[Topic, ...], Meta(max_length=LINKS_MAX, extra={"distinct
 Extras = Annotated[dict[str, Any], Meta(extra={"max_bytes": NOTE_BYTES_MAX})]
 Until = Annotated[datetime, Meta(extra={"day_end": True})]
 Deadline = Annotated[datetime, Meta(extra={"ahead": True, "day_end": True})]
+NotBefore = Annotated[datetime, Meta(extra={"ahead": True})]
 Limit = Annotated[int, Meta(ge=1, le=2**53)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Serial = Annotated[int, Meta(ge=1, le=2**53)]  # A version or a fencing token. They start at 1.

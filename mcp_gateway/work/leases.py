@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from mcp_gateway.core.refusals import did_you_mean, listed
 from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.core.times import rfc3339
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
@@ -50,6 +51,8 @@ def _why_none(state: State, command: ClaimTask) -> str | None:
     if task := state.tasks.get(command.task_id):
         if task.status == "pending" and (waiting := state.tasks.unfinished_deps(task)):
             return f"[{task.id}] is not ready: it waits for {listed(waiting)}."
+        if task.status == "pending" and task.not_before:
+            return f"[{task.id}] is held until {rfc3339(task.not_before)}."
         whose = task.responsible or task.worker
         return f"[{task.id}] is {task.status}" + (f", with {whose}." if whose else ".")
     if command.workflow and not state.workflows.named(command.workflow):

@@ -55,6 +55,7 @@ class TaskView(Result, frozen=True):
     history: tuple[TaskHistory, ...] = ()
     branch: str | None = None
     commit: str | None = None
+    not_before: datetime | None = None
 
 
 class CreatedTask(Result, frozen=True):
@@ -81,7 +82,7 @@ def task_view(state: State, task: Task) -> TaskView:
     waiting_on = () if task.status in ENDED else tuple(state.tasks.waits_for(task))
     fields = {name: getattr(task, name) for name in TaskView.__struct_fields__ if hasattr(task, name)}
     fields["assignee"] = task.responsible
-    return TaskView(**fields, ready=task.status == "pending" and not waiting_on, waiting_on=waiting_on)
+    return TaskView(**fields, ready=state.tasks.is_ready(task), waiting_on=waiting_on)
 
 
 def as_left(state: State, left: Standing) -> TaskView:

@@ -1,5 +1,6 @@
 """Workflows: named graphs of tasks that can be run again and again."""
 
+from datetime import datetime
 from typing import Annotated
 
 from msgspec.structs import asdict
@@ -18,7 +19,8 @@ from mcp_gateway.core.results import Budget, Result, snippet
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
-from mcp_gateway.work.rules.workflows import CreateWorkflowDag, RunSummary, create_workflow_dag, summary
+from mcp_gateway.work.rules.runs import RunSummary, summary
+from mcp_gateway.work.rules.workflows import CreateWorkflowDag, create_workflow_dag
 from projections.folds.state import State
 from projections.folds.workflows import Workflow
 
@@ -40,6 +42,8 @@ class NodeView(Result, frozen=True):
     deps: tuple[str, ...] | None = None
     assignee: str | None = None
     retries_left: int = 0
+    not_before: datetime | None = None
+    holder: str | None = None  # Who does or did the work, if that is not the assignee.
 
 
 class StartedRun(Result, frozen=True):
@@ -61,14 +65,13 @@ class Runs(Result, frozen=True):
 
 
 async def start_and_show(call: Call, command: CreateWorkflowDag) -> StartedRun:
-    started = await call.write(create_workflow_dag, command)
-    workflow = call.state.workflows[started.id]
+    planned = await call.write(create_workflow_dag, command)
+    workflow, tasks = call.state.workflows[planned.id], call.state.tasks
+    added = [tasks[task_id] for task_id in workflow.task_ids[planned.added_from : planned.added_until]]
     # The caller sent these nodes and needs each one's task id, so the usual budget does not apply.
     budget = Budget(command.max_tokens or 100 * NODES_MAX)
-    tasks = call.state.tasks
     nodes = budget.take(
-        NodeView(workflow.node_id(task_id), task_id, "pending", not tasks[task_id].deps)
-        for task_id in workflow.task_ids
+        NodeView(workflow.node_id(task.id), task.id, task.status, tasks.is_ready(task)) for task in added
     )
     return StartedRun(workflow.id, workflow.run, nodes, budget.more)
 
@@ -119,6 +122,8 @@ def _node_view(state: State, workflow: Workflow, task_id: str) -> NodeView:
         deps,
         task.responsible,
         task.retries - task.retries_used,
+        task.not_before,
+        holder=None if task.credited == task.responsible else task.credited,
     )
 
 

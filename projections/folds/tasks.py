@@ -16,6 +16,7 @@ from eventlog.events.tasks import (
     ENDED,
     CommentImported,
     LeaseLapsed,
+    TaskCameDue,
     TaskCreated,
     TaskHandedBack,
     TaskLeased,
@@ -46,7 +47,7 @@ class Task(Record, frozen=True):
     created_at: datetime
     updated_by: str
     updated_at: datetime
-    offered_n: int  # The event that last gave it its status or assignee.
+    offered_n: int  # The event that last gave it its status, assignee or `not_before`.
     assignee: str | None = None
     tags: tuple[str, ...] = ()
     parent: str | None = None
@@ -74,12 +75,19 @@ class Task(Record, frozen=True):
     branch: str | None = None  # Where the latest attempt's work is.
     commit: str | None = None
     attempts_ended: int = 0
+    not_before: datetime | None = None  # Only while it holds the task.
 
     @property
     def responsible(self) -> str | None:
         """The assignee, or else the holder if the lease still runs or the task has ended."""
         holder = self.holder if self.lease_expires_at or self.ended_at else None
         return (holder or self.assignee) if self.is_for_a_role else (self.assignee or holder)
+
+    @property
+    def credited(self) -> str | None:
+        """Who does or did the work. A task that is reassigned under a lease stays its holder's."""
+        is_holders = self.lease_expires_at or self.status in ("completed", "failed")
+        return (self.holder if is_holders else None) or self.responsible
 
     @property
     def is_for_a_role(self) -> bool:
@@ -121,6 +129,9 @@ class Tasks(Table[Task]):
         self.in_hand_of = self.lookup(lambda t: (t.worker,) if t.worker else ())
         self.by_urgency = self.ordered(lambda task: ((task.status, (task.priority, task.n)),))
         self.by_lease = self.ordered(lambda t: ((None, t.lease_expires_at),) if t.lease_expires_at else ())
+        self.put_off = self.ordered(
+            lambda t: ((None, t.not_before),) if t.not_before and t.status not in ENDED else ()
+        )
         self._order: WorkOrder | None = None
 
     def set(self, key: Hashable, record: Task | None) -> Task | None:
@@ -141,10 +152,18 @@ class Tasks(Table[Task]):
         own = self.unfinished_deps(task)
         return list(dict.fromkeys([*own, *self.order.inherited(task)])) if task.parent else own
 
+    def held_until(self, task: Task) -> datetime | None:
+        """The latest `not_before` of the task and its open ancestors."""
+        return self.order.held_until(task) if task.parent and self.put_off.count() else task.not_before
+
     def is_ready(self, task: Task) -> bool:
-        if task.status != "pending" or self.unfinished_deps(task):
+        if task.status != "pending" or self.unfinished_deps(task) or self.held_until(task):
             return False
         return not (task.parent and any(self.order.inherited(task)))
+
+    def offered_with(self, task: Task) -> Task:
+        """For a ready task: itself, or the dep whose end made it ready."""
+        return max([task, *(self[dep] for dep in task.deps if dep in self)], key=lambda each: each.offered_n)
 
 
 @folds(TaskCreated)
@@ -238,6 +257,11 @@ def fold_retry(state: State, event: TaskRetried, stamp: Stamp) -> list[Record]:
     return changed(replace(task, retries_used=task.retries_used + 1), stamp, "retried", status=event.status)
 
 
+@folds(TaskCameDue)
+def fold_coming_due(state: State, event: TaskCameDue, stamp: Stamp) -> list[Record]:
+    return changed(state.tasks[event.id], stamp, "came due", not_before=None)
+
+
 def comment_digest(text: str, author: str | None, at: datetime | None) -> str:
     return sha256(f"{author} {at and at.timestamp()} {text.strip()}".encode()).hexdigest()[:12]
 
@@ -275,7 +299,7 @@ def changed(
             blocked_upstream=False,
             attempts_ended=task.attempts_ended + ends_attempt(task.status, fields["status"]),
         )
-    offered_n = stamp.n if "status" in fields or "assignee" in fields else task.offered_n
+    offered_n = stamp.n if fields.keys() & {"status", "assignee", "not_before"} else task.offered_n
     task = replace(task, **fields, offered_n=offered_n, updated_by=stamp.by, updated_at=stamp.at)
     entry = TaskHistory(
         task.id,

@@ -7,6 +7,7 @@ anywhere, so either wait could close a circle in which nothing is ever ready. Su
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from eventlog.events.tasks import ENDED
@@ -22,10 +23,21 @@ class WorkOrder:
         self._tasks = tasks
         self._passed_down: dict[str, tuple[str, ...]] = {}
         self._behind: dict[str, set[str]] = {}
+        self._held_until: dict[str, datetime | None] = {}
 
     def inherited(self, task: Task) -> Iterator[str]:
         """The unfinished deps of its ancestors, except those that wait for this very task."""
         return (dep for dep in self._from_above(task) if task.id not in self._waited_for_by(dep))
+
+    def held_until(self, task: Task) -> datetime | None:
+        unknown, ancestor = [task], self._open_parent(task)
+        while ancestor and ancestor.id not in self._held_until:
+            unknown.append(ancestor)
+            ancestor = self._open_parent(ancestor)
+        latest = self._held_until[ancestor.id] if ancestor else None
+        for each in reversed(unknown):
+            latest = self._held_until[each.id] = max(filter(None, (latest, each.not_before)), default=None)
+        return latest
 
     def waits_for_children(self, task: Task) -> bool:
         children = self._open_children(task)

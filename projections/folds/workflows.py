@@ -5,7 +5,9 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from eventlog.events.workflows import NodesBlocked, NodesUnblocked, WorkflowStarted
+from msgspec.structs import replace
+
+from eventlog.events.workflows import NodesAdded, NodesBlocked, NodesUnblocked, WorkflowStarted
 from eventlog.format.commits import Stamp
 from projections.folds import tasks
 from projections.folds.registry import folds
@@ -25,6 +27,9 @@ class Workflow(Record, frozen=True):
     assignees: dict[str, str]  # As first given, by task id: a lapsed lease clears a task's own.
     started_by: str
     started_at: datetime
+
+    def task_id(self, node_id: str) -> str:
+        return f"{self.id}.{node_id}"
 
     def node_id(self, task_id: str) -> str:
         return task_id.removeprefix(f"{self.id}.")
@@ -49,12 +54,15 @@ class Workflows(Table[Workflow]):
         return self.runs.last(name) or self.get(name)
 
 
-@folds(WorkflowStarted)
-def fold_start(state: State, event: WorkflowStarted, stamp: Stamp) -> list[Record]:
+@folds(WorkflowStarted, NodesAdded)
+def fold_plan(state: State, event: WorkflowStarted | NodesAdded, stamp: Stamp) -> list[Record]:
+    run = state.workflows.get(event.id) or Workflow(
+        event.id, event.name, event.run, (), {}, stamp.by, stamp.at
+    )
     task_ids = tuple(event.task_id(node.id) for node in event.nodes)
     assignees = {event.task_id(node.id): node.assignee for node in event.nodes if node.assignee}
     records: list[Record] = [
-        Workflow(event.id, event.name, event.run, task_ids, assignees, stamp.by, stamp.at)
+        replace(run, task_ids=run.task_ids + task_ids, assignees=run.assignees | assignees)
     ]
     for task_id, node in zip(task_ids, event.nodes, strict=True):
         records.append(WorkflowNode(task_id, event.id, node.id, node.deps))
@@ -70,6 +78,10 @@ def fold_start(state: State, event: WorkflowStarted, stamp: Stamp) -> list[Recor
             workflow=event.name,
             workflow_id=event.id,
             retries=node.retries,
+            tags=node.tags,
+            parent=node.parent,
+            metadata=node.metadata,
+            not_before=node.not_before,
         )
     return records
 

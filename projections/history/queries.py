@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from eventlog.events.handoffs import HandoffLeft, ThreadsClosed
+from eventlog.events.workflows import PLAN_TAGS
 from eventlog.format.commits import Request, Stamp
 from projections.checkpoint.file import Checkpoint
 from projections.checkpoint.rows import scan
@@ -18,6 +19,7 @@ from projections.folds.state import State
 from projections.folds.tasks import TaskHistory
 
 PAGE_BYTES = 16 * 2**20
+_HOLDS_EVERY_WORD = "list_bool_and([contains(lower(data), lower(word)) FOR word IN ?::VARCHAR[]])"
 
 
 def sql_time(moment: datetime) -> datetime:
@@ -34,6 +36,7 @@ async def events(
     subjects: Collection[str] = (),
     types: Collection[str] = (),
     by: str | None = None,
+    words: Collection[str] = (),
     since: datetime | None = None,
     until: datetime | None = None,
     after: int | None = None,
@@ -46,6 +49,7 @@ async def events(
         "list_contains(?, subject)": list(subjects) or None,
         "list_contains(?, type)": list(types) or None,
         '"by" = ?': by,
+        _HOLDS_EVERY_WORD: list(words) or None,
         '"at" >= ?': since and sql_time(since),
         '"at" <= ?': until and sql_time(until),
         "n > ?": after,
@@ -130,14 +134,14 @@ async def titles(
     checkpoint: Checkpoint, workspace: str, subjects: Collection[str]
 ) -> list[tuple[str, str, int, str]]:
     """(type, id, n, title) for each event that gave a title to one of these, or to a node of one."""
-    sql = """
+    sql = f"""
         WITH ours AS (FROM events WHERE workspace = $1 AND subject IN (SELECT unnest($2::VARCHAR[])))
         SELECT type, subject, n, data ->> 'title' AS title FROM ours WHERE title IS NOT NULL
         UNION ALL
         SELECT type, subject || '.' || node.id, n, node.title
         FROM ours,
-            unnest(from_json(data -> 'nodes', '[{"id": "VARCHAR", "title": "VARCHAR"}]')) AS nodes(node)
-        WHERE type = 'workflow_started' AND node.title IS NOT NULL
+            unnest(from_json(data -> 'nodes', '[{{"id": "VARCHAR", "title": "VARCHAR"}}]')) AS nodes(node)
+        WHERE type IN {PLAN_TAGS} AND node.title IS NOT NULL
         ORDER BY n"""
     return await checkpoint.read(
         lambda database: database.execute(sql, [workspace, list(subjects)]).fetchall()

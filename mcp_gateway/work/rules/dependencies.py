@@ -19,14 +19,14 @@ def require_task(state: State, task_id: str) -> Task:
     raise Refusal("not_found", f"There is no task {task_id!r} in {state.name!r}. `get_tasks` lists them.")
 
 
-def refuse_cycles(graph: Mapping[str, Iterable[str]]) -> None:
+def refuse_cycles(graph: Mapping[str, Iterable[str]], *, tie: str = "dep") -> None:
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:
         path = list(reversed(error.args[1]))
         raise Refusal(
             "invalid",
-            f"These would wait for each other: {' -> '.join(path[:50])}. Take one dep out.",
+            f"These would wait for each other: {' -> '.join(path[:50])}. Take one {tie} out.",
             cycle=path[:50],
         ) from None
 
@@ -65,7 +65,7 @@ def propagate(draft: Draft, before: Task) -> list[str]:
     task = tasks[before.id]
     dead_end_moved = (before.status in DEAD_ENDS) != (task.status in DEAD_ENDS)
     if task.workflow_id and (dead_end_moved or task.deps != before.deps or before.blocked_upstream):
-        _reconsider(draft, task, draft.state.workflows[task.workflow_id].task_ids)
+        reconsider(draft, task, draft.state.workflows[task.workflow_id].task_ids)
     if task.status != "completed" or before.status == "completed":
         return []
     waiters = (
@@ -74,7 +74,8 @@ def propagate(draft: Draft, before: Task) -> list[str]:
     return list(dict.fromkeys(waiter.id for waiter in waiters if tasks.is_ready(waiter)))
 
 
-def _reconsider(draft: Draft, cause: Task, task_ids: tuple[str, ...]) -> None:
+def reconsider(draft: Draft, cause: Task, task_ids: tuple[str, ...]) -> None:
+    """Block the nodes of a run that wait on a dead end, and free those that no longer do."""
     tasks, doomed = draft.state.tasks, set[str]()
     for task_id in TopologicalSorter({task_id: tasks[task_id].deps for task_id in task_ids}).static_order():
         node = tasks[task_id]

@@ -17,16 +17,19 @@ from mcp_gateway.core.arguments import (
     Ids,
     Name,
     NewId,
+    NotBefore,
     Note,
     Serial,
     Tags,
     Text,
     Title,
+    described,
 )
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.records import differences
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result
+from mcp_gateway.core.times import NEVER
 from mcp_gateway.work.rules import dependencies
 from mcp_gateway.work.rules.checkouts import FromCheckout, checkout_of
 from mcp_gateway.work.rules.dependencies import require_task
@@ -63,6 +66,7 @@ class CreateTask(Command, frozen=True, kw_only=True):
     tags: Tags = ()
     parent: Id | None = None
     id: NewId | None = None
+    not_before: Annotated[NotBefore, described("Such as 7d")] | None = None
     metadata: Annotated[Extras, HIDDEN] | None = None
 
 
@@ -80,8 +84,11 @@ class UpdateTask(FromCheckout, frozen=True, kw_only=True):
     priority: Priority | None = None
     tags: Tags | None = None
     parent: Annotated[Id, CLEARABLE] | None = None
+    not_before: NotBefore | None = None
     fencing_token: Serial | None = None
     takeover: bool = False
+    # The last event that the caller saw. A later change of status, assignee or holder refuses the call.
+    seen_n: Annotated[Serial, HIDDEN] | None = None
     metadata: Annotated[Extras, HIDDEN] | None = None
 
 
@@ -139,14 +146,22 @@ def create_task(draft: Draft, command: CreateTask) -> Standing:
             parent=command.parent,
             deps=command.deps,
             metadata=command.metadata or None,
+            not_before=still_ahead(command.not_before, draft.now),
         )
     )
     return standing(state, task_id)
 
 
+def still_ahead(not_before: datetime | None, now: datetime) -> datetime | None:
+    """A time that has passed holds nothing back, which is how "now" lifts a hold."""
+    return not_before if not_before and now < not_before < NEVER else None
+
+
 def update_task(draft: Draft, command: UpdateTask) -> Standing:
     state = draft.state
     task = require_task(state, command.task_id)
+    if command.seen_n and command.seen_n < max(task.offered_n, task.fencing_token or 0):
+        raise Refusal("conflict", f"[{task.id}] has changed since you saw it, and is {task.status}.")
     is_holder = _check_holder(draft, task, command)
     _warn_of_rival(draft, task, command)
     draft.warn_if_ended(command.assignee, "so nobody may take this task")
@@ -160,6 +175,7 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
         for name in ("assignee", "parent", "metadata")
         if (value := getattr(command, name)) is not None
     }
+    wanted["not_before"] = still_ahead(command.not_before or task.not_before, draft.now)
     changes = differences(task, wanted)
     after = replace(task, **changes)
     if "deps" in changes or "parent" in changes:
@@ -169,7 +185,9 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
 
     takes_over = command.takeover and task.holder is not None and not is_holder
     if takes_over:
-        assignee = draft.agent if task.assignee and not task.is_for_a_role else task.assignee
+        # Whoever only retries or ends another's task is not taking its work on.
+        takes_it_on = after.status == "in_progress" and command.assignee is None
+        assignee = draft.agent if takes_it_on and task.assignee and not task.is_for_a_role else task.assignee
         draft.emit(TaskTakenOver(task.id, task.holder or "", assignee=assignee))
     elif changes.get("assignee") not in (None, task.holder) and task.lease_expires_at:
         draft.warn(
@@ -179,6 +197,8 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
         changes |= differences(task, {"lease_expires_at": None})
     elif (is_holder or takes_over) and task.lease_seconds:
         changes["lease_expires_at"] = draft.now + timedelta(seconds=task.lease_seconds)
+    if changes.get("not_before") and after.status == "in_progress":
+        draft.warn('It is in progress. `not_before` holds it only once you pass status="pending".')
     checkout = {}
     if takes_over or _is_at_work(draft, task, command, is_holder):
         begins = takes_over or changes.get("status") == "in_progress"

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from eventlog.events.tasks import TaskStatus
 from mcp_gateway.core.refusals import Refusal, listed
+from mcp_gateway.core.times import rfc3339
 from projections.folds.state import State
 from projections.folds.tasks import Task
 
@@ -20,7 +21,7 @@ class Transition(NamedTuple):
     before: tuple[TaskStatus, ...]
     after: TaskStatus
     needs_deps: bool = False  # Every dep must be completed first.
-    keeps_lease: bool = False
+    keeps_lease: bool = False  # So work begins, which `not_before` holds back.
 
 
 TRANSITIONS: dict[Move, Transition] = {
@@ -45,12 +46,13 @@ TRANSITIONS: dict[Move, Transition] = {
 def can_make(state: State, task: Task, move: Move) -> bool:
     transition = TRANSITIONS[move]
     return task.status in transition.before and not (
-        transition.needs_deps and state.tasks.unfinished_deps(task)
+        (transition.needs_deps and state.tasks.unfinished_deps(task))
+        or (transition.keeps_lease and task.not_before)
     )
 
 
 def status_after(state: State, task: Task, move: Move) -> TaskStatus:
-    """Refuses a move that the task's deps do not allow yet."""
+    """Refuses a move that the task's deps or its `not_before` do not allow yet."""
     transition = TRANSITIONS[move]
     assert task.status in transition.before
     if transition.needs_deps and (waiting := state.tasks.unfinished_deps(task)):
@@ -58,5 +60,10 @@ def status_after(state: State, task: Task, move: Move) -> TaskStatus:
             "blocked",
             f"[{task.id}] waits for {listed(waiting)}. Complete those first, or change its `deps`.",
             deps=waiting[:100],
+        )
+    if transition.keeps_lease and task.not_before:
+        raise Refusal(
+            "blocked",
+            f'[{task.id}] is held until {rfc3339(task.not_before)}. To start it, pass not_before="now".',
         )
     return transition.after

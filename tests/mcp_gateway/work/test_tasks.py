@@ -4,8 +4,9 @@ from datetime import timedelta
 import pytest
 
 from mcp_gateway.work.rules.leases import claim_task
+from mcp_gateway.work.rules.runs import summary
 from mcp_gateway.work.rules.tasks import create_task, update_task
-from mcp_gateway.work.rules.workflows import create_workflow_dag, summary
+from mcp_gateway.work.rules.workflows import create_workflow_dag
 from tests.harness import refusal
 
 CHAIN = [
