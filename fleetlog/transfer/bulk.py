@@ -1,8 +1,12 @@
 """Writing and reading any number of records through a gateway's bulk operations."""
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
 
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import Refused
@@ -13,6 +17,7 @@ BATCH_RECORDS = 200
 BATCH_BYTES = 128 * 1024
 PAGE_RECORDS = 2000
 RECORD_BYTES_MAX = 4 * 1024 * 1024 - 4096
+LINK = re.compile(r"\[\[|\.md[#>)]")  # `[[Budget]]` or `[it](Budget.md)`
 
 CountProgress = Callable[[int, int], None]  # Records sent so far, and in all.
 
@@ -127,9 +132,37 @@ def _linked_to_twins(memories: Sequence[Json], ingested: IngestReport) -> list[J
     ]
 
 
-def _saying(memory: Json) -> tuple[object, ...]:
-    """What makes two memories twins."""
-    return memory.get("type"), memory.get("heading", memory.get("title")), str(memory.get("content")).strip()
+class _Saying(NamedTuple):
+    """What makes two memories twins, as the gateway's rule for importing memories has it."""
+
+    text: tuple[object, ...]
+    details: tuple[object, ...]  # These tell two apart only where both have them.
+
+    def agrees_with(self, other: "_Saying") -> bool:
+        pairs = zip(self.details, other.details, strict=True)
+        return self.text == other.text and all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+
+def _saying(memory: Json) -> _Saying:
+    metadata = memory["metadata"] if isinstance(memory.get("metadata"), dict) else {}
+    links = sorted((name, str(value)) for name, value in metadata.items() if LINK.search(str(value)))
+    title, files = memory.get("title"), memory.get("files")
+    return _Saying(
+        (memory.get("type"), str(memory.get("content")).strip(), *links),
+        (
+            str(memory.get("heading", title) or "").casefold() or None,
+            metadata.get("user_id"),
+            _instant(memory.get("occurred_at")) if title else None,
+            set(map(str, files)) if isinstance(files, list | tuple) else None,
+        ),
+    )
+
+
+def _instant(time: object) -> object:
+    try:
+        return datetime.fromisoformat(str(time))
+    except ValueError:
+        return time
 
 
 def _foresee_twins(memories: Sequence[Json], ingested: IngestReport) -> None:
@@ -137,17 +170,21 @@ def _foresee_twins(memories: Sequence[Json], ingested: IngestReport) -> None:
     pairs = [
         (_saying(memory), "id" in memory, result)
         for memory, result in zip(memories, ingested.results["memories"], strict=True)
+        if result["outcome"] != "refused"
     ]
-    texts = {result["id"]: text for text, _, result in pairs if result["outcome"] == "updated"}
-    forgotten, created = set(ingested.forgotten), set()
-    for text, has_own_id, result in pairs:
+    updated = {result["id"]: saying for saying, _, result in pairs if result["outcome"] == "updated"}
+    forgotten = set(ingested.forgotten)
+    created: dict[object, list[_Saying]] = defaultdict(list)
+    for saying, has_own_id, result in pairs:
         if result["outcome"] == "twin" and (
-            result["id"] in forgotten or texts.get(result["id"], text) != text
+            result["id"] in forgotten or not saying.agrees_with(updated.get(result["id"], saying))
         ):
             result.update(outcome="created", id=None)
         if result["outcome"] == "created" and not has_own_id:
-            result["outcome"] = "twin" if text in created else "created"
-            created.add(text)
+            if any(map(saying.agrees_with, created[saying.text])):
+                result["outcome"] = "twin"
+            else:
+                created[saying.text].append(saying)
 
 
 def _send(connection: Connection, kind: str, batch: list[Json], options: Json) -> Json:

@@ -1,6 +1,8 @@
 """Importing memories, so that what agents did to one since the last import stands."""
 
+import re
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -41,6 +43,9 @@ from mcp_gateway.memory.rules.memories import (
 from mcp_gateway.memory.rules.revisions import is_guarded, return_to, revise
 from mcp_gateway.transfer.rules.items import ItemOutcome, ItemResult, Locator, digest_of, stable_id
 from projections.folds.memories import ALWAYS_IN_CONTEXT, LIVE, Memory
+
+CLIENT_FILE = re.compile(r"(claude|agents|gemini|copilot-instructions)(\..*)?\.md|\.\w+rules", re.IGNORECASE)
+LINK = re.compile(r"\[\[|\.md[#>)]")  # `[[Budget]]` or `[it](Budget.md)`
 
 
 class ItemLink(LinkInput, frozen=True):
@@ -124,18 +129,51 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
 
 
 def _twin(draft: Draft, item: MemoryItem) -> Memory | None:
-    """A memory that says the same. A title is part of what it says, unless it was only made from the text."""
+    """A memory that says the same, of the same day, user, files and notes."""
+    twins = (
+        memory
+        for memory in draft.state.memories.all_with_text(item.type, item.content)
+        if _titles_agree(item, memory)
+        and not _are_about_different_users(item, memory)
+        and not _are_of_different_dates(item, memory)
+        and not _are_for_different_files(item, memory)
+        and _linking_properties(item) == _linking_properties(memory)
+    )
+    return next(twins, None)
+
+
+def _titles_agree(item: MemoryItem, memory: Memory) -> bool:
+    """A title is part of what a memory says, unless it was only made from the text."""
     untitled = title_from(item.content)
-    heading = (item.title if item.heading is None else item.heading) or untitled
+    ours = (item.title if item.heading is None else item.heading) or untitled
+    theirs = _heading(memory) or untitled
+    return untitled in (ours, theirs) or ours.casefold() == theirs.casefold()
 
-    def says_the_same(title: str) -> bool:
-        if untitled in (heading, title) or title.casefold() == heading.casefold():
-            return True
-        return item.heading is not None and title.endswith(f" › {heading}")
 
-    memories = draft.state.memories.all_with_text(item.type, item.content)
-    alike = (memory for memory in memories if says_the_same(memory.title))
-    return next((memory for memory in alike if not _are_about_different_users(item, memory)), None)
+def _heading(memory: Memory) -> str:
+    """Its title, less the name of its file if that only tells which client reads it."""
+    lead, _, rest = memory.title.partition(" › ")
+    file = PurePosixPath(memory.imported.origin.replace(":", "/") if memory.imported else "")
+    return rest if lead == file.stem and CLIENT_FILE.fullmatch(file.name) else memory.title
+
+
+def _are_of_different_dates(item: MemoryItem, memory: Memory) -> bool:
+    """A note's date is part of what it says. An untitled row's only tells when a server stored it."""
+    ours, theirs = item.occurred_at, memory.occurred_at
+    return bool(item.title and ours and theirs) and ours != theirs
+
+
+def _are_for_different_files(item: MemoryItem, memory: Memory) -> bool:
+    """Files that agents have added or removed make no difference."""
+    if item.files is None or set(item.files) == set(memory.files):
+        return False
+    marks = memory.imported.digest.split()[1:] if memory.imported else []
+    return set(_merged_files(memory, item.files, marks)) != set(memory.files)
+
+
+def _linking_properties(record: MemoryItem | Memory) -> dict[str, Any]:
+    """Compared as written, since whether a link resolves yet depends on the order of the files."""
+    return {name: value for name, value in (record.metadata or {}).items() if LINK.search(str(value))}
 
 
 def _are_about_different_users(item: MemoryItem, memory: Memory) -> bool:
