@@ -149,10 +149,15 @@ def _tasks_to_send(connection: Connection, tasks: list[Harvested], harvest: Harv
     """In order. A task that an earlier import made, and that its file now marks as deleted, is cancelled."""
     fields = own_export.INGESTED_FIELDS["tasks"] if harvest.deleted_tasks else ["id"]
     held = {task["id"]: task for task in list_records(connection, "tasks", fields=fields)}
+    tasks = [
+        task._replace(record=task.record | {"is_export": True}) if task.exported else task for task in tasks
+    ]
     for id_, place in harvest.deleted_tasks.items():
         task = held.get(id_, {})
         if "beads_status" in (task.get("metadata") or {}) and task["status"] in ("pending", "blocked"):
-            tasks = [*tasks, Harvested("tasks", task | {"status": "cancelled", "comments": []}, place)]
+            metadata = task["metadata"] | {"beads_status": "tombstone"}
+            cancelled = task | {"status": "cancelled", "metadata": metadata, "comments": []}
+            tasks.append(Harvested("tasks", cancelled, place))
     return order_tasks(tasks, held, harvest.problems)
 
 

@@ -33,7 +33,9 @@ class CommentItem(Struct, frozen=True):
     at: datetime | None = None
 
 
-class TaskItem(Struct, frozen=True, kw_only=True):
+class TaskFields(Struct, frozen=True, kw_only=True):
+    """What a source says. Logs hold digests of these fields: a new one would make all sources look edited."""
+
     id: Id
     title: Title
     description: Text = ""
@@ -49,15 +51,19 @@ class TaskItem(Struct, frozen=True, kw_only=True):
     comments: Annotated[tuple[CommentItem, ...], Meta(max_length=NODES_MAX)] = ()
 
 
+class TaskItem(TaskFields, frozen=True, kw_only=True):
+    is_export: bool = False  # Its `status` is a task's own, whatever `metadata.beads_status` says.
+
+
 def import_task(draft: Draft, item: TaskItem) -> ItemResult:
     state = draft.state
-    before, digest = state.tasks.get(item.id), digest_of(replace(item, comments=()))
+    before, digest = state.tasks.get(item.id), _digest(item)
     if item.id in state.erasures:
         return ItemResult("unchanged", item.id)
     wanted = {
         name: value
         for name, value in asdict(item).items()
-        if name not in ("id", "comments", "author", "occurred_at")
+        if name not in ("id", "comments", "author", "occurred_at", "is_export")
     }
     wanted["metadata"] = item.metadata or None
     if before is None:
@@ -70,6 +76,9 @@ def import_task(draft: Draft, item: TaskItem) -> ItemResult:
     elif before.import_digest != digest and not _only_lacks_copied_deps(state, before, item):
         if before.holder:  # Once an agent has leased it, the file no longer says who has it or how it stands.
             del wanted["status"], wanted["assignee"]
+        elif _status_was_set_here(before, item):
+            del wanted["status"]
+            wanted["assignee"] = item.assignee or before.assignee
         if changes := differences(before, wanted):
             dependencies.check(state, item.id, item.deps, item.parent, workflow_id=before.workflow_id)
             draft.emit(TaskUpdated(item.id, **changes, import_digest=digest))
@@ -83,9 +92,22 @@ def import_task(draft: Draft, item: TaskItem) -> ItemResult:
     return ItemResult("created" if before is None else "updated" if draft.events else "unchanged", item.id)
 
 
+def _digest(item: TaskItem) -> str:
+    fields = {name: getattr(item, name) for name in TaskFields.__struct_fields__ if name != "comments"}
+    return digest_of(TaskFields(**fields))
+
+
+def _status_was_set_here(before: Task, item: TaskItem) -> bool:
+    """While an issue keeps its status in Beads, the file can only defer it or offer it again."""
+    ours, theirs = ((record.metadata or {}).get("beads_status") for record in (before, item))
+    if item.is_export or theirs is None or ours != theirs or before.status == item.status:
+        return False
+    return not {before.status, item.status} <= {"pending", "blocked"}
+
+
 def _only_lacks_copied_deps(state: State, before: Task, item: TaskItem) -> bool:
     """Earlier imports copied a parent's deps onto its children. Their absence is no change in the file."""
-    if not before.parent or before.import_digest != digest_of(replace(item, comments=(), deps=before.deps)):
+    if not before.parent or before.import_digest != _digest(replace(item, deps=before.deps)):
         return False
     if not set(item.deps) <= set(before.deps):
         return False

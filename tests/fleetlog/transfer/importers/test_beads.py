@@ -102,3 +102,29 @@ def test_a_chain_of_5000_parents_comes_in_and_waits_as_one(save, start_gateway):
     file = save(*chain, issue("t0", "blocks a"), issue("a"))
     assert main(["import", str(file), "--url", gateway.url, "--workspace", "deep"]) == 0
     assert [task["id"] for task in gateway.call("get_tasks", workspace="deep", ready=True)["tasks"]] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("there", "here"), [("open", "completed"), ("open", "cancelled"), ("closed", "pending")]
+)
+def test_a_status_set_here_stands_until_beads_changes_its_own(save, imported, held, call, there, here):
+    imported(save(issue("a", status=there)))
+    call("update_task", task_id="a", status=here)
+    imported(save(issue("a", status=there, description="More.")))
+    assert (held("tasks")["a"]["status"], held("tasks")["a"]["description"]) == (here, "More.")
+    imported(save(issue("a", status="deferred")))
+    assert held("tasks")["a"]["status"] == "blocked"
+
+
+def test_an_issue_that_was_deleted_and_is_back_is_open(save, imported, ready):
+    for status in ("open", "tombstone", "open"):
+        imported(save(issue("a", status=status)))
+    assert ready() == "a"
+
+
+def test_a_status_edited_in_an_export_is_taken(tmp_path, save, fleetlog, imported, ready):
+    imported(save(issue("a", status="closed")))
+    fleetlog("export", tmp_path / "out")
+    file = tmp_path / "out/tasks/a.md"
+    imported(write(file, file.read_text(encoding="utf-8").replace("status: completed", "status: pending")))
+    assert ready() == "a"
