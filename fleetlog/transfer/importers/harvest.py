@@ -56,6 +56,7 @@ class Target(NamedTuple):
     names: tuple[str, ...] = ()  # Besides its title and its file's path.
     aliases: tuple[str, ...] = ()
     id: str | None = None
+    is_empty: bool = False  # No memory stands for it.
 
 
 @dataclass

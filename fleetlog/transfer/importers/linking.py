@@ -5,15 +5,19 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
+from itertools import filterfalse, product
+from pathlib import Path
 
 from fleetlog.connection import Json
-from fleetlog.formats.markdown import slug
+from fleetlog.formats.markdown import slug, split_sections
 from fleetlog.transfer.importers import properties
 from fleetlog.transfer.importers.harvest import LINKS_MAX, Harvest, Harvested, Remark, Target, shortened
 
 NOTE_ENDING = re.compile(r"\.(md|markdown|mdc|mdx)$", re.IGNORECASE)
 CANDIDATES_SHOWN = 3
+EMPTY_NOTE_BYTES_MAX = 4096
 
 
 def _exact(name: str) -> str:
@@ -44,23 +48,25 @@ class Names:
                     for name in filter(None, set(map(spelling, names))):
                         self._by_name[looseness, rank, name].append(target)
 
-    def find(self, name: str) -> list[Target]:
-        """The closest spelling wins; then a path, before a title, before an alias."""
+    def find(self, name: str) -> list[list[Target]]:
+        """The best fits first: by the closest spelling; then a path, before a title, before an alias."""
         keys = ((n, rank, spelling(name)) for n, spelling in enumerate(SPELLINGS) for rank in range(3))
-        return next(filter(None, map(self._by_name.get, keys)), [])
+        return list(filter(None, map(self._by_name.get, keys)))
 
 
 class Linker:
-    """Looks among the notes being imported, and then among the workspace's `memories`."""
+    """Looks among notes, and then among other `memories`. Which are being imported now decides nothing."""
 
     def __init__(self, harvest: Harvest, memories: Iterable[Json]) -> None:
         self._notices = harvest.notices
         read = {*harvest.whole_origins, *(target.origin for target in harvest.targets)}
-        held = list(_held_targets(memory for memory in memories if memory.get("origin") not in read))
-        self._by_path = {_path(target): target for target in (*held, *harvest.targets)}
+        held = _held_targets(memory for memory in memories if memory.get("origin") not in read)
+        targets = [*held, *harvest.targets]
+        self._by_path = {_path(target): target for target in targets}
         self._entities = {(each.origin, each.title): each for each in harvest.targets if not _path(each)}
         # Indexing takes a while, and many imports have no link to look up.
-        self._names = cache(lambda: Names(harvest.targets)), cache(lambda: Names(held))
+        self._notes = cache(lambda: Names(filter(_path, targets)))
+        self._others = cache(lambda: Names(filterfalse(_path, targets)))
 
     def linked(self, item: Harvested) -> Harvested:
         """The item with each link naming its target exactly. An unknown name is left to the gateway."""
@@ -88,8 +94,7 @@ class Linker:
         found = (whole != name and self._find(whole, origin)) or self._find(name, origin)
         if len(found) > 1:
             places = sorted(target.origin or f"[{target.id}]" for target in found)[:CANDIDATES_SHOWN]
-            message = f"No link was made to “{name}”, which is ambiguous: it could be {' or '.join(places)}."
-            self._notices.append(Remark(item.place, message))
+            self._refuse(item, name, f"is ambiguous: it could be {' or '.join(places)}")
             return None
         if not found:
             return (
@@ -98,10 +103,35 @@ class Linker:
                 else None
             )
         [target] = found
+        if target.is_empty:
+            self._refuse(item, name, f"is empty: {target.origin}")
+            return None
+        if nearer := self._nearer_file(item, name, target):
+            self._refuse(item, name, f"is empty or not imported: {nearer}")
+            return None
         if (target.origin, target.part) == (origin, item.record["part"]):
             return None
         address = {"origin": target.origin, "part": target.part} if target.origin else {"id": target.id}
         return {"to": target.title, "kind": written["kind"], **address}
+
+    def _refuse(self, item: Harvested, name: str, reason: str) -> None:
+        self._notices.append(Remark(item.place, f"No link was made to “{name}”, which {reason}."))
+
+    def _nearer_file(self, item: Harvested, name: str, target: Target) -> Path | None:
+        """A note outside this import that the name means. An empty one leaves no trace in the workspace."""
+        source, name = _slashed(item.record["origin"]), NOTE_ENDING.sub("", name)
+        if not NOTE_ENDING.search(source) or name.startswith(("/", "./", "../")):
+            return None
+        goal, is_nearer = _any_case(_path(target)), True
+        for folder, directory in zip(_folders_above(source), item.place.path.resolve().parents, strict=False):
+            file, path = directory / f"{name}.md", f"{folder}/{name}"
+            if goal == _any_case(path) or path in self._by_path:
+                break
+            with suppress(OSError, ValueError):  # A link's name may be no possible file's.
+                if file.is_file() and not file.is_symlink() and (is_nearer or _is_empty(file)):
+                    return file
+            is_nearer = is_nearer and bool(goal) and not goal.startswith(_any_case(f"{folder}/"))
+        return None
 
     def _find(self, name: str, origin: str) -> list[Target]:
         if entity := self._entities.get((origin, name)):  # A graph's relations name its own entities.
@@ -112,8 +142,9 @@ class Linker:
         if name.startswith(("./", "../")):
             return []
         name = name.lstrip("/")
-        found = self._names[0]().find(name) or self._names[1]().find(name)
-        return _nearest(found, name, folder) if len(found) > 1 else found
+        if fits := self._notes().find(name):
+            return _nearest(fits, name, _slashed(origin))
+        return next(iter(self._others().find(name)), [])
 
     def _within_limit(self, item: Harvested, record: Json) -> Json:
         links, mentions = record.get("links", []), record.get("mentions", [])
@@ -127,14 +158,28 @@ def _address(link: Json) -> tuple[object, ...]:
     return tuple(map(link.get, ("to", "id", "origin", "part")))
 
 
-def _nearest(targets: list[Target], name: str, folder: str) -> list[Target]:
-    """The one that the name leads to from this folder, or else from the nearest above it; else all."""
-    while folder.strip("/"):
+def _nearest(fits: list[list[Target]], name: str, source: str) -> list[Target]:
+    """The best fit that the name leads to from a folder above `source`, or else those in the nearest one."""
+    best, folders = fits[0], list(_folders_above(source))
+    for folder in folders:
         path = _any_case(f"{folder}/{name}")
-        if found := [target for target in targets if _any_case(_path(target)) == path]:
+        if found := [target for target in best if _any_case(_path(target)) == path]:
             return found
-        folder = posixpath.dirname(folder)
-    return targets
+    for folder, targets in product(folders, fits):
+        if found := [target for target in targets if _path(target).startswith(f"{folder}/")]:
+            # A worse fit nearby is as likely as a better one in what may be another project.
+            return found if targets is best else [*best, *found]
+    return best
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while (path := posixpath.dirname(path)).strip("/"):
+        yield path
+
+
+def _is_empty(file: Path) -> bool:
+    is_small = file.stat().st_size <= EMPTY_NOTE_BYTES_MAX
+    return is_small and not split_sections(file.read_text(encoding="utf-8-sig"))
 
 
 def _held_targets(memories: Iterable[Json]) -> Iterator[Target]:

@@ -77,6 +77,7 @@ def read(file: InputFile, text: str, *, as_profile: bool = False) -> None:
     if not sections and not speaks_to_agents(file.path) and (listed := properties.as_text(fields)):
         passages = [DatedText(Section("_top", (), 1, listed))]
 
+    target = Target(file.address.origin, "", name, (name, *own_names(fields)), properties.aliases(fields))
     for index, (section, at, is_entry) in enumerate(passages):
         is_rule = any(section.trail[:depth] in rule_trails for depth in range(len(section.trail) + 1))
         memory_type = "rule" if is_rule else note_type or _usual_type(file, section, is_entry)
@@ -88,11 +89,7 @@ def read(file: InputFile, text: str, *, as_profile: bool = False) -> None:
         if index == 0:  # The first passage stands for the note: it has the note's links, and links reach it.
             mentions = [*properties.links(fields), *mentions]
             mentions += [link for each in empty for link in markup.mentions(each.text)]
-            names = (name, *own_names(fields))
-            target = Target(
-                file.address.origin, section.part, memory["title"], names, properties.aliases(fields)
-            )
-            file.harvest.targets.append(target)
+            file.harvest.targets.append(target._replace(part=section.part, title=memory["title"]))
         memory |= {"mentions": mentions, "heading": _heading(file, name, memory["title"])}
         file.add("memories", section.line, memory)
         if memory_type != "rule" and _sounds_like_rules(file, section) and "+" not in section.part and not at:
@@ -101,6 +98,8 @@ def read(file: InputFile, text: str, *, as_profile: bool = False) -> None:
     if not is_index:
         _report_empty(file, [each for each in empty if not RULE_MARK.fullmatch(each.text)], bool(passages))
     file.is_whole()
+    if not passages and file.address.origin in file.harvest.whole_origins:
+        file.harvest.targets.append(target._replace(is_empty=True))
 
 
 def speaks_to_agents(path: Path) -> bool:

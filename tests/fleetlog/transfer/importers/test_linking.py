@@ -99,3 +99,23 @@ def test_links_past_the_limit_are_reported_and_the_note_comes_in(tmp_path, fleet
     file = write(tmp_path / "a.md", " ".join(f"[[n{n}]]" for n in range(210)))
     status, _, errors = fleetlog("import", "--verbose", file)
     assert (status, list(held()), "first 200 of 210 links" in errors) == (0, ["a"], True)
+
+
+@pytest.mark.parametrize(
+    ("notes", "expected"),
+    [
+        ({"Budget.md": "above", "sub/old/Budget.md": "below"}, ["above"]),
+        ({"other/Budget.md": "far", "sub/old/Budget.md": "near"}, ["near"]),
+        ({"Budget.md": "path", "sub/Plan.md": "---\naliases: [Budget]\n---\nalias"}, ["path"]),
+        ({"other/Budget.md": "far", "sub/old/budget.md": "near"}, []),
+        ({"sub/Budget.md": "", "other/Budget.md": "far"}, []),
+        ({"Budget.md": "# Budget", "sub/old/Budget.md": "below"}, []),
+        ({"sub/days/Budget.md": "", "Budget.md": "above"}, []),
+    ],
+)
+def test_a_link_is_the_same_whichever_folder_is_imported(tmp_path, fleetlog, reached, notes, expected):
+    for name, text in (notes | {"sub/days/Day.md": "[[Budget]]"}).items():
+        write(tmp_path / name, text)
+    for folder in ("", "sub", "sub/days", ""):
+        status, _, errors = fleetlog("import", tmp_path / folder)
+        assert (status, reached("Day"), "No link was made" in errors) == (0, expected, not expected), folder
