@@ -54,7 +54,7 @@ SCHEMA = object_of(quote=text_of(LINE_CHARACTERS), explanation=text_of(300), ver
 def verify(project: Project, provider: Provider, memory_id: str, *, apply: bool = False) -> Json:
     """A verdict counts only if the line that it rests on was among those shown."""
     connection = project.connection
-    memory = connection.call("get_memory", id=memory_id)["memory"]
+    memory = connection.call("get_memory", id=memory_id, peek=True)["memory"]
     if memory["type"] in get_args(MaterialKind):
         raise FleetlogError(f"{memory_id} is a {memory['type']}, not a decision or another memory.")
     searches = [

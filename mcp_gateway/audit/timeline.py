@@ -11,6 +11,7 @@ from mcp_gateway.core.results import Result
 from mcp_gateway.core.views import view
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
+from projections.folds.agents import ANONYMOUS, FLEETLOG
 from projections.folds.handoffs import Handoff
 from projections.folds.observations import Observation
 from projections.folds.state import State
@@ -23,7 +24,8 @@ TitlesGiven = defaultdict[tuple[bool, str], list[tuple[int, str]]]
 
 
 class GetTimeline(GetHistory, frozen=True, kw_only=True):
-    """As `get_history`, but newest first, `worded`, and with the `title` that each subject had then."""
+    """As `get_history`, but newest first, `worded`, and with the `title` that each subject had then.
+    `by` may be in any letter case."""
 
 
 class ListEventTypes(Arguments, frozen=True, kw_only=True):
@@ -41,7 +43,10 @@ class Timeline(Result, frozen=True):
 
 
 async def get_timeline(call: Call, command: GetTimeline) -> Timeline:
-    found = await get_history(call, replace(command, newest_first=True, worded=True, max_tokens=PAGE_TOKENS))
+    by = command.by and _as_spelled(call.state, command.by)
+    found = await get_history(
+        call, replace(command, by=by, newest_first=True, worded=True, max_tokens=PAGE_TOKENS)
+    )
     subjects = {words.subject for event in found.events if (words := event.wording)}
     runs = {task.workflow_id for task in map(call.state.tasks.get, subjects) if task and task.workflow_id}
     given: TitlesGiven = defaultdict(list)
@@ -56,6 +61,12 @@ async def get_timeline(call: Call, command: GetTimeline) -> Timeline:
 
 async def list_event_types(_: Call, __: ListEventTypes) -> EventTypes:
     return EventTypes(SHOWN_TYPES)
+
+
+def _as_spelled(state: State, name: str) -> str:
+    known = [FLEETLOG, ANONYMOUS, *(agent.name for agent in state.agents.values())]
+    alike = (other for other in known if other.casefold() == name.casefold())
+    return name if name in known else next(alike, name)
 
 
 def _title_then(state: State, given: TitlesGiven, event: EventView) -> str | None:

@@ -1,21 +1,24 @@
 """The one call that an open console keeps waiting, so that it learns when to read again."""
 
+import os
 import time
 from datetime import datetime
 from typing import Annotated
 
 from eventlog.events.tokens import Scope
 from mcp_gateway.console import brain
-from mcp_gateway.core.access import EVERY_WORKSPACE
+from mcp_gateway.core.access import EVERY_WORKSPACE, authenticate
 from mcp_gateway.core.arguments import Arguments, Title, WaitSeconds, described
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.identity import visible_states
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.state import State
 
 
 class WatchWorkspace(Arguments, frozen=True, kw_only=True):
-    """Wait until the workspace, `global` or a brain command moves on, and say where things stand."""
+    """Wait until the workspace, `global` or a brain command moves on, or there is a new workspace.
+    Then say where things stand."""
 
     after: Annotated[Title, described("The last reply's `mark`")] | None = None
     wait_seconds: WaitSeconds = 0
@@ -49,12 +52,24 @@ class Pulse(Result, frozen=True):
     token_agent: str | None
     has_repository: bool
     brain_run: brain.BrainRun | None
+    # The rest tell the console which of its buttons could only be refused.
+    may_write_global: bool
+    may_verify_log: bool
+    is_verified: bool  # The caller's token vouches for its name.
+    has_agent_tokens: bool
+    has_model: bool
 
 
 async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
+    def has_agent_tokens() -> bool:
+        return any(token.agent or token.agent_prefix for token in call.gateway.system.tokens.valid.rising())
+
     def mark() -> str:
+        # The first token closes the gateway, also to a caller who is already waiting without one.
+        authenticate(call.gateway.system, call.origin.token, is_exposed=call.gateway.options.is_exposed)
         run = brain.RUNS.get(call.workspace_name)
-        return f"{call.state.n}.{call.shared.n}.{run.mark if run else ''}"
+        in_use = sum(state.exists for state in visible_states(call.gateway.replica, call.grant))
+        return f"{call.state.n}.{call.shared.n}.{in_use}.{has_agent_tokens():d}.{run.mark if run else ''}"
 
     await call.wait(lambda: mark() != command.after, time.monotonic() + command.wait_seconds)
     state, grant = call.state, call.grant
@@ -64,22 +79,27 @@ async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
         state.exists,
         call.workspace.head.n,
         call.workspace.head.hash,
-        _counts(state),
+        _counts(state, call.shared),
         grant.scope,
         grant.may_write(state.name),
         grant.agent,
         state.name in call.gateway.options.repositories,
         brain.RUNS.get(state.name) if grant.includes("admin") else None,
+        may_write_global=grant.may_write(call.shared.name),
+        may_verify_log=grant.includes("admin") and EVERY_WORKSPACE in grant.workspaces,
+        is_verified=grant.is_bound,
+        has_agent_tokens=has_agent_tokens(),
+        has_model=(os.environ.get("FLEETLOG_PROVIDER") or "none").strip().lower() != "none",
     )
 
 
-def _counts(state: State) -> LiveCounts:
+def _counts(state: State, shared: State) -> LiveCounts:
     in_force, tasks = state.memories.in_force, state.tasks.by_urgency
     return LiveCounts(
         sum(map(in_force.count, in_force.groups())),
         in_force.count("decision"),
         sum(len(state.memories.marked_stale(kind)) for kind in in_force.groups()),
-        state.ballots.open.count(),
+        sum(space.ballots.open.count() for space in {state.name: state, shared.name: shared}.values()),
         {status: tasks.count(status) for status in tasks.groups()},
     )
 

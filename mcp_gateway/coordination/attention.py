@@ -8,20 +8,20 @@ from typing import Any
 from eventlog.events.ballots import Verdict
 from mcp_gateway.coordination.rules import ballots
 from mcp_gateway.coordination.rules.board import EDITING_FOR
-from mcp_gateway.coordination.rules.claims import rival_claim
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.ballots import Ballot
 from projections.folds.memories import changed_fields
+from projections.folds.paths import is_wide, overlap
 from projections.folds.state import State
 
 SHOWN_MAX = 50
 
 
 class GetAttention(Arguments, frozen=True, kw_only=True):
-    """The open ballots, each with its proposed text, and the files that two agents are both on."""
+    """The open ballots, `global`'s too, each with its proposed text; and the files that two agents are on."""
 
 
 class OpenBallot(Result, frozen=True):
@@ -36,6 +36,11 @@ class OpenBallot(Result, frozen=True):
     verdicts: dict[str, Verdict]
     waiting_for: list[str]
     needed: int
+    n: int
+    workspace: str
+    guarded: bool  # Only a token that is bound to an agent votes.
+    named_voters: tuple[str, ...]  # If there are any, only they vote.
+    before: dict[str, Any]  # What each of the `changes` would replace.
 
 
 class Conflict(Result, frozen=True):
@@ -50,29 +55,44 @@ class Attention(Result, frozen=True):
 
 
 async def get_attention(call: Call, _: GetAttention) -> Attention:
-    state, now = call.state, call.now
-    still_open = (ballot for ballot in state.ballots.open.rising() if ballot.closes_at > now)
-    return Attention(
-        [_open_ballot(state, ballot) for ballot in islice(still_open, SHOWN_MAX)],
-        list(islice(conflicts(state, now), SHOWN_MAX)),
+    now = call.now
+    still_open = (
+        _open_ballot(space.state, ballot)
+        for space in call.in_view
+        for ballot in islice(space.state.ballots.open.rising(), SHOWN_MAX)
+        if ballot.closes_at > now
     )
+    return Attention(list(still_open), list(islice(conflicts(call.state, now), SHOWN_MAX)))
 
 
 def conflicts(state: State, now: datetime) -> Iterator[Conflict]:
     """Each pair of agents once, newest first. A conflict ends when either agent leaves the file."""
-    edits = list(takewhile(lambda post: now - post.at <= EDITING_FOR, state.posts.open.falling("editing")))
-    editing = {(post.agent, file) for post in edits for file in post.files}
+    since = now - EDITING_FOR
+    latest: dict[tuple[str, str], datetime] = {}
+    for post in takewhile(lambda post: post.at >= since, state.posts.open.falling("editing")):
+        for file in post.files:
+            latest.setdefault((post.agent, file), post.at)
     pairs: dict[frozenset[str], Conflict] = {}
-    for post in edits:
-        for rival in post.conflicts_with:
-            for file in post.files:
-                claim = rival_claim(state, file, post.agent)
-                if (rival, file) in editing or (claim and claim.holder == rival):
-                    agents = (post.agent, rival)
-                    conflict = pairs.setdefault(frozenset(agents), Conflict(agents, [], post.at))
-                    if file not in conflict.files:
-                        conflict.files.append(file)
+    for (agent, file), at in latest.items():
+        for rival, shared in _others_on(state, file, since):
+            if not state.agents.are_one(rival, agent):
+                conflict = pairs.setdefault(frozenset((agent, rival)), Conflict((agent, rival), [], at))
+                if shared not in conflict.files:
+                    conflict.files.append(shared)
     return iter(pairs.values())
+
+
+def _others_on(state: State, path: str, since: datetime) -> Iterator[tuple[str, str]]:
+    """Who edits or holds something that overlaps this path, each with the narrower of the two."""
+    held = ((claim.holder, claim.topic_name) for claim in state.claims.overlapping(path))
+    edited = (
+        (post.agent, file)
+        for post in state.posts.editing(path, since=since)
+        for file in post.files
+        if overlap(path, file)
+    )
+    for agent, other in dict.fromkeys((*held, *edited)):
+        yield agent, min(path, other, key=lambda name: (is_wide(name), -len(name), name))
 
 
 def _open_ballot(state: State, ballot: Ballot) -> OpenBallot:
@@ -89,6 +109,8 @@ def _open_ballot(state: State, ballot: Ballot) -> OpenBallot:
             proposal.reason if proposal else None,
         ),
         *(ballot.opened_by, ballot.closes_at, ballot.verdicts, ballot.waiting_for, ballots.needed(ballot)),
+        *(ballot.n, state.name, ballot.guarded, (*ballot.voters, *ballot.left) if ballot.named else ()),
+        {name: getattr(memory, name, None) for name in changes},
     )
 
 

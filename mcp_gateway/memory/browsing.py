@@ -12,6 +12,7 @@ from typing import Literal
 from eventlog.events.memories import MemoryStatus, MemoryType
 from mcp_gateway.core.arguments import Arguments, Count, Limit, Name, Tag, Title
 from mcp_gateway.core.results import Result, snippet
+from mcp_gateway.core.views import title_from
 from mcp_gateway.memory.finding import find_hits
 from mcp_gateway.memory.handoffs import HandoffView, handoff_view, latest
 from mcp_gateway.pipeline.call import Call
@@ -60,6 +61,7 @@ class MemoryRow(Result, frozen=True):
     source_count: int
     reason: str | None
     stale_reason: str | None
+    created_by: str
 
 
 class MemoryPage(Result, frozen=True):
@@ -90,7 +92,7 @@ async def _ranked(call: Call, command: BrowseMemories) -> list[Memory]:
         accept=lambda document: (
             document.is_memory
             and document.status in command.statuses
-            and command.by in (None, document.by)
+            and _is_named(document.by, command.by)
             and _has_tag(document.tags, command.tag)
         ),
     )
@@ -100,7 +102,7 @@ async def _ranked(call: Call, command: BrowseMemories) -> list[Memory]:
 def _page(memories: list[Memory], ranked: list[Memory], command: BrowseMemories) -> MemoryPage:
     found = [memory for memory in memories if memory.status in command.statuses]
     if command.by:
-        found = [memory for memory in found if memory.created_by == command.by]
+        found = [memory for memory in found if _is_named(memory.created_by, command.by)]
     if command.tag:
         found = [memory for memory in found if _has_tag(memory.tags, command.tag)]
     if command.query:
@@ -116,6 +118,10 @@ def _page(memories: list[Memory], ranked: list[Memory], command: BrowseMemories)
     return MemoryPage([_row(memory) for memory in page], len(ranked) + len(found), dict(types))
 
 
+def _is_named(name: str, wanted: str | None) -> bool:
+    return not wanted or wanted.casefold() == name.casefold()
+
+
 def _has_tag(tags: Sequence[str], wanted: str | None) -> bool:
     return not wanted or wanted.casefold() in map(str.casefold, tags)
 
@@ -128,15 +134,22 @@ def _holds(memory: Memory, text: str) -> bool:
 
 def _row(memory: Memory) -> MemoryRow:
     reason = (memory.metadata or {}).get("reason")
-    body = memory.content.lstrip("# ").removeprefix(memory.title)
     return MemoryRow(
-        *(memory.id, memory.type, memory.status, memory.title, snippet(body.lstrip(".:")), memory.tags),
+        *(memory.id, memory.type, memory.status, memory.title, snippet(_after_title(memory)), memory.tags),
         *(memory.version, memory.updated_by, memory.updated_at, memory.dated, memory.code_terms),
         [snippet(source.ref) for source in memory.sources[:SOURCES_SHOWN]],
         len(memory.sources),
         snippet(reason, 400) if isinstance(reason, str) else None,
         memory.stale_reason,
+        memory.created_by,
     )
+
+
+def _after_title(memory: Memory) -> str:
+    text = memory.content.lstrip("# ")
+    first_line, _, rest = text.partition("\n")
+    is_marked_up_title = title_from(first_line) == memory.title and not memory.title.endswith("…")
+    return rest if is_marked_up_title else text.removeprefix(memory.title).lstrip(".:")
 
 
 async def browse_handoffs(call: Call, command: BrowseHandoffs) -> HandoffPage:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mcp_gateway.core.arguments import Arguments, Id
+from mcp_gateway.core.arguments import Arguments, Id, Title
 from mcp_gateway.core.records import require_record
 from mcp_gateway.core.results import Result, snippet
 from mcp_gateway.core.views import view
@@ -27,10 +27,12 @@ LABEL_LENGTH = 80
 
 
 class GetGraph(Arguments, frozen=True, kw_only=True):
-    """Up to `limit` nodes with their edges: linked memories, then the newest; or those `around` one."""
+    """Up to `limit` nodes with their edges: linked memories, then the newest; or those `around` one.
+    `matches` names those whose title, text or tags hold every word of `find`."""
 
     around: Id | None = None
     limit: Annotated[int, Meta(ge=1, le=NODES_MAX)] = NODES_MAX
+    find: Title | None = None
 
 
 class GraphNode(Result, frozen=True):
@@ -51,6 +53,7 @@ class Graph(Result, frozen=True):
     nodes: list[GraphNode]
     edges: list[Edge]
     more: bool
+    matches: list[str] | None = None
 
 
 async def get_graph(call: Call, command: GetGraph) -> Graph:
@@ -73,7 +76,22 @@ async def get_graph(call: Call, command: GetGraph) -> Graph:
             nodes.setdefault(node.id, node)
             if kind and own.id in nodes:
                 edges[Edge(own.id, node.id, kind)] = None
-    return Graph(list(nodes.values()), list(edges)[:EDGES_MAX], more or len(edges) > EDGES_MAX)
+    matches = None
+    if command.find:
+        shown = [(node.id, state.find(node.id) or shared.find(node.id)) for node in nodes.values()]
+        matches = await asyncio.to_thread(_matching, shown, command.find.casefold().split())
+    return Graph(list(nodes.values()), list(edges)[:EDGES_MAX], more or len(edges) > EDGES_MAX, matches)
+
+
+def _matching(nodes: list[tuple[str, Openable | None]], words: list[str]) -> list[str]:
+    """A source's node has no record, and its id holds its whole name."""
+
+    def holds_words(node_id: str, record: Openable | None) -> bool:
+        parts = (getattr(record, name, "") for name in ("title", "content", "text", "summary"))
+        text = " ".join((node_id, *parts, *getattr(record, "tags", ()))).casefold()
+        return all(word in text for word in words)
+
+    return [node_id for node_id, record in nodes if holds_words(node_id, record)]
 
 
 def _foremost(memories: list[Memory], most: int) -> list[Memory]:

@@ -14,10 +14,13 @@ from mcp_gateway.pipeline.identity import RECORD_HOME
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import Memory
 from projections.folds.skills import Skill
+from projections.folds.sources import Source
+from projections.folds.state import Openable, State
 from projections.history import queries
 
 VERSIONS_PER_PAGE = 10
 NEIGHBOR_TOKENS = 50_000
+PASSAGES_EACH_SIDE = 10
 VERSIONED_EVENTS = ("memory_stored", "memory_updated", "memory_forgotten", "skill_saved")
 
 
@@ -34,11 +37,26 @@ class GetVersions(Arguments, frozen=True, kw_only=True):
     version: Limit | None = None
 
 
+class Passage(Result, frozen=True):
+    id: str
+    title: str
+    text: str
+
+
+class Surroundings(Result, frozen=True):
+    """The passages of a document around one of them, in order, and the nearest that are left out."""
+
+    passages: list[Passage]
+    earlier_id: str | None
+    later_id: str | None
+
+
 class Inspected(Result, frozen=True):
     memory: MemoryView
     neighbors: list[lookup.NeighborView]
     more: bool
     last_used_at: datetime | None
+    document: Surroundings | None = None
 
 
 class Version(Result, frozen=True):
@@ -62,7 +80,23 @@ async def inspect_record(call: Call, command: InspectRecord) -> Inspected:
         id=record.key, workspace=command.workspace, peek=True, max_tokens=NEIGHBOR_TOKENS
     )
     opened = await lookup.get_memory(call, opening)
-    return Inspected(opened.memory, opened.neighbors, opened.more, last_used_at)
+    return Inspected(opened.memory, opened.neighbors, opened.more, last_used_at, _surroundings(state, record))
+
+
+def _surroundings(state: State, record: Openable) -> Surroundings | None:
+    if not (isinstance(record, Source) and record.imported):
+        return None
+    kept = (source for source in state.sources.from_origin(record.imported.origin) if not source.forgotten)
+    sources = sorted(kept, key=lambda source: (source.position or 0, source.stored_at, source.id))
+    if len(sources) < 2:
+        return None
+    place = sources.index(record)
+    start, end = max(place - PASSAGES_EACH_SIDE, 0), place + PASSAGES_EACH_SIDE + 1
+    return Surroundings(
+        [Passage(source.id, source.title, source.text) for source in sources[start:end]],
+        sources[start - 1].id if start else None,
+        sources[end].id if end < len(sources) else None,
+    )
 
 
 async def get_versions(call: Call, command: GetVersions) -> Versions:

@@ -68,6 +68,10 @@ class Twin(Result, frozen=True):
     content: str
     version: int
     score: float
+    type: str
+    status: str
+    created_by: str
+    updated_at: datetime
 
 
 class ReviewItem(Result, frozen=True):
@@ -78,6 +82,9 @@ class ReviewItem(Result, frozen=True):
     version: int
     reason: Reason
     detail: str
+    status: str
+    created_by: str
+    updated_at: datetime
     twin: Twin | None = None
     expires: datetime | None = None
 
@@ -191,7 +198,10 @@ async def _twins(call: Call, most: int) -> list[ReviewItem]:
             memory, twin = state.memories[memory_id], state.memories[near.id]
             if near.score >= TWIN_COSINE and twin.id not in paired and _may_be_merged(state, memory, twin):
                 paired |= {memory.id, twin.id}
-                other = Twin(twin.id, twin.title, twin.content, twin.version, near.score)
+                other = Twin(
+                    *(twin.id, twin.title, twin.content, twin.version, near.score),
+                    *(twin.type, twin.status, twin.created_by, twin.updated_at),
+                )
                 items.append(_item(memory, "twin", f"close to [{twin.id}] (cosine {near.score:.2f})", other))
                 break
         if len(items) == most:
@@ -214,6 +224,9 @@ def _item(memory: Memory, reason: Reason, detail: str, twin: Twin | None = None)
         memory.version,
         reason,
         detail,
+        memory.status,
+        memory.created_by,
+        memory.updated_at,
         twin,
         memory.expires,
     )

@@ -1,10 +1,12 @@
 """Voting on memories."""
 
+from typing import Annotated
+
 import msgspec
 
-from eventlog.events.ballots import BallotResult, Verdict, VoteCast, VotersLeft, VotersNamed
+from eventlog.events.ballots import BallotClosed, BallotResult, Verdict, VoteCast, VotersLeft, VotersNamed
 from eventlog.events.memories import MemoryUpdated
-from mcp_gateway.core.arguments import Command, Id, Names, Note
+from mcp_gateway.core.arguments import HIDDEN, Command, Id, Names, Note, Serial
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.records import require_memory
 from mcp_gateway.core.refusals import Refusal, listed
@@ -13,7 +15,7 @@ from mcp_gateway.memory.rules import revisions
 from mcp_gateway.memory.rules.revisions import QUORUM
 from mcp_gateway.memory.rules.voters import absent_voters, voter_on
 from projections.folds.ballots import Ballot, BallotStatus
-from projections.folds.memories import LIVE, Memory, changed_fields
+from projections.folds.memories import LIVE, Memory
 from projections.folds.state import State
 
 PROPOSAL_LENGTH = 2000
@@ -27,6 +29,7 @@ class CastVote(Command, frozen=True, kw_only=True):
     verdict: Verdict
     comment: Note | None = None
     voters: Names = ()
+    ballot_n: Annotated[Serial, HIDDEN] | None = None  # Refuses the vote unless this ballot is the open one.
 
 
 class Tally(Result, frozen=True):
@@ -63,30 +66,32 @@ def tally(ballot: Ballot) -> Tally:
 
 def question(state: State, ballot: Ballot) -> str:
     """What a ballot asks, with the proposed text, which no other read shows."""
+    return f"Vote on {proposal_in_words(state, ballot)}"
+
+
+def proposal_in_words(state: State, ballot: Ballot) -> str:
     memory = state.memories[ballot.memory_id]
     if ballot.proposal is None or memory.status == "proposed":
-        return f"Vote on the {memory.type} [{memory.id}]: {snippet(memory.content, PROPOSAL_LENGTH)}"
+        return f"the {memory.type} [{memory.id}]: {snippet(memory.content, PROPOSAL_LENGTH)}"
     changes = ", ".join(
-        f"{name} to {msgspec.json.encode(value).decode()}"
-        for name, value in changed_fields(ballot.proposal).items()
-        if name != "imported"
+        f"{name} to {msgspec.json.encode(value).decode()}" for name, value in ballot.proposal.changes.items()
     )
     why = f" Why: {snippet(ballot.proposal.reason)}" if ballot.proposal.reason else ""
-    return (
-        f"Vote on changing the {memory.type} [{memory.id}] ({memory.title}): "
-        f"{snippet(changes, PROPOSAL_LENGTH)}.{why}"
-    )
+    return f"changing the {memory.type} [{memory.id}] ({memory.title}): {snippet(changes, PROPOSAL_LENGTH)}.{why}"
 
 
 def vote(draft: Draft, command: CastVote) -> Tally:
     draft.require_name("Voting")
     ballots = draft.state.ballots
     memory = require_memory(draft.state, command.memory_id, even_forgotten=True)
+    require_open(draft.state, memory.id, command.ballot_n)
     last = ballots.on_memory.last(memory.id)
     if last and last.status != "open" and _comes_late(draft, last, memory):
         draft.warn(f"This ballot had already closed as {last.status}, so your vote is not counted.")
         return tally(last)
     ballot = _open_ballot(draft, memory, command.voters)
+    if ballot.for_owner:
+        raise Refusal("forbidden", f"No one votes on this: the owner decides, with `fleetlog approve {memory.id}`.")
     if last and last.status == "void" and last.proposal and not ballot.proposal:
         draft.warn("The last proposal is void, so this vote is on the memory as it reads now.")
     if ballot.guarded and not draft.verified:
@@ -108,26 +113,51 @@ def vote(draft: Draft, command: CastVote) -> Tally:
     return tally(ballots[ballot.n])
 
 
+def require_open(state: State, memory_id: str, ballot_n: int | None) -> None:
+    """For a caller who names the ballot that it saw, so that it never decides a later one."""
+    if ballot_n is None:
+        return
+    ballot = state.ballots.get(ballot_n)
+    if ballot is None or ballot.memory_id != memory_id:
+        raise Refusal("not_found", f"There is no ballot {ballot_n} on [{memory_id}].")
+    if ballot.status != "open":
+        raise Refusal(
+            "conflict", f"That ballot had already closed as {ballot.status}, so this did not count."
+        )
+
+
 def settle(draft: Draft, ballot: Ballot) -> None:
     """Stop waiting for voters that are gone, and close the ballot if that or a vote has decided it."""
     if not result_of(ballot) and (absent := absent_voters(draft, ballot)):
         draft.emit(VotersLeft(ballot.memory_id, absent))
         ballot = draft.state.ballots[ballot.n]
-    result, memory = result_of(ballot), draft.state.memories[ballot.memory_id]
-    if not result:
+    if not (result := result_of(ballot)):
         return
     if result == "approved" and ballot.proposal:
-        if not ballot.guarded and revisions.is_guarded(draft, ballot.proposal):
-            return  # The workspace has guarded its rules since. The next vote starts this ballot again.
-        revisions.apply(draft, ballot.proposal, ballot=ballot)
-    elif result == "rejected" and memory.status == "proposed":
-        draft.emit_for_ballot(MemoryUpdated(memory.id, status="rejected"), ballot, approved=False)
-    revisions.close_ballot(draft, ballot, result)
+        # The workspace may have guarded its rules since the ballot opened.
+        if revisions.takes_the_owner(draft, ballot.proposal):
+            draft.emit(BallotClosed(ballot.memory_id, "void"))
+            revisions.open_ballot(draft, ballot.memory_id, ballot.proposal, ())
+            draft.warn("The vote has passed, and the change now waits for the owner.")
+            return
+        if not ballot.guarded and revisions.takes_a_vote(draft, ballot.proposal):
+            return  # The next vote starts this ballot again.
+    conclude(draft, ballot, result)
+
+
+def conclude(
+    draft: Draft, ballot: Ballot, result: BallotResult, *, is_settled: bool = False, reason: str | None = None
+) -> None:
+    if result == "approved" and ballot.proposal:
+        revisions.apply(draft, ballot.proposal, ballot=ballot, is_settled=is_settled)
+    elif result == "rejected" and draft.state.memories[ballot.memory_id].status == "proposed":
+        draft.emit_for_ballot(MemoryUpdated(ballot.memory_id, status="rejected"), ballot, approved=False)
+    revisions.close_ballot(draft, ballot, result, is_settled=is_settled, reason=reason)
 
 
 def _comes_late(draft: Draft, closed: Ballot, memory: Memory) -> bool:
     """Whether a vote is meant for this closed ballot, rather than being the first of a new one."""
-    if draft.now >= closed.closes_at:
+    if draft.now >= min(closed.closes_at, closed.opened_at + revisions.BALLOT_LIFETIME):
         return False
     if closed.status == "void":
         # An approval of a proposal that an edit has voided must not ratify that edit.
@@ -147,12 +177,13 @@ def _open_ballot(draft: Draft, memory: Memory, voters: tuple[str, ...]) -> Ballo
             )
     adoption = MemoryUpdated(memory.id, status="current") if memory.status == "proposed" else None
     proposal = ballot.proposal if ballot else adoption
-    guarded = revisions.is_guarded(draft, proposal or MemoryUpdated(memory.id))
-    if ballot and guarded and not ballot.guarded:  # Opened before the workspace guarded its rules.
+    guarded = revisions.takes_a_vote(draft, proposal or MemoryUpdated(memory.id))
+    if ballot and guarded and not (ballot.guarded or ballot.for_owner):
+        # It opened before the workspace guarded its rules.
         revisions.close_ballot(draft, ballot, "void")
         ballot = None
     if ballot is None:
-        revisions.open_ballot(draft, memory.id, proposal, voters, guarded=guarded)
+        revisions.open_ballot(draft, memory.id, proposal, voters)
     elif voters and set(voters) != set(ballot.voters):
         if ballot.guarded or ballot.named or ballot.verdicts:
             draft.warn("`voters` is ignored: this ballot's voters are already settled.")

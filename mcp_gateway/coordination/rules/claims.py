@@ -5,8 +5,10 @@ from typing import Annotated
 
 from eventlog.events.claims import ClaimLapsed, ClaimRenewed, TopicClaimed, TopicReleased
 from mcp_gateway.core.arguments import (
+    HIDDEN,
     TTL_SECONDS,
     Command,
+    Name,
     Note,
     Serial,
     Topic,
@@ -40,6 +42,7 @@ class ReleaseTopic(Command, frozen=True, kw_only=True):
     topic_name: Topic
     fencing_token: Serial | None = None
     force: bool = False
+    expected_holder: Annotated[Name, HIDDEN] | None = None  # Refuses the call if another holds it by now.
 
 
 class HeldTopic(Result, frozen=True):
@@ -74,6 +77,8 @@ def release_topic(draft: Draft, command: ReleaseTopic) -> Released:
             if other.holder == draft.agent and len(draft.warnings) < HINTS_MAX:
                 draft.warn(f"No one holds {command.topic_name!r} itself, but you hold {other.topic_name!r}.")
         return Released(False)
+    if command.expected_holder not in (None, claim.holder):
+        raise held(claim, advice=f"{command.expected_holder} no longer holds it, so nothing was released.")
     by_holder = draft.holds(claim.holder, claim.fencing_token, command.fencing_token)
     if not (by_holder or command.force):
         if command.fencing_token not in (None, claim.fencing_token):

@@ -46,7 +46,7 @@ from mcp_gateway.core.times import NEVER
 from mcp_gateway.core.views import as_of_now, title_from
 from mcp_gateway.memory.rules import links
 from mcp_gateway.memory.rules.links import Links
-from mcp_gateway.memory.rules.revisions import is_guarded, open_ballot, return_to, revise, successor_of
+from mcp_gateway.memory.rules.revisions import open_ballot, return_to, revise, successor_of
 from projections.folds.memories import IN_FORCE, EarlierStatus, Memory
 from projections.folds.state import Openable, State
 
@@ -118,6 +118,7 @@ class Forget(Command, frozen=True, kw_only=True):
 
     id: Id
     reason: Note | None = None
+    expected_version: Annotated[Serial, HIDDEN] | None = None
 
 
 class Similar(Result, frozen=True):
@@ -220,6 +221,7 @@ def update_memory(draft: Draft, command: UpdateMemory) -> Revised:
 
 def forget(draft: Draft, command: Forget) -> Revised:
     record, applied = require_record(draft.state, command.id, even_forgotten=True), True
+    require_version(record, command.expected_version)
     if isinstance(record, Memory) and not record.forgotten:
         applied = revise(draft, MemoryForgotten(record.id, command.reason or None))
         for link in record.links if applied else ():
@@ -228,6 +230,13 @@ def forget(draft: Draft, command: Forget) -> Revised:
     elif not record.forgotten:
         draft.emit(RecordForgotten(record.key, command.reason or None))
     return Revised(record.key, getattr(draft.state.find(record.key), "version", 1), proposed=not applied)
+
+
+def require_version(record: Openable, expected: int | None) -> None:
+    if expected not in (None, version := getattr(record, "version", 1)):
+        raise Refusal(
+            "conflict", f"[{record.key}] is now at version {version}. Read it again first.", version=version
+        )
 
 
 def require_free_id(state: State, memory_id: str) -> None:
@@ -336,7 +345,7 @@ def _restore_memory(draft: Draft, memory: Memory, command: UpdateMemory, edits: 
         applied = True
     if applied and revision.status == "proposed":
         adoption = MemoryUpdated(memory.id, status="current")
-        open_ballot(draft, memory.id, adoption, command.voters, guarded=is_guarded(draft, adoption))
+        open_ballot(draft, memory.id, adoption, command.voters)
     if applied and revision.status != "current":
         draft.warn(f"[{memory.id}] is back, and is {revision.status} as it was before.")
     return Revised(memory.id, draft.state.memories[memory.id].version, proposed=not applied)

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec.structs import asdict
 
 from eventlog.events.memories import MemoryKept
-from mcp_gateway.core.arguments import FILLED, LINKS_MAX, TAGS_MAX, Command, Id, Text
+from mcp_gateway.core.arguments import FILLED, LINKS_MAX, TAGS_MAX, Command, Id, Serial, Text
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.records import require_memory
 from mcp_gateway.core.refusals import Refusal
@@ -13,7 +13,13 @@ from mcp_gateway.core.times import NEVER, rfc3339
 from mcp_gateway.core.views import as_of_now
 from mcp_gateway.memory.rules import links
 from mcp_gateway.memory.rules.links import LinkInput
-from mcp_gateway.memory.rules.memories import Revised, SourceInput, UpdateMemory, update_memory
+from mcp_gateway.memory.rules.memories import (
+    Revised,
+    SourceInput,
+    UpdateMemory,
+    require_version,
+    update_memory,
+)
 from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
 
 
@@ -24,6 +30,7 @@ class KeepMemory(Command, frozen=True, kw_only=True):
     id: Id
     twin: Id | None = None
     renew: bool = False
+    expected_version: Serial | None = None
 
 
 class MergeMemories(Command, frozen=True, kw_only=True):
@@ -32,10 +39,13 @@ class MergeMemories(Command, frozen=True, kw_only=True):
     id: Id
     into: Id
     content: Annotated[Text, FILLED] | None = None
+    expected_version: Serial | None = None
+    expected_into_version: Serial | None = None
 
 
 def keep_memory(draft: Draft, command: KeepMemory) -> Revised:
     memory = require_memory(draft.state, command.id)
+    require_version(memory, command.expected_version)
     if command.twin:
         require_memory(draft.state, command.twin)
     revised = Revised(memory.id, memory.version)
@@ -60,6 +70,8 @@ def keep_memory(draft: Draft, command: KeepMemory) -> Revised:
 
 def merge_memories(draft: Draft, command: MergeMemories) -> Revised:
     merged, kept = require_memory(draft.state, command.id), require_memory(draft.state, command.into)
+    require_version(merged, command.expected_version)
+    require_version(kept, command.expected_into_version)
     if merged is kept or kept.status not in IN_FORCE:
         raise Refusal("invalid", f"`into` must be another memory that is in force, and [{kept.id}] is not.")
     _check_nothing_is_lost(draft, merged, kept)
