@@ -21,6 +21,7 @@ from mcp_gateway.memory import (
     recall,
     review,
 )
+from mcp_gateway.oversight import report, status
 from mcp_gateway.pipeline.operation import OperationTable, tools_among
 from mcp_gateway.transfer import ingest, listing
 from mcp_gateway.work import leases, task_board, tasks, workflows
@@ -30,7 +31,7 @@ _FEATURES = (
     *(context, deltas, inbox, memories, recall, lookup, review, handoffs),
     *(claims, ballots, messages, board, tasks, leases, workflows, skills, observations, history, sql),
     *(ingest, listing, introduction, hints, settings, brain, tokens, replay, verify, doctor),
-    *(lifecycle, directory, showings),
+    *(lifecycle, directory, showings, status, report),
     *(attention, task_board, browsing, inspection, graph, timeline, console),
 )
 
@@ -40,3 +41,5 @@ OPERATIONS: OperationTable = {
 TOOLS = tools_among(OPERATIONS)
 # What is no operation: downloads, and the console's files.
 ROUTES = [*sql.ROUTES, *backup.ROUTES, *console.ROUTES]
+# What sets a feature's metrics when they are read.
+MEASURES = [status.measure]

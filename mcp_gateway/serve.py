@@ -152,7 +152,7 @@ async def _listen_until_stopped(
         *([] if is_loopback(options.host) else [socket.gethostname()]),
     ]
     config = uvicorn.Config(
-        build_app(gateway, catalog.OPERATIONS, catalog.ROUTES, host_names=names),
+        build_app(gateway, catalog.OPERATIONS, catalog.ROUTES, host_names=names, measures=catalog.MEASURES),
         log_config=None,
         access_log=False,
         server_header=False,

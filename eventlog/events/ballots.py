@@ -30,9 +30,12 @@ class BallotOpened(BallotEvent, frozen=True):
     proposal: MemoryUpdated | None = None  # With no proposal, the memory is voted on as it stands.
     named: bool = False  # The voters were named, so no one else may vote.
     guarded: bool = False  # Only agents that a token vouches for may vote.
+    for_owner: bool = False  # No one votes. It waits for an admin to settle it.
 
     @property
     def special_phrase(self) -> str | None:
+        if self.for_owner:
+            return "asked the owner to approve " + ("a change to {subject}" if self.changes else "{subject}")
         return "opened a ballot on a change to {subject}" if self.changes else None
 
     @property
@@ -74,5 +77,12 @@ class VoteCast(BallotEvent, frozen=True):
 class BallotClosed(BallotEvent, frozen=True):
     tag = "ballot_closed"
     phrase = "closed the ballot on {subject} as {result}"
+    texts = ("reason",)
 
     result: BallotResult
+    settled: bool = False  # By this event's agent, an admin, whatever the votes said.
+    reason: str | None = None
+
+    @property
+    def special_phrase(self) -> str | None:
+        return "settled the ballot on {subject} as {result}" if self.settled else None

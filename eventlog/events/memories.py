@@ -86,9 +86,12 @@ class MemoryUpdated(RecordEvent, frozen=True):
     superseded_by: str | UnsetType = UNSET
     reason: str | None = None
     files: tuple[str, ...] | UnsetType = UNSET
+    moved_to: str | UnsetType = UNSET  # With the status `forgotten`: the workspace where it lives on.
 
     @property
     def special_phrase(self) -> str | None:
+        if self.moved_to:
+            return "moved {subject} to the workspace {moved_to}"
         return None if self.status is UNSET else "changed {subject}"
 
     @property

@@ -5,8 +5,9 @@ from typing import Literal
 
 from eventlog.events.event import Event
 
-MessageKind = Literal["notify", "conflict", "claim"]
+MessageKind = Literal["notify", "conflict", "claim", "rule"]
 EVERYONE = "*"
+OWNER = "owner"  # The recipient that stands for the person who runs the fleet.
 ROLE_MARK = "@"
 
 

@@ -15,6 +15,7 @@ class SettingsChanged(Event, frozen=True):
     context_pack: bool | UnsetType = UNSET
     rule_ballots: bool | UnsetType = UNSET
     recall_on_prompt: bool | UnsetType = UNSET
+    owner_approves_rules: bool | UnsetType = UNSET
 
     @property
     def changes(self) -> dict[str, Any]:

@@ -119,6 +119,7 @@ class AsyncTools(ABC):
         metadata: Json | None = None,
         sources: Sequence[str | results.SourceInput | Json] | None = None,
         code_terms: list[str] | None = None,
+        moved_to: str | None = None,
         voters: list[str] | None = None,
         **where: Unpack[Where],
     ) -> results.Versioned:
@@ -147,16 +148,22 @@ class AsyncTools(ABC):
             metadata=metadata,
             sources=sources,
             code_terms=code_terms,
+            moved_to=moved_to,
             voters=voters,
             **where,
         )
 
     async def forget(
-        self, id: str, *, reason: str | None = None, **where: Unpack[Where]
+        self,
+        id: str,
+        *,
+        reason: str | None = None,
+        expected_version: int | None = None,
+        **where: Unpack[Where],
     ) -> results.Versioned:
         """Hide a memory, handoff, observation or skill from all but history. update_memory(restore=true)
         undoes it."""
-        return await self.call("forget", id=id, reason=reason, **where)
+        return await self.call("forget", id=id, reason=reason, expected_version=expected_version, **where)
 
     async def brain_recall(
         self,
@@ -266,11 +273,17 @@ class AsyncTools(ABC):
         *,
         fencing_token: int | None = None,
         force: bool | None = None,
+        expected_holder: str | None = None,
         **where: Unpack[Where],
     ) -> results.Released:
         """Free a topic that you hold. `force` frees another's, and tells them."""
         return await self.call(
-            "release_topic", topic_name=topic_name, fencing_token=fencing_token, force=force, **where
+            "release_topic",
+            topic_name=topic_name,
+            fencing_token=fencing_token,
+            force=force,
+            expected_holder=expected_holder,
+            **where,
         )
 
     async def vote(
@@ -280,12 +293,19 @@ class AsyncTools(ABC):
         *,
         comment: str | None = None,
         voters: list[str] | None = None,
+        ballot_n: int | None = None,
         **where: Unpack[Where],
     ) -> results.Tally:
         """Vote on a proposed memory, or ratify a current one. More than half of the voters, and at least
         two, approve it."""
         return await self.call(
-            "vote", memory_id=memory_id, verdict=verdict, comment=comment, voters=voters, **where
+            "vote",
+            memory_id=memory_id,
+            verdict=verdict,
+            comment=comment,
+            voters=voters,
+            ballot_n=ballot_n,
+            **where,
         )
 
     async def notify(
@@ -295,11 +315,18 @@ class AsyncTools(ABC):
         *,
         sender: str | None = None,
         expires: When | None = None,
+        reply_to: str | None = None,
         **where: Unpack[WhereWithoutAgentId],
     ) -> results.MessageId:
-        """Message one agent, a role with @role, or all with *."""
+        """Message one agent, a role with @role, all with *, or the person in charge with owner."""
         return await self.call(
-            "notify", agent_id=agent_id, message=message, sender=sender, expires=expires, **where
+            "notify",
+            agent_id=agent_id,
+            message=message,
+            sender=sender,
+            expires=expires,
+            reply_to=reply_to,
+            **where,
         )
 
     async def post_to_board(
@@ -330,6 +357,7 @@ class AsyncTools(ABC):
         tags: list[str] | None = None,
         parent: str | None = None,
         id: str | None = None,
+        not_before: When | None = None,
         metadata: Json | None = None,
         **where: Unpack[Where],
     ) -> results.TaskCreated:
@@ -344,6 +372,7 @@ class AsyncTools(ABC):
             tags=tags,
             parent=parent,
             id=id,
+            not_before=not_before,
             metadata=metadata,
             **where,
         )
@@ -363,8 +392,10 @@ class AsyncTools(ABC):
         priority: int | None = None,
         tags: list[str] | None = None,
         parent: str | None = None,
+        not_before: When | None = None,
         fencing_token: int | None = None,
         takeover: bool | None = None,
+        seen_n: int | None = None,
         metadata: Json | None = None,
         **where: Unpack[Where],
     ) -> results.TaskUpdated:
@@ -384,8 +415,10 @@ class AsyncTools(ABC):
             priority=priority,
             tags=tags,
             parent=parent,
+            not_before=not_before,
             fencing_token=fencing_token,
             takeover=takeover,
+            seen_n=seen_n,
             metadata=metadata,
             **where,
         )
@@ -448,10 +481,16 @@ class AsyncTools(ABC):
         )
 
     async def create_workflow_dag(
-        self, name: str, nodes: Sequence[results.NewNode] | None = None, **where: Unpack[Where]
+        self,
+        name: str,
+        nodes: Sequence[str | results.NewNode] | None = None,
+        *,
+        add: bool | None = None,
+        **where: Unpack[Where],
     ) -> results.WorkflowCreated:
-        """Start a workflow: each node is a task that waits for its `deps`. The name alone runs it again."""
-        return await self.call("create_workflow_dag", name=name, nodes=nodes, **where)
+        """Start a workflow, or `add` to its run. Nodes are tasks, and take create_task's fields. The name
+        alone runs it again."""
+        return await self.call("create_workflow_dag", name=name, nodes=nodes, add=add, **where)
 
     async def get_workflow(
         self,
@@ -557,6 +596,7 @@ class AsyncTools(ABC):
         until: When | None = None,
         after: int | None = None,
         limit: int | None = None,
+        words: str | None = None,
         before: int | None = None,
         newest_first: bool | None = None,
         wait_seconds: float | None = None,
@@ -574,6 +614,7 @@ class AsyncTools(ABC):
             until=until,
             after=after,
             limit=limit,
+            words=words,
             before=before,
             newest_first=newest_first,
             wait_seconds=wait_seconds,

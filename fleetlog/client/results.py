@@ -268,6 +268,7 @@ class Task(TypedDict):
     history: NotRequired[list[TaskChange]]
     branch: NotRequired[str]
     commit: NotRequired[str]
+    not_before: NotRequired[str]
 
 
 class Twin(TypedDict):
@@ -341,10 +342,17 @@ class TaskClaimed(Result):
 
 class NewNode(TypedDict):
     id: str
-    task: str
+    task: NotRequired[str]
     deps: NotRequired[list[str]]
     assignee: NotRequired[str]
     retries: NotRequired[int]
+    title: NotRequired[str]
+    description: NotRequired[str]
+    priority: NotRequired[int]
+    tags: NotRequired[list[str]]
+    parent: NotRequired[str]
+    metadata: NotRequired[Json]
+    not_before: NotRequired[When]
 
 
 class Node(TypedDict):
@@ -356,6 +364,8 @@ class Node(TypedDict):
     deps: NotRequired[list[str]]
     assignee: NotRequired[str]
     retries_left: NotRequired[int]
+    not_before: NotRequired[str]
+    holder: NotRequired[str]
 
 
 class WorkflowCreated(Result):
@@ -372,6 +382,7 @@ class Workflow(Result):
     counts: NotRequired[dict[str, int]]
     started_by: NotRequired[str]
     started_at: NotRequired[str]
+    stuck: NotRequired[str]
     nodes: NotRequired[list[Node]]
     mermaid: NotRequired[str]
     workflows: NotRequired[list[Json]]

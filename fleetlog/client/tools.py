@@ -117,6 +117,7 @@ class Tools(ABC):
         metadata: Json | None = None,
         sources: Sequence[str | results.SourceInput | Json] | None = None,
         code_terms: list[str] | None = None,
+        moved_to: str | None = None,
         voters: list[str] | None = None,
         **where: Unpack[Where],
     ) -> results.Versioned:
@@ -145,14 +146,22 @@ class Tools(ABC):
             metadata=metadata,
             sources=sources,
             code_terms=code_terms,
+            moved_to=moved_to,
             voters=voters,
             **where,
         )
 
-    def forget(self, id: str, *, reason: str | None = None, **where: Unpack[Where]) -> results.Versioned:
+    def forget(
+        self,
+        id: str,
+        *,
+        reason: str | None = None,
+        expected_version: int | None = None,
+        **where: Unpack[Where],
+    ) -> results.Versioned:
         """Hide a memory, handoff, observation or skill from all but history. update_memory(restore=true)
         undoes it."""
-        return self.call("forget", id=id, reason=reason, **where)
+        return self.call("forget", id=id, reason=reason, expected_version=expected_version, **where)
 
     def brain_recall(
         self,
@@ -262,11 +271,17 @@ class Tools(ABC):
         *,
         fencing_token: int | None = None,
         force: bool | None = None,
+        expected_holder: str | None = None,
         **where: Unpack[Where],
     ) -> results.Released:
         """Free a topic that you hold. `force` frees another's, and tells them."""
         return self.call(
-            "release_topic", topic_name=topic_name, fencing_token=fencing_token, force=force, **where
+            "release_topic",
+            topic_name=topic_name,
+            fencing_token=fencing_token,
+            force=force,
+            expected_holder=expected_holder,
+            **where,
         )
 
     def vote(
@@ -276,12 +291,19 @@ class Tools(ABC):
         *,
         comment: str | None = None,
         voters: list[str] | None = None,
+        ballot_n: int | None = None,
         **where: Unpack[Where],
     ) -> results.Tally:
         """Vote on a proposed memory, or ratify a current one. More than half of the voters, and at least
         two, approve it."""
         return self.call(
-            "vote", memory_id=memory_id, verdict=verdict, comment=comment, voters=voters, **where
+            "vote",
+            memory_id=memory_id,
+            verdict=verdict,
+            comment=comment,
+            voters=voters,
+            ballot_n=ballot_n,
+            **where,
         )
 
     def notify(
@@ -291,11 +313,18 @@ class Tools(ABC):
         *,
         sender: str | None = None,
         expires: When | None = None,
+        reply_to: str | None = None,
         **where: Unpack[WhereWithoutAgentId],
     ) -> results.MessageId:
-        """Message one agent, a role with @role, or all with *."""
+        """Message one agent, a role with @role, all with *, or the person in charge with owner."""
         return self.call(
-            "notify", agent_id=agent_id, message=message, sender=sender, expires=expires, **where
+            "notify",
+            agent_id=agent_id,
+            message=message,
+            sender=sender,
+            expires=expires,
+            reply_to=reply_to,
+            **where,
         )
 
     def post_to_board(
@@ -326,6 +355,7 @@ class Tools(ABC):
         tags: list[str] | None = None,
         parent: str | None = None,
         id: str | None = None,
+        not_before: When | None = None,
         metadata: Json | None = None,
         **where: Unpack[Where],
     ) -> results.TaskCreated:
@@ -340,6 +370,7 @@ class Tools(ABC):
             tags=tags,
             parent=parent,
             id=id,
+            not_before=not_before,
             metadata=metadata,
             **where,
         )
@@ -359,8 +390,10 @@ class Tools(ABC):
         priority: int | None = None,
         tags: list[str] | None = None,
         parent: str | None = None,
+        not_before: When | None = None,
         fencing_token: int | None = None,
         takeover: bool | None = None,
+        seen_n: int | None = None,
         metadata: Json | None = None,
         **where: Unpack[Where],
     ) -> results.TaskUpdated:
@@ -380,8 +413,10 @@ class Tools(ABC):
             priority=priority,
             tags=tags,
             parent=parent,
+            not_before=not_before,
             fencing_token=fencing_token,
             takeover=takeover,
+            seen_n=seen_n,
             metadata=metadata,
             **where,
         )
@@ -444,10 +479,16 @@ class Tools(ABC):
         )
 
     def create_workflow_dag(
-        self, name: str, nodes: Sequence[results.NewNode] | None = None, **where: Unpack[Where]
+        self,
+        name: str,
+        nodes: Sequence[str | results.NewNode] | None = None,
+        *,
+        add: bool | None = None,
+        **where: Unpack[Where],
     ) -> results.WorkflowCreated:
-        """Start a workflow: each node is a task that waits for its `deps`. The name alone runs it again."""
-        return self.call("create_workflow_dag", name=name, nodes=nodes, **where)
+        """Start a workflow, or `add` to its run. Nodes are tasks, and take create_task's fields. The name
+        alone runs it again."""
+        return self.call("create_workflow_dag", name=name, nodes=nodes, add=add, **where)
 
     def get_workflow(
         self,
@@ -553,6 +594,7 @@ class Tools(ABC):
         until: When | None = None,
         after: int | None = None,
         limit: int | None = None,
+        words: str | None = None,
         before: int | None = None,
         newest_first: bool | None = None,
         wait_seconds: float | None = None,
@@ -570,6 +612,7 @@ class Tools(ABC):
             until=until,
             after=after,
             limit=limit,
+            words=words,
             before=before,
             newest_first=newest_first,
             wait_seconds=wait_seconds,

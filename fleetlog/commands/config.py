@@ -15,6 +15,7 @@ SETTINGS = {
     "agents_write_memory": "agents and their hooks store memories and handoff notes",
     "context_pack": "new agents get the project's summary and its stale decisions",
     "rule_ballots": "an agent's change to a rule goes to a vote",
+    "owner_approves_rules": "an agent's change to a rule waits for `fleetlog approve`",
     "recall_on_prompt": "hooks give an agent the memories and notes that bear on each prompt",
 }
 SWITCH = {

@@ -10,7 +10,7 @@ from hashlib import sha256
 from eventlog.events.event import Event
 from eventlog.events.handoffs import HandoffLeft, ThreadsClosed
 from eventlog.events.memories import MemoryForgotten, MemoryKept, MemoryStored, MemoryUpdated
-from eventlog.events.messages import MessageKind, MessageSent
+from eventlog.events.messages import OWNER, MessageKind, MessageSent
 from eventlog.events.records import RecordForgotten, RecordRestored
 from eventlog.events.settings import BrainRefreshed
 from eventlog.events.sources import SourceStored
@@ -18,7 +18,7 @@ from eventlog.format.commits import Stamp
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.roster import Roster
 from mcp_gateway.core.times import rfc3339
-from projections.folds.agents import ANONYMOUS
+from projections.folds.agents import ANONYMOUS, FLEETLOG
 from projections.folds.ballots import Ballot
 from projections.folds.credit import author_of
 from projections.folds.state import State
@@ -47,9 +47,14 @@ class Draft:
     seed: str  # Random for each command, and the same each time that it is decided again.
     is_person: bool = True
     roster: Roster = field(default_factory=Roster)
+    is_admin: bool = True
     events: list[tuple[Event, Stamp]] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_owner(self) -> bool:
+        return self.is_person and self.is_admin
 
     def emit(self, event: Event) -> None:
         if isinstance(event, MEMORY_EVENTS):
@@ -103,6 +108,11 @@ class Draft:
         message_id = self.new_id("msg")
         self.emit(MessageSent(message_id, kind, recipient, message, about, expires))
         return message_id
+
+    def tell_owner(self, message: str, *, about: str | None = None) -> None:
+        """Call this before the change that it tells of: a command's last event must be its caller's."""
+        sent = MessageSent(self.new_id("msg"), "rule", OWNER, message, about)
+        self._record(sent, Stamp(self.state.n + 1, self.now, FLEETLOG))
 
     def new_id(self, prefix: str, text: str = "") -> str:
         salt = f"{self.seed} {len(self.events)}"

@@ -24,8 +24,15 @@ def require_record(state: State, record_id: str, *, even_forgotten: bool = False
         )
         raise Refusal("not_found", f"There is no memory {record_id!r} in {state.name!r}. {hint}")
     if record.forgotten and not even_forgotten:
+        refuse_if_moved(record)
         raise Refusal("not_found", f"[{record_id}] is forgotten. update_memory(restore=true) brings it back.")
     return record
+
+
+def refuse_if_moved(record: Openable) -> None:
+    if isinstance(record, Memory) and record.moved_to:
+        message = f"[{record.id}] has moved to the workspace {record.moved_to!r}. Its history is still here."
+        raise Refusal("not_found", message, moved_to=record.moved_to)
 
 
 def require_memory(state: State, memory_id: str, *, even_forgotten: bool = False) -> Memory:

@@ -18,6 +18,7 @@ Activity = Literal["working", "idle", "ended", "unannounced"]
 class Heard(NamedTuple):
     at: datetime
     is_working: bool
+    idle_since: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,14 @@ class Roster:
             return "ended" if agent.has_ended else "unannounced"
         heard = self.heard.get(agent.name)
         return "working" if heard and heard.is_working and now - heard.at < WORKING_FOR else "idle"
+
+    def last_at_work(self, state: State, agent: Agent) -> datetime:
+        """The last sign of work from it, or from its subagents and aliases."""
+        family = [state.agents[name] for name in state.agents.family(agent.name)]
+        if not agent.conversations:
+            return agent.last_seen_at
+        signs = (heard.idle_since or heard.at for each in family if (heard := self.heard.get(each.name)))
+        return max([self.listening_since or agent.last_seen_at, *signs])
 
     def is_silent(self, state: State, agent: Agent, now: datetime) -> bool:
         """Its host may be dead or only asleep, so this never ends it."""

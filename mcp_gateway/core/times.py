@@ -98,5 +98,13 @@ def rfc3339(moment: datetime) -> str:
     return moment.isoformat().replace("+00:00", "Z")
 
 
+def span_in_words(span: timedelta) -> str:
+    """Such as "3 minutes", rounded down."""
+    seconds = max(0, int(span.total_seconds()))
+    units = (("day", 86400), ("hour", 3600), ("minute", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("second", 1))
+    return f"{seconds // size} {unit}{'s' * (seconds // size != 1)}"
+
+
 def age_days(moment: datetime, now: datetime) -> int:
     return max(0, (now - moment).days)

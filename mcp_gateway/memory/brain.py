@@ -8,7 +8,7 @@ from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result, snippet
 from mcp_gateway.memory.rules.brain import RecordBrain, record_brain
 from mcp_gateway.pipeline.call import Call
-from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.pipeline.operation import Operation, write
 from projections.folds.memories import Memory
 from projections.folds.settings import BRAIN
 from projections.folds.state import State
@@ -64,11 +64,7 @@ async def get_brain(call: Call, _: GetBrain) -> BrainView:
     return brain_view(call.state)
 
 
-async def record_refresh(call: Call, command: RecordBrain) -> Result:
-    return await call.write(record_brain, (command, call.grant.includes("admin")))
-
-
 OPERATIONS = [
     Operation("get_brain", GetBrain, BrainView, get_brain, scope="read"),
-    Operation("record_brain", RecordBrain, Result, record_refresh, scope="write", masks_secrets=True),
+    Operation("record_brain", RecordBrain, Result, write(record_brain), scope="write", masks_secrets=True),
 ]

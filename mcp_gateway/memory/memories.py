@@ -24,7 +24,7 @@ from mcp_gateway.memory.rules.memories import (
     update_memory,
 )
 from mcp_gateway.pipeline.call import Call
-from mcp_gateway.pipeline.identity import RECORD_HOME
+from mcp_gateway.pipeline.identity import CHANGE_HOME
 from mcp_gateway.pipeline.operation import Operation, write
 from projections.folds.memories import LIVE
 
@@ -69,7 +69,7 @@ OPERATIONS = [
     Operation("remember", Remember, Remembered, remember_and_compare, **_WRITES),
     Operation("brain_remember", BrainRemember, Remembered, brain_remember, **_WRITES),
     Operation(
-        "update_memory", UpdateMemory, Revised, write(update_memory, embed=True), home=RECORD_HOME, **_WRITES
+        "update_memory", UpdateMemory, Revised, write(update_memory, embed=True), home=CHANGE_HOME, **_WRITES
     ),
-    Operation("forget", Forget, Revised, write(forget), home=RECORD_HOME, destructive=True, **_WRITES),
+    Operation("forget", Forget, Revised, write(forget), home=CHANGE_HOME, destructive=True, **_WRITES),
 ]

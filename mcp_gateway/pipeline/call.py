@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
@@ -85,11 +85,7 @@ class Call:
 
     @property
     def roster(self) -> Roster:
-        roster = self.gateway.presence.roster(self.workspace_name, self.gateway.system)
-        if self.workspace_name != GLOBAL:
-            return roster
-        spaces = self.gateway.replica.workspaces
-        return replace(roster, homes=lambda: (space.state for space in spaces.values()))
+        return self.gateway.roster(self.workspace_name)
 
     @property
     def reader(self) -> str | None:
@@ -113,7 +109,8 @@ class Call:
             self.warn(f"There is more: {advice}.")
 
     def job(self, rule: Callable[[Draft], Any], request: Request | None = None) -> Job:
-        return Job(rule, self.agent, self.grant.is_bound, request, self.is_person, self.roster)
+        is_admin = self.grant.includes("admin")
+        return Job(rule, self.agent, self.grant.is_bound, request, self.is_person, self.roster, is_admin)
 
     async def write(self, rule: Callable[[Draft, A], T], command: A, *, embed: bool = False) -> T:
         """Carry out a rule, once. Its result is stored for retries, so it must quote no one's text."""

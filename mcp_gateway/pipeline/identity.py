@@ -46,12 +46,24 @@ class Home:
     reaches_global: bool = False
 
 
+def _holds_it_still(state: State, command: Any, _: str) -> int:
+    """What a move has left behind gives way to the memory that moved, unless the call is about the past."""
+    record = state.find(command.id)
+    is_about_the_past = any(
+        getattr(command, name, None) for name in ("version", "as_of", "restore", "moved_to")
+    )
+    return 0 if record is None else 1 if getattr(record, "moved_to", None) and not is_about_the_past else 3
+
+
+# For reading a record's past.
 RECORD_HOME = Home(
     lambda state, command, _: state.find(command.id) is not None, id_argument="id", reaches_global=True
 )
+# For changing it.
+CHANGE_HOME = Home(_holds_it_still, id_argument="id", reaches_global=True)
 # For opening what a search gave, which may be a task. A record of the same id comes first.
 HIT_HOME = Home(
-    lambda state, command, _: 2 if state.find(command.id) else command.id in state.tasks,
+    lambda state, command, agent: _holds_it_still(state, command, agent) or 2 * (command.id in state.tasks),
     id_argument="id",
     reaches_global=True,
 )
@@ -151,7 +163,7 @@ def _implied_workspace(
         and home.holds(replica.workspace(GLOBAL).state, command, agent)
     ):
         return GLOBAL
-    if home in (RECORD_HOME, HIT_HOME):
+    if home in (RECORD_HOME, CHANGE_HOME, HIT_HOME):
         raise Refusal("not_found", "No workspace holds that id. Look for it with `brain_recall`.")
     raise _must_choose("There are several workspaces", existing or map(State, grant.workspaces))
 

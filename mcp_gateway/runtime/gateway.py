@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol
@@ -24,6 +24,7 @@ from eventlog.shortages import require_room, room_on, shortage_behind
 from eventlog.supervision import Chores
 from mcp_gateway.core.access import RateLimit
 from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.roster import Roster
 from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.bookkeeper import Bookkeeper
 from mcp_gateway.runtime.health import LASTING_SECONDS, Health
@@ -134,6 +135,12 @@ class Gateway:
     def failing_chores(self) -> dict[str, str]:
         writing = {"writer": min(self.writer.faults.values())} if self.writer.faults else {}
         return self._watchers.failing | self._log_chores.failing | self.replica.chores.failing | writing
+
+    def roster(self, workspace: str) -> Roster:
+        roster = self.presence.roster(workspace, self.system)
+        if workspace != GLOBAL:
+            return roster
+        return replace(roster, homes=lambda: (space.state for space in self.replica.workspaces.values()))
 
     def require_room(self, size: int) -> None:
         """Only the embedded server's disk can be seen from here."""

@@ -15,3 +15,4 @@ TROUBLE = Gauge("fleetlog_trouble", "1 while this part of the service fails", ["
 LOG_SEQUENCE = Gauge("fleetlog_log_sequence", "The last stream sequence applied")
 LAG_SECONDS = Gauge("fleetlog_lag_seconds", "Time since the gateway last knew that it was caught up")
 UNEMBEDDED = Gauge("fleetlog_unembedded_records", "Records that wait for a vector")
+CONCERNS = Gauge("fleetlog_concerns", "Things that need a person, as `fleetlog status` lists them", ["kind"])

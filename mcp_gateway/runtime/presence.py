@@ -35,7 +35,10 @@ class Presence:
         return Roster(self._heard.get(workspace, {}), self._listening_since, system)
 
     def hear(self, workspace: str, agent: str, heard: Heard) -> None:
-        self._heard.setdefault(workspace, {})[agent] = self._unshared[workspace, agent] = heard
+        known = self._heard.setdefault(workspace, {})
+        if not heard.is_working:
+            heard = heard._replace(idle_since=(agent in known and known[agent].idle_since) or heard.at)
+        known[agent] = self._unshared[workspace, agent] = heard
 
     async def share(self) -> None:
         unshared, self._unshared = self._unshared, {}

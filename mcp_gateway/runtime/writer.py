@@ -78,6 +78,7 @@ class Job:
     request: Request | None = None
     is_person: bool = True
     roster: Roster = field(default_factory=Roster)
+    is_admin: bool = True
     vectors: list[Vector] = field(default_factory=list)
     seed: str = field(default_factory=lambda: os.urandom(12).hex())
 
@@ -257,7 +258,9 @@ class Writer:
     def _run(self, state: State, job: Job, now: datetime) -> Outcome:
         shared = state if state.name == GLOBAL else self._replica.workspace(GLOBAL).state
         outcome = Outcome(
-            Draft(state, shared, job.agent, job.verified, now, job.seed, job.is_person, job.roster)
+            Draft(
+                state, shared, job.agent, job.verified, now, job.seed, job.is_person, job.roster, job.is_admin
+            )
         )
         if job.request:
             outcome.repeats = state.receipts.find(job.agent, job.request.id, now)

@@ -1,6 +1,6 @@
 """The gateway's routes."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import cache, partial
 
@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp
 
+from mcp_gateway.core.access import Grant
 from mcp_gateway.core.parsing import decode_json
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.dispatch import authorise, dispatch
@@ -50,7 +51,9 @@ async def readiness(request: Request) -> Response:
 
 async def report_metrics(request: Request) -> Response:
     gateway = gateway_of(request)
-    await authorise(gateway, origin_of(request).token, catch_up=False)
+    grant = await authorise(gateway, origin_of(request).token, catch_up=False)
+    for measure in request.app.state.measures:
+        measure(gateway, grant)
     failing = {trouble.part for trouble in gateway.health.troubles()}
     metrics.HEALTHY.set(not failing)
     for part in PARTS:
@@ -85,6 +88,7 @@ def build_app(
     feature_routes: Iterable[BaseRoute],
     *,
     host_names: Iterable[str],
+    measures: Sequence[Callable[[Gateway, Grant], None]] = (),
 ) -> ASGIApp:
     mcp = McpEndpoint(gateway, operations)
 
@@ -108,5 +112,6 @@ def build_app(
     )
     app.state.gateway = gateway
     app.state.operations = operations
+    app.state.measures = measures
     app.state.openapi = cache(partial(openapi, operations))
     return HostAndOriginGuard(app, names=host_names, any_address=gateway.options.is_exposed)

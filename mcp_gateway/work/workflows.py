@@ -20,6 +20,7 @@ from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.work.rules.runs import RunSummary, summary
+from mcp_gateway.work.rules.stalls import Outlook
 from mcp_gateway.work.rules.workflows import CreateWorkflowDag, create_workflow_dag
 from projections.folds.state import State
 from projections.folds.workflows import Workflow
@@ -53,7 +54,7 @@ class StartedRun(Result, frozen=True):
     more: bool = False
 
 
-class Run(RunSummary, frozen=True):
+class Run(RunSummary, frozen=True, kw_only=True):
     nodes: list[NodeView]
     mermaid: str
     more: bool = False
@@ -78,10 +79,9 @@ async def start_and_show(call: Call, command: CreateWorkflowDag) -> StartedRun:
 
 async def get_workflow(call: Call, command: GetWorkflow) -> Run | Runs:
     state, budget = call.state, Budget(command.max_tokens)
+    outlook = Outlook(state, call.roster, call.now)
     if not command.name:
-        latest = [run for name in state.workflows.runs.groups() if (run := state.workflows.runs.last(name))]
-        latest.sort(key=lambda run: (run.started_at, run.name), reverse=True)
-        runs = budget.take(summary(state, run) for run in latest[command.offset :])
+        runs = budget.take(summary(outlook, run) for run in state.workflows.latest()[command.offset :])
         call.warn_of_more(budget, f"go on with offset={command.offset + len(runs)}")
         return Runs(runs, budget.more)
     workflow = _find_run(state, command.name, command.run)
@@ -94,7 +94,7 @@ async def get_workflow(call: Call, command: GetWorkflow) -> Run | Runs:
             f"There are {len(workflow.task_ids)} nodes: "
             f"go on with offset={command.offset + len(nodes)}, or raise `max_tokens`."
         )
-    return Run(**asdict(summary(state, workflow)), nodes=nodes, mermaid=mermaid(nodes), more=budget.more)
+    return Run(**asdict(summary(outlook, workflow)), nodes=nodes, mermaid=mermaid(nodes), more=budget.more)
 
 
 def _find_run(state: State, name: str, run: int | None) -> Workflow:

@@ -49,6 +49,8 @@ class Ballot(Record, frozen=True):
     proposer_verified: bool = False
     last_vote: tuple[str, datetime] | None = None
     left: tuple[str, ...] = ()  # Those who were voters, and are no longer waited for.
+    for_owner: bool = False
+    settled_by: str | None = None  # The admin who decided it, in place of the voters.
 
     def count(self, verdict: Verdict) -> int:
         return sum(given == verdict for given in self.verdicts.values())
@@ -139,7 +141,8 @@ def fold_vote(state: State, event: VoteCast, stamp: Stamp) -> list[Record]:
 @folds(BallotClosed)
 def fold_closing(state: State, event: BallotClosed, stamp: Stamp) -> list[Record]:
     version = state.memories[event.memory_id].version
-    return [replace(_latest(state, event), status=event.result, closed_at=stamp.at, memory_version=version)]
+    ballot = replace(_latest(state, event), settled_by=stamp.by if event.settled else None)
+    return [replace(ballot, status=event.result, closed_at=stamp.at, memory_version=version)]
 
 
 def _latest(state: State, event: BallotEvent) -> Ballot:

@@ -71,6 +71,7 @@ class Memory(Record, frozen=True):
     before_forgotten: EarlierStatus | None = None
     before_superseded: EarlierStatus | None = None
     files: tuple[str, ...] = ()
+    moved_to: str | None = None
 
     @property
     def dated(self) -> datetime:
@@ -221,7 +222,8 @@ def after(
         changes = changed_fields(event)
         if event.status is not UNSET:
             stale_reason = event.reason if event.status == "stale" else None
-            changes = {"stale_reason": stale_reason, "superseded_by": None, "pruned": False} | changes
+            cleared = {"superseded_by": None, "pruned": False, "moved_to": None}
+            changes = {"stale_reason": stale_reason, **cleared, **changes}
     status = changes.get("status")
     if status in ("forgotten", "superseded") and before.status not in (status, "forgotten"):
         changes[f"before_{status}"] = EarlierStatus(before.status, before.stale_reason, before.superseded_by)

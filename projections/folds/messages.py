@@ -45,6 +45,7 @@ class Messages(Table[Message]):
     def __init__(self) -> None:
         super().__init__()
         self.to = self.ordered(lambda message: ((message.recipient, message.n),))
+        self.about = self.lookup(lambda message: (message.about,) if message.about else ())
 
 
 class InboxMarks(Table[InboxMark]):

@@ -21,6 +21,7 @@ DEFAULTS = {
     "context_pack": False,
     "rule_ballots": False,
     "recall_on_prompt": True,
+    "owner_approves_rules": False,
 }
 BRAIN = "brain"
 

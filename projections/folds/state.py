@@ -12,6 +12,7 @@ from projections.folds import (
     ballots,
     board,
     claims,
+    concerns,
     handoffs,
     memories,
     messages,
@@ -41,7 +42,7 @@ HELD: tuple[type[Record], ...] = (
     *(memories.Memory, memories.MemoryChange, memories.MemoryUse, handoffs.Handoff, sources.Source),
     *(skills.Skill, observations.Observation, records.Erasure),
     *(agents.Agent, agents.RuleMark, agents.DeltaPosition, messages.Message, messages.InboxMark),
-    *(claims.Claim, ballots.Ballot, board.Post, tasks.Task, workflows.Workflow),
+    *(claims.Claim, ballots.Ballot, board.Post, tasks.Task, workflows.Workflow, concerns.Dismissal),
     *(settings.Setting, settings.Brain, tokens.Token, agents.Session, receipts.Receipt),
 )
 # Records that no rule needs, and that only DuckDB keeps.
@@ -76,6 +77,7 @@ class State:
         self.posts = board.Posts()
         self.tasks = tasks.Tasks()
         self.workflows = workflows.Workflows()
+        self.dismissals = Table[concerns.Dismissal]()
         self.settings = settings.Settings()
         self.brain = Table[settings.Brain]()
         self.tokens = tokens.Tokens()

@@ -129,6 +129,7 @@ class Tasks(Table[Task]):
         self.in_hand_of = self.lookup(lambda t: (t.worker,) if t.worker else ())
         self.by_urgency = self.ordered(lambda task: ((task.status, (task.priority, task.n)),))
         self.by_lease = self.ordered(lambda t: ((None, t.lease_expires_at),) if t.lease_expires_at else ())
+        self.worked_on = self.ordered(lambda t: ((None, t.updated_at),) if t.started_by else ())
         self.put_off = self.ordered(
             lambda t: ((None, t.not_before),) if t.not_before and t.status not in ENDED else ()
         )

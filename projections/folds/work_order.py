@@ -40,7 +40,7 @@ class WorkOrder:
         return latest
 
     def waits_for_children(self, task: Task) -> bool:
-        children = self._open_children(task)
+        children = self.open_children(task)
         if not self._tasks.waiting_on(task.id):  # Then no child can be waiting for it.
             return any(children)
         return any(task.id not in self._waited_for_by(child) for child in children)
@@ -51,7 +51,7 @@ class WorkOrder:
             yield (child := unvisited.pop())
             unvisited += self._tasks.children_of(child.id)
 
-    def _open_children(self, task: Task) -> Iterator[str]:
+    def open_children(self, task: Task) -> Iterator[str]:
         return (child.id for child in self._tasks.children_of(task.id) if child.status not in ENDED)
 
     def _open_parent(self, task: Task) -> Task | None:
@@ -81,7 +81,7 @@ class WorkOrder:
                 before = {
                     *self._tasks.unfinished_deps(task),
                     *self._from_above(task),
-                    *self._open_children(task),
+                    *self.open_children(task),
                 }
                 unvisited += before - found
                 found |= before

@@ -49,6 +49,11 @@ class Workflows(Table[Workflow]):
         super().__init__()
         self.runs = self.ordered(lambda workflow: ((workflow.name, workflow.run),))
 
+    def latest(self) -> list[Workflow]:
+        """Each workflow's latest run, the newest first."""
+        runs = filter(None, map(self.runs.last, self.runs.groups()))
+        return sorted(runs, key=lambda run: (run.started_at, run.name), reverse=True)
+
     def named(self, name: str | None) -> Workflow | None:
         """The latest run of that name, or the run with that id."""
         return self.runs.last(name) or self.get(name)

@@ -13,6 +13,7 @@ class ChangeSettings(Command, frozen=True, kw_only=True):
     context_pack: bool | None = None
     rule_ballots: bool | None = None
     recall_on_prompt: bool | None = None
+    owner_approves_rules: bool | None = None
 
 
 class CurrentSettings(Result, frozen=True):
@@ -24,5 +25,7 @@ def change_settings(draft: Draft, command: ChangeSettings) -> CurrentSettings:
     if changes := {
         name: wanted for name in before if (wanted := getattr(command, name)) not in (None, before[name])
     }:
+        if changes.get("owner_approves_rules") is False and not draft.is_owner:
+            draft.tell_owner(f"{draft.agent} turned `owner_approves_rules` off.")
         draft.emit(SettingsChanged(**changes))
     return CurrentSettings(draft.state.settings.current())

@@ -66,18 +66,22 @@ def tally(ballot: Ballot) -> Tally:
 
 def question(state: State, ballot: Ballot) -> str:
     """What a ballot asks, with the proposed text, which no other read shows."""
-    return f"Vote on {proposal_in_words(state, ballot)}"
+    memory, words = state.memories[ballot.memory_id], proposed_words(state, ballot)
+    asks = "The owner decides on" if ballot.for_owner else "Vote on"
+    if ballot.proposal is None or memory.status == "proposed":
+        return f"{asks} the {memory.type} [{memory.id}]: {words}"
+    return f"{asks} changing the {memory.type} [{memory.id}] ({memory.title}): {words}"
 
 
-def proposal_in_words(state: State, ballot: Ballot) -> str:
+def proposed_words(state: State, ballot: Ballot) -> str:
     memory = state.memories[ballot.memory_id]
     if ballot.proposal is None or memory.status == "proposed":
-        return f"the {memory.type} [{memory.id}]: {snippet(memory.content, PROPOSAL_LENGTH)}"
+        return snippet(memory.content, PROPOSAL_LENGTH)
     changes = ", ".join(
         f"{name} to {msgspec.json.encode(value).decode()}" for name, value in ballot.proposal.changes.items()
     )
     why = f" Why: {snippet(ballot.proposal.reason)}" if ballot.proposal.reason else ""
-    return f"changing the {memory.type} [{memory.id}] ({memory.title}): {snippet(changes, PROPOSAL_LENGTH)}.{why}"
+    return f"{snippet(changes, PROPOSAL_LENGTH)}.{why}"
 
 
 def vote(draft: Draft, command: CastVote) -> Tally:
@@ -91,7 +95,9 @@ def vote(draft: Draft, command: CastVote) -> Tally:
         return tally(last)
     ballot = _open_ballot(draft, memory, command.voters)
     if ballot.for_owner:
-        raise Refusal("forbidden", f"No one votes on this: the owner decides, with `fleetlog approve {memory.id}`.")
+        raise Refusal(
+            "forbidden", f"No one votes on this: the owner decides, with `fleetlog approve {memory.id}`."
+        )
     if last and last.status == "void" and last.proposal and not ballot.proposal:
         draft.warn("The last proposal is void, so this vote is on the memory as it reads now.")
     if ballot.guarded and not draft.verified:
@@ -128,7 +134,7 @@ def require_open(state: State, memory_id: str, ballot_n: int | None) -> None:
 
 def settle(draft: Draft, ballot: Ballot) -> None:
     """Stop waiting for voters that are gone, and close the ballot if that or a vote has decided it."""
-    if not result_of(ballot) and (absent := absent_voters(draft, ballot)):
+    if not result_of(ballot) and (absent := absent_voters(draft.state, draft.roster, draft.now, ballot)):
         draft.emit(VotersLeft(ballot.memory_id, absent))
         ballot = draft.state.ballots[ballot.n]
     if not (result := result_of(ballot)):

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Annotated
 
-from eventlog.events.messages import EVERYONE, ROLE_MARK, InboxRead, address
+from eventlog.events.messages import EVERYONE, OWNER, ROLE_MARK, InboxRead, address
 from eventlog.format.names import GLOBAL
-from mcp_gateway.core.arguments import Command, Deadline, Name, Note, described
+from mcp_gateway.core.arguments import HIDDEN, Command, Deadline, Id, Name, Note, described
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal, did_you_mean
 from mcp_gateway.core.results import Result
@@ -14,12 +14,13 @@ from mcp_gateway.memory.rules.memories import unless_never
 
 
 class Notify(Command, frozen=True, kw_only=True):
-    """Message one agent, a role with @role, or all with *."""
+    """Message one agent, a role with @role, all with *, or the person in charge with owner."""
 
     agent_id: Annotated[Name, described("The recipient")]
     message: Note
     sender: Name | None = None
     expires: Annotated[Deadline, described("Such as 2h")] | None = None
+    reply_to: Annotated[Id, HIDDEN] | None = None  # The message that this answers.
 
     @property
     def caller(self) -> str | None:
@@ -40,6 +41,12 @@ def notify(draft: Draft, command: Notify) -> MessageId:
             f"`expires` is {rfc3339(expires)}, which has passed, so no one would read this. "
             "Give a later time, or a length such as 2h.",
         )
+    if command.reply_to:
+        _require_answerable(draft, command.reply_to, recipient)
+    if _means_the_owner(draft, recipient):
+        return MessageId(
+            draft.send_message(OWNER, "notify", command.message, about=command.reply_to, expires=expires)
+        )
     if recipient.startswith(ROLE_MARK) and recipient not in agents:
         return _notify_role(draft, address(recipient), command.message, expires)
     draft.warn_if_ended(recipient, "and will not read this")
@@ -52,7 +59,24 @@ def notify(draft: Draft, command: Notify) -> MessageId:
         draft.warn(
             f"No agent named {recipient!r} has been in {draft.state.name!r}. The message waits for one.{hint}"
         )
-    return MessageId(draft.send_message(recipient, "notify", command.message, expires=expires))
+    return MessageId(
+        draft.send_message(recipient, "notify", command.message, about=command.reply_to, expires=expires)
+    )
+
+
+def _means_the_owner(draft: Draft, recipient: str) -> bool:
+    """In any spelling that no agent or role has taken."""
+    agents = draft.state.agents
+    is_taken = recipient in agents or (recipient.startswith(ROLE_MARK) and agents.in_role(OWNER))
+    return recipient == OWNER or (recipient.removeprefix(ROLE_MARK).casefold() == OWNER and not is_taken)
+
+
+def _require_answerable(draft: Draft, message_id: str, recipient: str) -> None:
+    """An admin answers for the owner, under any name."""
+    sent = draft.state.messages.get(message_id)
+    readers = (EVERYONE, *draft.state.agents.addresses(draft.agent), *[OWNER] * draft.is_admin)
+    if not (sent and sent.recipient in readers and sent.sender == recipient):
+        raise Refusal("not_found", f"You have no message {message_id!r} from {recipient!r}. See `get_inbox`.")
 
 
 def _notify_role(draft: Draft, role: str, message: str, expires: datetime | None) -> MessageId:

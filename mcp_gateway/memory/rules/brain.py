@@ -21,16 +21,17 @@ class RecordBrain(Command, frozen=True, kw_only=True):
     state: Annotated[Extras, Meta(extra={"max_bytes": 4 * TEXT_BYTES_MAX})] | None = None
 
 
-def record_brain(draft: Draft, wanted: tuple[RecordBrain, bool]) -> Result:
-    command, by_admin = wanted
+def record_brain(draft: Draft, command: RecordBrain) -> Result:
     summary, state = Masker().mask([command.summary, command.state])
-    is_in_every_context = all(map(draft.state.settings.is_on, ("context_pack", "rule_ballots")))
+    is_on = draft.state.settings.is_on
+    guard = next(filter(is_on, ("rule_ballots", "owner_approves_rules")), None)
     if (
-        is_in_every_context
-        and not by_admin
+        guard
+        and is_on("context_pack")  # Then it is in every context, as a rule is.
+        and not draft.is_admin
         and summary not in (None, getattr(draft.state.brain.get(BRAIN), "summary", ""))
     ):
-        draft.warn("The project's summary is unchanged: with `rule_ballots` on, only an admin rewrites it.")
+        draft.warn(f"The project's summary is unchanged: with `{guard}` on, only an admin rewrites it.")
         summary = None
     draft.emit(BrainRefreshed(UNSET if summary is None else summary, UNSET if state is None else state))
     return Result()

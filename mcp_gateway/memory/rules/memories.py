@@ -35,10 +35,11 @@ from mcp_gateway.core.arguments import (
     Tags,
     Text,
     Title,
+    WorkspaceName,
     described,
 )
 from mcp_gateway.core.draft import Draft
-from mcp_gateway.core.records import differences, require_record
+from mcp_gateway.core.records import differences, refuse_if_moved, require_record
 from mcp_gateway.core.refusals import Refusal, listed
 from mcp_gateway.core.results import Result
 from mcp_gateway.core.secrets import refuse_secrets
@@ -109,6 +110,7 @@ class UpdateMemory(Command, frozen=True, kw_only=True):
     metadata: Extras | None = None
     sources: SourceInputs | None = None
     code_terms: CodeTerms | None = None
+    moved_to: Annotated[WorkspaceName, HIDDEN] | None = None  # Forgets it, and says where it lives on.
     voters: Annotated[Names, HIDDEN] = ()
 
 
@@ -174,6 +176,7 @@ def update_memory(draft: Draft, command: UpdateMemory) -> Revised:
     if not isinstance(memory, Memory):
         return _restore_record(draft, memory, command)
     if memory.forgotten and command.status in (None, "forgotten") and not command.restore:
+        refuse_if_moved(memory)
         raise Refusal("not_found", f"[{memory.id}] is forgotten. Bring it back with restore=true.")
     if command.expected_version not in (None, memory.version):
         raise Refusal(
@@ -202,6 +205,8 @@ def update_memory(draft: Draft, command: UpdateMemory) -> Revised:
         wanted["metadata"] = command.metadata or None
     if command.sources is not None:
         wanted["sources"] = provenance(command.sources)
+    if command.moved_to:
+        wanted |= {"status": "forgotten", "moved_to": command.moved_to}
     changes = differences(memory, wanted)
     if command.status == "stale" and command.reason not in (None, memory.stale_reason):
         changes["status"] = "stale"

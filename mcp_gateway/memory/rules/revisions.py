@@ -19,6 +19,7 @@ from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, LIVE, Earlie
 from projections.folds.state import State
 
 BALLOT_LIFETIME = timedelta(days=7)
+OWNERS_TIME = timedelta(days=365)  # An owner may be away for longer than a ballot stays open.
 QUORUM = 2
 
 Revision = MemoryStored | MemoryUpdated | MemoryForgotten
@@ -43,7 +44,12 @@ def revise(
             draft.warn("`voters` is ignored without `propose`.")
         apply(draft, revision, supersede=not as_given)
         return True
-    if guarded:
+    if takes_the_owner(draft, revision):
+        draft.warn(
+            "In this workspace the owner approves each change to a rule or the profile, so yours waits. "
+            "Go by the rules as they stand. Your inbox will have the answer."
+        )
+    elif guarded:
         draft.warn(
             "In this workspace a change to a rule or the profile takes a ballot, so it was proposed. "
             "Other agents must `vote`."
@@ -51,7 +57,9 @@ def revise(
     if (ballot := draft.state.ballots.open_on(revision.id)) and ballot.proposal:
         raise Refusal(
             "conflict",
-            f"A ballot on [{revision.id}] is open. Vote on it, and propose again once it has closed.",
+            f"A change to [{revision.id}] waits for the owner. Try again once it is approved or rejected."
+            if ballot.for_owner
+            else f"A ballot on [{revision.id}] is open. Vote on it, and propose again once it has closed.",
         )
     if ballot:
         close_ballot(draft, ballot, "void")
@@ -63,16 +71,26 @@ def revise(
             proposal = MemoryUpdated(revision.id, status="forgotten", reason=revision.reason)
         case MemoryUpdated():
             proposal = revision
-    open_ballot(draft, revision.id, proposal, voters, guarded=guarded)
+    open_ballot(draft, revision.id, proposal, voters)
     return False
 
 
-def apply(draft: Draft, revision: Revision, *, ballot: Ballot | None = None, supersede: bool = True) -> None:
-    """Make a change, and those that its `supersedes` links bring. `ballot` is the one that approved it."""
+def apply(
+    draft: Draft,
+    revision: Revision,
+    *,
+    ballot: Ballot | None = None,
+    is_settled: bool = False,
+    supersede: bool = True,
+) -> None:
+    """Make a change, and those that its `supersedes` links bring. `ballot` is the one that approved it,
+    by its votes unless an admin settled it."""
     state = draft.state
     if (pending := state.ballots.open_on(revision.id)) and not (ballot and ballot.n == pending.n):
         close_ballot(draft, pending, "void")
     before = state.memories.get(revision.id)
+    if not (draft.is_owner or is_settled):
+        _tell_owner(draft, before, revision, ballot)
     if ballot:
         draft.emit_for_ballot(revision, ballot, approved=True)
     else:
@@ -80,7 +98,7 @@ def apply(draft: Draft, revision: Revision, *, ballot: Ballot | None = None, sup
     for consequence in _consequences(state, before, state.memories[revision.id]) if supersede else ():
         target = state.memories[consequence.id]
         if differences(target, consequence.changes):  # An earlier consequence may have reached it already.
-            apply(draft, consequence, ballot=ballot)
+            apply(draft, consequence, ballot=ballot, is_settled=is_settled)
             _tell_of(draft, target, state.memories[target.id])
 
 
@@ -107,19 +125,44 @@ def successor_of(state: State, memory: Memory, *, besides: str | None = None) ->
 
 
 def is_guarded(draft: Draft, revision: Revision) -> bool:
-    """Whether this changes what every agent is always given, in a workspace where that takes a ballot."""
+    """Whether the caller cannot make this change alone."""
+    return takes_a_vote(draft, revision) or takes_the_owner(draft, revision)
+
+
+def takes_a_vote(draft: Draft, revision: Revision) -> bool:
+    return draft.state.settings.is_on("rule_ballots") and _reaches_a_rule(draft, revision)
+
+
+def takes_the_owner(draft: Draft, revision: Revision) -> bool:
+    is_on = draft.state.settings.is_on("owner_approves_rules")
+    return is_on and not draft.is_owner and _reaches_a_rule(draft, revision)
+
+
+def _reaches_a_rule(draft: Draft, revision: Revision) -> bool:
+    """Whether this changes what every agent is always given."""
     state = draft.state
-    if not state.settings.is_on("rule_ballots"):
-        return False
     before = state.memories.get(revision.id)
     after = memories.after(before, revision, Stamp(state.n, draft.now, draft.agent))
     reached = (state.memories[consequence.id] for consequence in _consequences(state, before, after))
     return any(memory and memory.type in ALWAYS_IN_CONTEXT for memory in (before, after, *reached))
 
 
-def open_ballot(
-    draft: Draft, memory_id: str, proposal: MemoryUpdated | None, named: Sequence[str], *, guarded: bool
-) -> None:
+def _tell_owner(draft: Draft, before: Memory | None, revision: Revision, ballot: Ballot | None) -> None:
+    after = memories.after(before, revision, Stamp(draft.state.n, draft.now, draft.agent))
+    was_given, is_given = bool(before and before.is_always_given), after.is_always_given
+    is_bookkeeping = isinstance(revision, MemoryUpdated) and not revision.changes
+    if (was_given or is_given) and not is_bookkeeping:
+        deed = "changed" if was_given and is_given else "added" if is_given else "retired"
+        kind = before.type if before and was_given else after.type
+        who, how = (ballot.proposed_by, ", by a vote") if ballot else (draft.agent, "")
+        draft.tell_owner(f"{who} {deed} the {kind} [{after.id}]{how}.", about=after.id)
+
+
+def open_ballot(draft: Draft, memory_id: str, proposal: MemoryUpdated | None, named: Sequence[str]) -> None:
+    if proposal and takes_the_owner(draft, proposal):
+        draft.emit(BallotOpened(memory_id, (), draft.now + OWNERS_TIME, proposal, named=True, for_owner=True))
+        return
+    guarded = takes_a_vote(draft, proposal or MemoryUpdated(memory_id))
     if named and guarded:
         draft.warn("`voters` is ignored: every agent with a token of its own votes on a rule here.")
         named = ()
@@ -139,13 +182,17 @@ def require_quorum(named: Sequence[str]) -> None:
         )
 
 
-def close_ballot(draft: Draft, ballot: Ballot, result: BallotResult) -> None:
-    draft.emit(BallotClosed(ballot.memory_id, result))
-    tally = f"{ballot.count('approve')} for, {ballot.count('reject')} against"
-    voters = [name for names in agents_of(draft, ballot).values() for name in names]
-    opener = draft.state.agents.get(ballot.opened_by)
-    for agent in dict.fromkeys([*voters, *([opener.name] if opener else [])]):
-        message = f"The ballot on [{ballot.memory_id}] is {result} ({tally})."
+def close_ballot(
+    draft: Draft, ballot: Ballot, result: BallotResult, *, is_settled: bool = False, reason: str | None = None
+) -> None:
+    draft.emit(BallotClosed(ballot.memory_id, result, is_settled, reason))
+    how = f"{ballot.count('approve')} for, {ballot.count('reject')} against"
+    if is_settled:
+        how = "an admin settled it" + (", and `get_history` says why" if reason else "")
+    voters = [name for names in agents_of(draft.state, draft.roster, ballot).values() for name in names]
+    askers = [name for name in (ballot.opened_by, ballot.proposed_by) if name in draft.state.agents]
+    for agent in dict.fromkeys([*voters, *askers]):
+        message = f"The ballot on [{ballot.memory_id}] is {result} ({how})."
         draft.send_message(agent, "notify", message, about=ballot.memory_id)
 
 

@@ -1,8 +1,9 @@
 """Who votes on a ballot: the agents that are there, each conversation once."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from eventlog.events.messages import OWNER
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.roster import Roster
 from projections.folds.agents import Agent
@@ -36,12 +37,12 @@ def voter_on(ballot: Ballot, name: str, state: State, roster: Roster) -> str:
     return voter
 
 
-def agents_of(draft: Draft, ballot: Ballot) -> dict[str, list[str]]:
+def agents_of(state: State, roster: Roster, ballot: Ballot) -> dict[str, list[str]]:
     """For each voter, the agents that can cast its vote and have not ended."""
-    agents = draft.state.agents
+    agents = state.agents
     found: dict[str, list[str]] = {voter: [] for voter in ballot.voters}
     for agent in agents.not_ended.rising():
-        if (voter := draft.roster.voter(agent.name, guarded=ballot.guarded)) in found:
+        if (voter := roster.voter(agent.name, guarded=ballot.guarded)) in found:
             found[voter].append(agent.name)
     # A named voter may be yet to come.
     return {
@@ -49,13 +50,13 @@ def agents_of(draft: Draft, ballot: Ballot) -> dict[str, list[str]]:
     }
 
 
-def absent_voters(draft: Draft, ballot: Ballot) -> tuple[str, ...]:
+def absent_voters(state: State, roster: Roster, now: datetime, ballot: Ballot) -> tuple[str, ...]:
     """Of those that the ballot waits for."""
-    agents = agents_of(draft, ballot)
+    agents = agents_of(state, roster, ballot)
     return tuple(
         voter
         for voter in ballot.waiting_for
-        if all(draft.roster.is_absent(draft.state, name, draft.now) for name in agents[voter])
+        if all(roster.is_absent(state, name, now) for name in agents[voter])
     )
 
 
@@ -64,7 +65,8 @@ def _present(draft: Draft, guarded: bool) -> Iterator[Agent]:
     for agent in state.agents.not_ended.rising():
         seen_at = agent.last_verified_at if guarded else agent.last_seen_at
         if not agent.conversations:
-            is_there = seen_at is not None and draft.now - seen_at <= SEEN_WITHIN
+            # The owner's name is seen whenever its inbox is read, and no ballot should wait for it.
+            is_there = agent.name != OWNER and seen_at is not None and draft.now - seen_at <= SEEN_WITHIN
         else:
             # A model that passes a name of its own will vote under that name.
             has_alias = any(part.part == "alias" for part in state.agents.parts_of(agent.name))

@@ -4,14 +4,16 @@ from collections import Counter
 from datetime import datetime
 from typing import Literal
 
+from eventlog.events.tasks import ENDED
 from mcp_gateway.core.results import Result
+from mcp_gateway.work.rules.stalls import Outlook
 from projections.folds.state import State
 from projections.folds.workflows import Workflow
 
 WorkflowStatus = Literal["running", "completed", "failed", "cancelled"]
 
 
-class RunSummary(Result, frozen=True):
+class RunSummary(Result, frozen=True, kw_only=True):
     id: str
     name: str
     run: int
@@ -19,24 +21,26 @@ class RunSummary(Result, frozen=True):
     counts: dict[str, int]
     started_by: str
     started_at: datetime
+    stuck: str | None = None  # Why a run that is `running` cannot go on.
 
 
-def summary(state: State, workflow: Workflow) -> RunSummary:
-    tasks = [state.tasks[task_id] for task_id in workflow.task_ids]
-    counts = Counter(str(task.status) for task in tasks)
-    status: WorkflowStatus
-    if any(
-        task.status in ("pending", "in_progress", "blocked") and not task.blocked_upstream for task in tasks
-    ):
-        status = "running"
-    else:
-        status = "failed" if counts["failed"] else "cancelled" if counts["cancelled"] else "completed"
+def status_of(state: State, run: Workflow) -> WorkflowStatus:
+    nodes = [state.tasks[task_id] for task_id in run.task_ids]
+    if any(node.status not in ENDED and not node.blocked_upstream for node in nodes):
+        return "running"
+    statuses = {node.status for node in nodes}
+    return "failed" if "failed" in statuses else "cancelled" if "cancelled" in statuses else "completed"
+
+
+def summary(outlook: Outlook, run: Workflow) -> RunSummary:
+    state, stall = outlook.state, outlook.of_run(run)
     return RunSummary(
-        workflow.id,
-        workflow.name,
-        workflow.run,
-        status,
-        dict(counts),
-        workflow.started_by,
-        workflow.started_at,
+        id=run.id,
+        name=run.name,
+        run=run.run,
+        status=status_of(state, run),
+        counts=dict(Counter(str(state.tasks[task_id].status) for task_id in run.task_ids)),
+        started_by=run.started_by,
+        started_at=run.started_at,
+        stuck=stall.why if stall else None,
     )

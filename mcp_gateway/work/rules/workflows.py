@@ -24,7 +24,7 @@ from mcp_gateway.core.refusals import Refusal, did_you_mean, listed
 from mcp_gateway.core.results import Result
 from mcp_gateway.core.views import title_from
 from mcp_gateway.work.rules.dependencies import DEAD_ENDS, reconsider, refuse_cycles, require_task
-from mcp_gateway.work.rules.runs import summary
+from mcp_gateway.work.rules.runs import status_of
 from mcp_gateway.work.rules.tasks import DEFAULT_PRIORITY, Priority, still_ahead
 from projections.folds.state import State
 from projections.folds.workflows import Workflow
@@ -67,7 +67,7 @@ def create_workflow_dag(draft: Draft, command: CreateWorkflowDag) -> Planned:
     if command.add:
         return _add_nodes(draft, command)
     last = state.workflows.runs.last(command.name)
-    if last and summary(state, last).status == "running":
+    if last and status_of(state, last) == "running":
         raise Refusal(
             "conflict",
             f"Run {last.run} of {command.name!r} is still running. "

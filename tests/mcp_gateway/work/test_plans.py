@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from mcp_gateway.work.rules.leases import claim_task
-from mcp_gateway.work.rules.runs import summary
+from mcp_gateway.work.rules.runs import status_of
 from mcp_gateway.work.rules.tasks import create_task, update_task
 from mcp_gateway.work.rules.workflows import create_workflow_dag
 from tests.harness import refusal
@@ -93,7 +93,7 @@ def test_nodes_join_a_running_workflow_and_old_ones_can_wait_for_them(story):
         order.append(story.state.tasks[claimed.id].title)
         story.do(update_task, "bo", task_id=claimed.id, status="completed")
     assert order == ["Build", "Sign", "Ship"]
-    assert summary(story.state, story.state.workflows.named("release")).counts == {"completed": 3}
+    assert status_of(story.state, story.state.workflows.named("release")) == "completed"
 
 
 def test_a_node_added_after_a_failed_one_is_blocked_until_that_is_retried(story):

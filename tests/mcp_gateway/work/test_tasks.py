@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from mcp_gateway.work.rules.leases import claim_task
-from mcp_gateway.work.rules.runs import summary
+from mcp_gateway.work.rules.runs import status_of
 from mcp_gateway.work.rules.tasks import create_task, update_task
 from mcp_gateway.work.rules.workflows import create_workflow_dag
 from tests.harness import refusal
@@ -18,7 +18,7 @@ CHAIN = [
 
 def statuses(story, run):
     workflow = story.state.workflows[run.id]
-    return summary(story.state, workflow).status, [
+    return status_of(story.state, workflow), [
         story.state.tasks[task_id].status for task_id in workflow.task_ids
     ]
 
