@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import Refused
 
-KINDS = ("prune", "sources", "memories", "skills", "tasks", "observations")  # In the order they are sent.
+KINDS = ("match", "prune", "sources", "memories", "skills", "tasks", "observations")  # In the order sent.
 # Well inside the gateway's limits, so that progress shows and no request takes long to embed.
 BATCH_RECORDS = 200
 BATCH_BYTES = 128 * 1024
@@ -73,11 +73,14 @@ def ingest(
     return ingested
 
 
-def list_records(connection: Connection, kind: str, *, fields: Sequence[str] | None = None) -> Iterator[Json]:
+def list_records(
+    connection: Connection, kind: str, *, fields: Sequence[str] | None = None, forgotten: bool = False
+) -> Iterator[Json]:
     """Every record of that kind in the connection's workspace, in the order of their ids."""
     after = None
+    options: Json = {"fields": fields, "limit": PAGE_RECORDS} | ({"forgotten": True} if forgotten else {})
     while True:
-        page = connection.call("list_records", kind=kind, after=after, fields=fields, limit=PAGE_RECORDS)
+        page = connection.call("list_records", kind=kind, after=after, **options)
         yield from page["records"]
         if not page.get("more"):
             return

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from mcp_gateway.core.arguments import Arguments, Command
 from mcp_gateway.core.draft import Draft
@@ -17,7 +17,7 @@ from mcp_gateway.knowledge.rules.skills import SaveSkill
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.runtime.writer import Outcome
-from mcp_gateway.transfer.rules import knowledge, memories, sources, tasks
+from mcp_gateway.transfer.rules import knowledge, memories, parts, sources, tasks
 from mcp_gateway.transfer.rules.items import ItemResult
 
 RECORDS_MAX = 500
@@ -25,6 +25,7 @@ RECORDS_PER_STEP = 50  # Between steps the event loop serves other calls.
 
 # In the order in which they are stored, so that each can refer to those before it.
 KINDS: dict[str, tuple[type[Struct], Callable[[Draft, Any], ItemResult]]] = {
+    "match": (parts.MatchItem, parts.match),
     "prune": (sources.PruneItem, sources.prune),
     "sources": (sources.SourceItem, sources.import_source),
     "memories": (memories.MemoryItem, memories.import_memory),
@@ -45,6 +46,7 @@ class Ingest(Command, frozen=True, kw_only=True):
     skills: Items = ()
     tasks: Items = ()
     observations: Items = ()
+    match: Items = ()
     dry_run: bool = False
     defer_vectors: bool = False
 
@@ -65,6 +67,7 @@ class Ingested(Result, frozen=True):
     tasks: list[ItemResult]
     observations: list[ItemResult]
     masked: int
+    match: list[ItemResult] = field(default_factory=list)
 
 
 class Masked(Result, frozen=True):

@@ -33,6 +33,7 @@ class ListRecords(Arguments, frozen=True, kw_only=True):
     after: Id = ""
     limit: Limit = 500
     fields: Names = ()
+    forgotten: bool = False
 
 
 class ListWorkspaces(Arguments, frozen=True, kw_only=True):
@@ -62,7 +63,7 @@ async def list_records(call: Call, command: ListRecords) -> Records:
     later = (
         record
         for record in getattr(state, command.kind).values()
-        if record.key > command.after and _is_shown(state, record)
+        if record.key > command.after and _is_shown(state, record, command)
     )
     page = heapq.nsmallest(limit + 1, later, key=lambda record: record.key)
     comments = defaultdict(list)
@@ -89,8 +90,8 @@ async def list_records(call: Call, command: ListRecords) -> Records:
     return Records(records, budget.more, page[len(records) - 1].key if records else None)
 
 
-def _is_shown(state: State, record: Record) -> bool:
-    return not getattr(record, "forgotten", False) and record.key not in state.erasures
+def _is_shown(state: State, record: Record, command: ListRecords) -> bool:
+    return getattr(record, "forgotten", False) == command.forgotten and record.key not in state.erasures
 
 
 def _whole(state: State, record: Record) -> dict[str, Any]:
@@ -104,6 +105,8 @@ def _whole(state: State, record: Record) -> dict[str, Any]:
     fields: dict[str, Any] = msgspec.to_builtins(shown)
     for internal in ("imported", "forgotten", "pruned", "n"):
         fields.pop(internal, None)
+    if getattr(record, "pruned", False):
+        fields["pruned"] = True
     if imported := getattr(record, "imported", None):
         fields |= {"origin": imported.origin, "part": imported.part}
         if imported.position is not None:

@@ -2,19 +2,22 @@
 
 import re
 import textwrap
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import NamedTuple
 
+from fleetlog.connection import Json
 from fleetlog.formats.markdown import Section, trimmed
 from fleetlog.transfer.importers.dates import Dates
-from fleetlog.transfer.importers.harvest import InputFile, fingerprint
+from fleetlog.transfer.importers.harvest import HeldEntry, InputFile, fingerprint
 from fleetlog.transfer.importers.markup import prose_lines
 
 DATE = r"(?:\d{1,4}[/.-]\d\d?[/.-]\d{1,4}|\d\d?[ -]\w{3,9}\.?[ -]\d{4}|\w{3,9}\.? \d\d?,? \d{4})"
 # Not `[1.2.3]`, which is a version, nor `[2026-03-02](…)` and `[2026-03-02]: http…`, which are links.
 STAMP = rf"\[(?=[^\]]{{0,60}}(?:\d{{4}}|/)) *({DATE}(?:[T ,]+\d[^\]]{{0,30}})?) *\](?![(\[]|: *https?:)"
 ENTRY = re.compile(rf"( ?(?:[-*+]|\d+[.)])\s+)?(?:\*\*)?{STAMP}(?:\*\*)?(?: *[:–—]| +- )? *")
+ENTRY_PART = re.compile(r"\d{4}-\d\d-\d\d/([0-9a-f]{16})~\d+")
 LIST_ITEM = re.compile(r"([-*+]|\d+[.)]) ")
 
 
@@ -28,25 +31,59 @@ def date_texts(text: str) -> list[str]:
     return re.findall(STAMP, text)
 
 
+def held_entries(memories: Iterable[Json]) -> dict[str, list[HeldEntry]]:
+    """The dated lines among `memories`, by origin and in their order, less those that left their file."""
+    entries = defaultdict(list)
+    for memory in memories:
+        match = ENTRY_PART.fullmatch(memory.get("part", ""))
+        if match and memory.get("occurred_at") and not memory.get("pruned"):
+            entries[memory["origin"]].append(
+                HeldEntry(datetime.fromisoformat(memory["occurred_at"]), match[1])
+            )
+    return entries
+
+
 def separate(file: InputFile, sections: list[Section], dates: Dates) -> Iterator[DatedText]:
     """Each section's undated text, then its dated lines."""
-    first_dates: dict[str, str] = {}
+    passages = list(_passages(file, sections, dates))
+    times = defaultdict(list)
+    for section, at, is_entry in passages:
+        if is_entry and at:
+            times[section.text].append(datetime.fromisoformat(at))
+    earliest = {text: min(each) for text, each in times.items()}
+    held = {entry: rank for rank, entry in enumerate(dict.fromkeys(file.entries))}
     repeats: Counter[str] = Counter()
+    for section, at, is_entry in passages:
+        if is_entry and at:
+            text = _wording(section.text, at, earliest[section.text], held)
+            # Named by its words and not its place, since logs grow at either end.
+            repeats[part := f"{at[:10]}/{fingerprint(text)}"] += 1
+            yield DatedText(section._replace(part=f"{part}~{repeats[part]}", text=text), at, True)
+        else:
+            yield DatedText(section, at)
+
+
+def _wording(text: str, at: str, earliest: datetime, held: dict[HeldEntry, int]) -> str:
+    """Words that recur get their date, except the earliest. A held line stays as it came in.
+
+    If it is held both ways, the one that `held` ranks first counts.
+    """
+    time, dated = datetime.fromisoformat(at), f"{text} ({at.removesuffix('T00:00:00Z')})"
+    wordings = (text, dated) if time == earliest else (dated, text)
+    return min(wordings, key=lambda wording: held.get(HeldEntry(time, fingerprint(wording)), len(held)))
+
+
+def _passages(file: InputFile, sections: list[Section], dates: Dates) -> Iterator[DatedText]:
     for section in sections:
         rest, entries = _split(section)
         if rest.strip():
             yield DatedText(section._replace(text=rest), _heading_date(file, section, dates))
         for line, date_text, text in entries:
             with file.row(line):
-                at = dates.read(date_text) or ""
+                at = dates.read(date_text)
                 if not text:
                     raise ValueError("This line has a date and no text.")
-                # The same words on another day are another event, and would otherwise be a twin.
-                if first_dates.setdefault(text, at) != at:
-                    text += f" ({at.removesuffix('T00:00:00Z')})"
-                # Named by its words and not its place, since logs grow at either end.
-                repeats[part := f"{at[:10]}/{fingerprint(text)}"] += 1
-                yield DatedText(Section(f"{part}~{repeats[part]}", section.trail, line, text), at, True)
+                yield DatedText(section._replace(line=line, text=text), at, True)
 
 
 def _heading_date(file: InputFile, section: Section, dates: Dates) -> str | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from fleetlog.connection import Connection, Json
 from fleetlog.transfer.bulk import CountProgress, IngestReport, ingest, list_records, workspace_of
 from fleetlog.transfer.importers import own_export
+from fleetlog.transfer.importers.dated_lines import held_entries
 from fleetlog.transfer.importers.files import Options, gather
 from fleetlog.transfer.importers.harvest import (
     SUMMARY_CHARACTERS,
@@ -22,12 +23,18 @@ from fleetlog.transfer.importers.linking import Linker
 from fleetlog.transfer.importers.notes import PROFILE_PART
 from fleetlog.transfer.importers.origins import Origins
 from fleetlog.transfer.importers.positions import with_positions
+from fleetlog.transfer.importers.repeats import NewParts, held_parts, with_parts
 from fleetlog.transfer.importers.task_order import order_tasks
 
 KINDS = ("memories", "skills", "tasks", "observations")
 BATCH_POSITION = re.compile(rf"\b({'|'.join(KINDS)})\[\d+\]\.")  # The file and line say it better.
 IDENTITIES = {"memories": ("origin", "part", "id"), "skills": ("slug",), "tasks": ("id",)}
 RULES_BYTES_ADVISED = 9500  # About what a coding client takes from its start hook.
+LEFT_OUT = {
+    "forgotten": "Left out, as [{}] was forgotten, though this text differs. Restore it, and import again.",
+    "erased": "Left out, as [{}], which came from this place, was erased.",
+    "ballot": "Left as it is while a ballot on [{}] is open. Import again once that has closed.",
+}
 
 
 def import_paths(
@@ -41,21 +48,24 @@ def import_paths(
     progress: CountProgress | None = None,
 ) -> Json:
     """Import everything that can be read. The result's `problems` name what could not."""
-    fields = ("id", "title", "type", "status", "origin", "part", "position", "metadata")
+    fields = ("id", "title", "type", "status", "origin", "part", "position", "metadata", "occurred_at")
     memories = {memory["id"]: memory for memory in list_records(connection, "memories", fields=fields)}
     known_origins = {memory["origin"] for memory in memories.values() if memory.get("origin")}
     profiles = frozenset(
         memory["origin"] for memory in memories.values() if memory.get("part") == PROFILE_PART
     )
-    harvest = gather(paths, Origins(known_origins), replace(options, profiles=profiles))
-    prunes = _prunes(harvest, known_origins)
+    ever_held = [*memories.values(), *_forgotten(connection)]  # Those that stand come first.
+    options = replace(options, profiles=profiles, entries=held_entries(ever_held))
+    harvest = gather(paths, Origins(known_origins), options)
     found, unchanged = _beside_their_originals(connection, harvest)
 
     found, repeated = _distinct(found, harvest)
     sent = {kind: [item for item in found if item.kind == kind] for kind in KINDS}
     linker = Linker(harvest, memories.values())
     finished = [_finished(item, linker, memory_type, tags) for item in sent["memories"]]
-    sent["memories"] = with_positions(finished, memories.values())
+    parts = held_parts(connection, finished, ever_held, harvest.notices)
+    prunes = _prunes(harvest, known_origins, parts)
+    sent["memories"] = with_positions([with_parts(item, parts) for item in finished], memories.values())
     if sent["tasks"] or harvest.deleted_tasks:
         sent["tasks"] = _tasks_to_send(connection, sent["tasks"], harvest)
     records = {kind: [item.record for item in items] for kind, items in sent.items()}
@@ -85,11 +95,17 @@ def import_paths(
     }
 
 
-def _prunes(harvest: Harvest, known_origins: set[str]) -> list[Json]:
+def _forgotten(connection: Connection) -> Iterator[Json]:
+    fields = ("origin", "part", "occurred_at", "pruned")
+    return list_records(connection, "memories", fields=fields, forgotten=True)
+
+
+def _prunes(harvest: Harvest, known_origins: set[str], new_parts: NewParts) -> list[Json]:
     parts = defaultdict(list)
     for item in harvest.found:
         if item.kind == "memories":
-            parts[str(item.record.get("origin"))].append(item.record.get("part", ""))
+            record = with_parts(item, new_parts).record
+            parts[str(record.get("origin"))].append(record.get("part", ""))
     return [
         {"origin": origin, "keep": parts[origin]}
         for origin in harvest.whole_origins
@@ -156,7 +172,7 @@ def _tasks_to_send(connection: Connection, tasks: list[Harvested], harvest: Harv
         task = held.get(id_, {})
         if "beads_status" in (task.get("metadata") or {}) and task["status"] in ("pending", "blocked"):
             metadata = task["metadata"] | {"beads_status": "tombstone"}
-            cancelled = task | {"status": "cancelled", "metadata": metadata, "comments": []}
+            cancelled: Json = task | {"status": "cancelled", "metadata": metadata, "comments": []}
             tasks.append(Harvested("tasks", cancelled, place))
     return order_tasks(tasks, held, harvest.problems)
 
@@ -183,6 +199,8 @@ def _changes(
         for item, result in zip(items, ingested.results[kind], strict=True):
             for name in result.get("unresolved", ()):
                 unresolved.setdefault(name, item.place)
+            if reason := result.get("left_out"):
+                harvest.notices.append(Remark(item.place, LEFT_OUT[reason].format(result["id"])))
             if kind == "tasks":  # A task may be sent twice, without and then with its parent. It counts once.
                 if item.record["id"] in tasks_seen:
                     continue

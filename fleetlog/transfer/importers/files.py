@@ -8,8 +8,8 @@ import sqlite3
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -29,7 +29,7 @@ from fleetlog.transfer.importers import (
     reference_server,
 )
 from fleetlog.transfer.importers.dates import DateOrder
-from fleetlog.transfer.importers.harvest import Harvest, Harvested, InputFile, Place, Remark
+from fleetlog.transfer.importers.harvest import Harvest, Harvested, HeldEntry, InputFile, Place, Remark
 from fleetlog.transfer.importers.json_rows import JsonRows, Row, TooLarge, read_rows
 from fleetlog.transfer.importers.origins import Origins
 from fleetlog.transfer.importers.tables import read_csv, read_sqlite
@@ -77,6 +77,7 @@ class Options:
     read_as: str | None = None  # `profile`, `notes` or `skills`.
     date_order: DateOrder | None = None
     profiles: frozenset[str] = frozenset()  # Origins that came in as a profile, and so stay one.
+    entries: Mapping[str, Sequence[HeldEntry]] = field(default_factory=dict)  # By origin.
 
 
 class _Unknown(Exception):
@@ -94,9 +95,9 @@ def gather(paths: Sequence[Path], origins: Origins, options: Options) -> Harvest
         if file.resolve() not in seen:  # `CLAUDE.md` is often a link to `AGENTS.md`.
             seen.add(file.resolve())
             roots[file] = root
-            _read(
-                InputFile(file, origins.address(file), harvest, options.date_order), options, is_from_folder
-            )
+            address = origins.address(file)
+            entries = options.entries.get(address.origin, ())
+            _read(InputFile(file, address, harvest, options.date_order, entries), options, is_from_folder)
 
     for path in sorted(paths, key=Path.resolve):  # The order in which they were named decides nothing.
         is_folder = path.is_dir()

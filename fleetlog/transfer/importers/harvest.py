@@ -1,9 +1,10 @@
 """What the readers gather, and the file that they read from."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,6 +60,13 @@ class Target(NamedTuple):
     is_empty: bool = False  # No memory stands for it.
 
 
+class HeldEntry(NamedTuple):
+    """A dated line that an earlier import brought in."""
+
+    at: datetime
+    fingerprint: str
+
+
 @dataclass
 class Harvest:
     found: list[Harvested] = field(default_factory=list)
@@ -82,6 +90,7 @@ class InputFile:
     address: Address
     harvest: Harvest
     date_order: DateOrder | None = None
+    entries: Sequence[HeldEntry] = ()
 
     def is_format(self, name: str) -> None:
         self.harvest.formats[self.path] = name

@@ -13,6 +13,7 @@ from mcp_gateway.core.draft import Draft, readable_id
 from mcp_gateway.core.results import Result
 
 ItemOutcome = Literal["created", "updated", "unchanged", "twin", "refused"]
+LeftOut = Literal["forgotten", "erased", "ballot"]
 Locator = Annotated[str, Meta(max_length=2000)]
 
 
@@ -22,6 +23,8 @@ class ItemResult(Result, frozen=True):
     error: dict[str, Any] | None = None
     unresolved: list[str] | None = None
     forgotten: list[str] | None = None
+    left_out: LeftOut | None = None
+    parts: list[str] | None = None
 
 
 def digest_of(*values: object) -> str:

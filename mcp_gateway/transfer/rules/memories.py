@@ -41,7 +41,7 @@ from mcp_gateway.memory.rules.memories import (
     unless_never,
 )
 from mcp_gateway.memory.rules.revisions import is_guarded, return_to, revise
-from mcp_gateway.transfer.rules.items import ItemOutcome, ItemResult, Locator, digest_of, stable_id
+from mcp_gateway.transfer.rules.items import ItemOutcome, ItemResult, LeftOut, Locator, digest_of, stable_id
 from projections.folds.memories import ALWAYS_IN_CONTEXT, LIVE, Memory
 
 CLIENT_FILE = re.compile(r"(claude|agents|gemini|copilot-instructions)(\..*)?\.md|\.\w+rules", re.IGNORECASE)
@@ -96,9 +96,9 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
     if would_appear and (twin := _twin(draft, item)):
         return ItemResult("twin", twin.id)
     memory_id = before.id if before else item.id
-    memory_id = memory_id or stable_id(draft, "mem", title, Imported(item.origin, item.part, ""))
+    memory_id = memory_id or new_id(draft, item)
     if memory_id in draft.state.erasures:
-        return ItemResult("unchanged", memory_id)
+        return ItemResult("unchanged", memory_id, left_out="erased")
     found, unresolved = _links(draft, item, memory_id)
     # The source's status, links and files each get a mark, to tell them from what agents set later.
     marks = map(_mark, (status, *found, *(item.files or ())))
@@ -118,6 +118,7 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
     }
     if item.files is not None:
         wanted["files"] = item.files
+    left_out = _why_left_out(draft, before, item) if before else None
     if before is None:
         require_free_id(draft.state, memory_id)
         revise(draft, MemoryStored(memory_id, imported=imported, **wanted), as_given=_is_copy(item))
@@ -125,7 +126,26 @@ def import_memory(draft: Draft, item: MemoryItem) -> ItemResult:
         revise(draft, MemoryUpdated(memory_id, **changes), as_given=_is_copy(item))
     unresolved += _explain_status(draft, item, memories[memory_id])
     outcome: ItemOutcome = "created" if before is None or before.pruned else "updated"
-    return ItemResult(outcome if draft.events else "unchanged", memory_id, unresolved=unresolved or None)
+    outcome = outcome if draft.events else "unchanged"
+    return ItemResult(outcome, memory_id, unresolved=unresolved or None, left_out=left_out)
+
+
+def new_id(draft: Draft, item: MemoryItem) -> str:
+    title = item.title or title_from(item.content)
+    return stable_id(draft, "mem", title, Imported(item.origin, item.part, ""))
+
+
+def is_as_imported(memory: Memory, item: MemoryItem) -> bool:
+    return memory.imported is not None and memory.imported.digest.partition(" ")[0] == _digest(item)
+
+
+def _why_left_out(draft: Draft, before: Memory, item: MemoryItem) -> LeftOut | None:
+    """What keeps a changed text out of its memory."""
+    if item.content == before.content or is_as_imported(before, item):
+        return None
+    if before.forgotten and not before.pruned:
+        return "forgotten"
+    return "ballot" if draft.state.ballots.open_on(before.id) else None
 
 
 def _twin(draft: Draft, item: MemoryItem) -> Memory | None:
