@@ -29,23 +29,40 @@ def build_parser(wanted: str | None = None) -> "argparse.ArgumentParser":
     from importlib import import_module
 
     parser = argparse.ArgumentParser(
-        prog="fleetlog", description="Shared memory and coordination for fleets of AI agents."
+        prog="fleetlog",
+        usage="%(prog)s [-h] [--version] COMMAND ...",
+        description="Shared memory and coordination for fleets of AI agents.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="store_true", help="print the version")
-    commands = parser.add_subparsers(metavar="COMMAND")
-    modules = command_modules()
+    commands = parser.add_subparsers(metavar="COMMAND", prog="fleetlog", help=argparse.SUPPRESS)
+    modules, summaries = command_modules(), {}
     for name in [wanted] if wanted is not None and wanted in modules else modules:
         module = import_module(modules[name])
         description = module.__doc__ or ""
+        summaries[name] = description.partition("\n")[0]
         command = commands.add_parser(
             name,
-            help=description.partition("\n")[0],
             description=description,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         command.set_defaults(run=module.run)
         module.configure(command)
+    parser.epilog = _by_job(summaries)
     return parser
+
+
+def _by_job(summaries: dict[str, str]) -> str:
+    from fleetlog.commands import GROUPS
+
+    lines = []
+    for heading, names in GROUPS.items():
+        lines += [
+            f"{heading}:",
+            *(f"  {name:<12}{summaries[name]}" for name in names if name in summaries),
+            "",
+        ]
+    return "\n".join([*lines, "`fleetlog COMMAND --help` has a command's options."])
 
 
 def main(argv: list[str] | None = None) -> int:

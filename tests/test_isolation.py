@@ -41,6 +41,7 @@ from tests.isolation import (
 WHOLE_GATEWAY = {
     "mask_secrets": False,
     "list_workspaces": False,
+    "get_fleet_status": False,
     "create_token": True,
     "list_tokens": True,
     "revoke_token": True,

@@ -1,8 +1,21 @@
-"""Events, tasks and ballots as lines for a terminal. The gateway words each event."""
+"""Events, links, tasks and ballots as lines for a terminal. The gateway words each event."""
+
+from collections.abc import Iterator
+from shlex import quote
 
 from fleetlog.connection import Json
 from fleetlog.formats.text import one_line
-from fleetlog.terminal.output import local_time
+from fleetlog.terminal.output import indented, local_time
+
+MOVED = "moved"  # The kind of source that a moved memory has. Its `ref` is WORKSPACE/ID.
+# A link as it reads from each end.
+RELATIONS = {
+    "relates": ("relates to", "relates to"),
+    "depends_on": ("depends on", "is needed by"),
+    "contradicts": ("contradicts", "is contradicted by"),
+    "supersedes": ("supersedes", "is superseded by"),
+    "derived_from": ("is derived from", "led to"),
+}
 
 
 def deed(event: Json, known_subject: str | None = None) -> str:
@@ -26,9 +39,25 @@ def event_line(event: Json) -> str:
 def task_status(task: Json) -> str:
     """For a pending task, people want to know whether it can start."""
     if task["status"] == "pending":
-        return "ready" if task.get("ready") else "waiting"
+        until = f"held until {local_time(task['not_before'])}" if "not_before" in task else "waiting"
+        return "ready" if task.get("ready") else until
     return str(task["status"])
 
 
 def tally(ballot: Json) -> str:
     return f"{ballot['approve']} for, {ballot['reject']} against, {ballot['needed']} needed"
+
+
+def relation(neighbor: Json) -> list[str]:
+    words = RELATIONS[neighbor["kind"]][neighbor["direction"] == "in"]
+    return [words, f"[{neighbor['id']}]", one_line(neighbor["title"], 60), neighbor["status"]]
+
+
+def source_lines(source: Json) -> Iterator[str]:
+    if source.get("kind") == MOVED:
+        workspace, _, old_id = map(quote, source["ref"].partition("/"))
+        yield f"  Moved from {workspace}. Its past: fleetlog why {old_id} --workspace {workspace}"
+        return
+    when = local_time(source["at"]) if "at" in source else None
+    yield "  " + ", ".join(filter(None, (source["ref"], source.get("author"), when)))
+    yield from indented(source.get("quote", ""), "      > ")

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _lines(result: Json) -> Iterable[str]:
-    outcome = "Remembered" if result["created"] else "Already known"
+    outcome = "Proposed" if result.get("proposed") else "Remembered" if result["created"] else "Already known"
     yield f"{outcome} as [{result['id']}] in {result['workspace']}."
     for twin in result.get("similar", ()):
         yield f"  similar: [{twin['id']}] {one_line(twin['title'])}"

@@ -29,7 +29,7 @@ from fleetlog.terminal.output import (
     show,
 )
 
-FIELDS = ("title", "description", "assignee", "priority", "tags", "deps", "parent")
+FIELDS = ("title", "description", "assignee", "priority", "tags", "deps", "parent", "not_before")
 STATUSES = "pending, in_progress, blocked, completed, failed or cancelled"
 
 
@@ -74,12 +74,13 @@ def _add_fields(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tag", dest="tags", action="extend", type=commas, help="may be repeated")
     parser.add_argument("--dep", dest="deps", action="extend", type=commas, help="a task to finish first")
     parser.add_argument("--parent", metavar="ID", help="the task that this one is part of")
+    parser.add_argument("--not-before", metavar="WHEN", help="hold it until a date, or for a time such as 7d")
 
 
 def run(args: argparse.Namespace) -> None:
     match args.action:
         case "show":
-            tool, lines, names = "get_tasks", _details, ["task_id"]
+            tool, lines, names = "get_tasks", details, ["task_id"]
         case "add":
             tool, lines, names = "create_task", _changed, ["id", *FIELDS]
         case "claim":
@@ -171,7 +172,7 @@ def _whereabouts(work: Json) -> str:
     return "".join(f", {word} {place}" for word, place in places.items() if place)
 
 
-def _details(result: Json) -> Iterable[str]:
+def details(result: Json) -> Iterable[str]:
     for task in result["tasks"]:
         yield from columns([_row(task)])
         for name in ("tags", "deps", "waiting_on", "parent", "workflow", "holder", "branch", "commit"):

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fleetlog.audit.agent_story import agent_lines, agent_story
-from fleetlog.audit.lines import deed
+from fleetlog.audit.lines import deed, relation, source_lines
 from fleetlog.audit.story import story_of
 from fleetlog.connection import Json
 from fleetlog.errors import FleetlogError
@@ -26,13 +26,6 @@ from fleetlog.terminal.output import add_gateway_options, columns, connect, inde
 MARGIN = " " * 6
 NAME_LENGTH_MAX = 64
 TEXTS = ("title", "content", "summary", "message", "text")
-# A link as it reads from each end.
-RELATIONS = {
-    "relates": ("relates to", "relates to"),
-    "depends_on": ("depends on", "is needed by"),
-    "contradicts": ("contradicts", "is contradicted by"),
-    "derived_from": ("is derived from", "led to"),
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -64,11 +57,13 @@ def run(args: argparse.Namespace) -> None:
 def _lines(story: Json) -> Iterator[str]:
     memory = story.get("memory") or {}
     yield from _heading(story)
-    yield from _section("Sources", (line for source in memory.get("sources", ()) for line in _source(source)))
+    yield from _section(
+        "Sources", (line for source in memory.get("sources", ()) for line in source_lines(source))
+    )
     yield from _section("History", (line for event in story["events"] for line in _step(story, event)))
     yield from _section("It replaced", columns(map(_kin, story.get("predecessors", ())), "  "))
     yield from _section("It was replaced by", columns(map(_kin, story.get("successors", ())), "  "))
-    yield from _section("Links", columns(map(_relation, story.get("related", ())), "  "))
+    yield from _section("Links", columns(map(relation, story.get("related", ())), "  "))
     yield from _section("It was shown to", columns(map(_showing, story.get("showings", ())), "  "))
     if story.get("more_showings"):
         yield "  These are the latest. The SQL table `showings` has them all."
@@ -98,12 +93,6 @@ def _heading(story: Json) -> Iterator[str]:
     if text:
         yield ""
         yield from indented(text, "  ")
-
-
-def _source(source: Json) -> Iterator[str]:
-    when = local_time(source["at"]) if "at" in source else None
-    yield "  " + ", ".join(filter(None, (source["ref"], source.get("author"), when)))
-    yield from indented(source.get("quote", ""), f"{MARGIN}> ")
 
 
 def _step(story: Json, event: Json) -> Iterator[str]:
@@ -137,8 +126,3 @@ def _showing(showing: Json) -> list[str]:
         showing["agent"] + elsewhere,
         then,
     ]
-
-
-def _relation(neighbor: Json) -> list[str]:
-    relation = RELATIONS[neighbor["kind"]][neighbor["direction"] == "in"]
-    return [relation, f"[{neighbor['id']}]", one_line(neighbor["title"], 60), neighbor["status"]]

@@ -45,8 +45,12 @@ def _listing(result: Json) -> Iterable[str]:
     if not result["workflows"]:
         yield f"No workflows in {result['workspace']}. Agents make them with create_workflow_dag."
     yield from columns(
-        [each["name"], f"run {each['run']}", each["status"], _progress(each)] for each in result["workflows"]
+        [each["name"], f"run {each['run']}", _status(each), _progress(each)] for each in result["workflows"]
     )
+
+
+def _status(workflow: Json) -> str:
+    return "stuck" if "stuck" in workflow else str(workflow["status"])
 
 
 def _progress(workflow: Json) -> str:
@@ -54,7 +58,9 @@ def _progress(workflow: Json) -> str:
 
 
 def _drawing(workflow: Json) -> Iterable[str]:
-    yield f"{workflow['name']}, run {workflow['run']}: {workflow['status']} ({_progress(workflow)})"
+    yield f"{workflow['name']}, run {workflow['run']}: {_status(workflow)} ({_progress(workflow)})"
+    if why := workflow.get("stuck"):
+        yield f"It cannot go on: {why}."
     yield from tree(workflow["nodes"])
 
 

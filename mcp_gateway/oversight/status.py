@@ -27,10 +27,13 @@ from projections.folds.state import State
 
 
 class GetStatus(Arguments, frozen=True, kw_only=True):
-    """What needs a person, here and in `global`, or `everywhere` that the caller may read."""
+    """What needs a person, here and in `global`."""
 
-    everywhere: bool = False
     limit: Limit = 100
+
+
+class GetFleetStatus(GetStatus, frozen=True, kw_only=True):
+    """What needs a person, in every workspace that the caller may read."""
 
 
 class Status(Result, frozen=True):
@@ -40,11 +43,15 @@ class Status(Result, frozen=True):
 
 
 async def get_status(call: Call, command: GetStatus) -> Status:
-    gateway, budget = call.gateway, Budget(command.max_tokens)
-    in_view = [space.state for space in call.in_view]
-    found = _concerns_in(
-        gateway, visible_states(gateway.replica, call.grant) if command.everywhere else in_view
-    )
+    return _status(call, command, [space.state for space in call.in_view])
+
+
+async def get_fleet_status(call: Call, command: GetFleetStatus) -> Status:
+    return _status(call, command, visible_states(call.gateway.replica, call.grant))
+
+
+def _status(call: Call, command: GetStatus, states: list[State]) -> Status:
+    found, budget = _concerns_in(call.gateway, states), Budget(command.max_tokens)
     reads_for_owner = call.grant.includes("admin") or call.reader == OWNER
     items = budget.take(found if reads_for_owner else map(_without_private_words, found), command.limit)
     call.warn_of_more(budget, "raise `limit` or `max_tokens`")
@@ -83,6 +90,7 @@ _BALLOT_HOME = Home(
 )
 OPERATIONS = [
     Operation("get_status", GetStatus, Status, get_status, scope="read"),
+    Operation("get_fleet_status", GetFleetStatus, Status, get_fleet_status, scope="read", whole_gateway=True),
     Operation("dismiss", Dismiss, Dismissed, write(dismiss), scope="admin"),
     Operation(
         "settle_ballot",

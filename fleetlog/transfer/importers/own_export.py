@@ -16,7 +16,7 @@ INGESTED_FIELDS = {
     ),
     "tasks": (
         *("id", "title", "description", "status", "assignee", "priority", "tags", "parent", "deps"),
-        *("author", "occurred_at", "metadata", "comments"),
+        *("author", "occurred_at", "metadata", "comments", "not_before"),
     ),
 }
 

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from eventlog.events.concerns import ConcernDismissed
 from eventlog.events.memories import MemoryUpdated
+from eventlog.events.messages import OWNER
 from mcp_gateway.coordination.rules.ballots import conclude
 from mcp_gateway.core.arguments import NODES_MAX, Command, Id, Name, Note, Serial
 from mcp_gateway.core.draft import Draft
@@ -87,7 +88,7 @@ def _ballot_to_settle(draft: Draft, command: SettleBallot) -> Ballot:
 
 def _refuse_agents(draft: Draft, deed: str, *, also: str | None = None) -> None:
     """Without tokens every caller is an admin. This stops an agent that calls under its own name."""
-    if not draft.is_person and (draft.state.agents.living(draft.agent) or draft.agent == also):
+    if not draft.is_person and (draft.state.agents.living(draft.agent) or draft.agent == also != OWNER):
         raise Refusal(
             "forbidden",
             f"Only the owner {deed}, and this call comes from the agent {draft.agent!r}. "

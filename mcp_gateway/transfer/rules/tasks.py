@@ -13,6 +13,7 @@ from mcp_gateway.core.arguments import (
     Id,
     Ids,
     Name,
+    NotBefore,
     Note,
     Tags,
     Text,
@@ -22,7 +23,7 @@ from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.records import differences
 from mcp_gateway.transfer.rules.items import ItemResult, digest_of
 from mcp_gateway.work.rules import dependencies
-from mcp_gateway.work.rules.tasks import DEFAULT_PRIORITY, Priority
+from mcp_gateway.work.rules.tasks import DEFAULT_PRIORITY, Priority, still_ahead
 from projections.folds.state import State
 from projections.folds.tasks import Task, comment_digest
 
@@ -53,6 +54,7 @@ class TaskFields(Struct, frozen=True, kw_only=True):
 
 class TaskItem(TaskFields, frozen=True, kw_only=True):
     is_export: bool = False  # Its `status` is a task's own, whatever `metadata.beads_status` says.
+    not_before: NotBefore | None = None  # Holds a new task. One that is here already keeps its own.
 
 
 def import_task(draft: Draft, item: TaskItem) -> ItemResult:
@@ -63,11 +65,12 @@ def import_task(draft: Draft, item: TaskItem) -> ItemResult:
     wanted = {
         name: value
         for name, value in asdict(item).items()
-        if name not in ("id", "comments", "author", "occurred_at", "is_export")
+        if name not in ("id", "comments", "author", "occurred_at", "is_export", "not_before")
     }
     wanted["metadata"] = item.metadata or None
     if before is None:
         dependencies.check(state, item.id, item.deps, item.parent)
+        wanted["not_before"] = still_ahead(item.not_before, draft.now)
         draft.emit(
             TaskCreated(
                 item.id, **wanted, author=item.author, occurred_at=item.occurred_at, import_digest=digest

@@ -7,24 +7,10 @@ import subprocess
 
 import pytest
 
-from fleetlog.cli import command_modules, main
+from fleetlog.cli import command_modules
+from fleetlog.commands import GROUPS
 from fleetlog.commands.workflow import tree
 from tests.harness import FLEETLOG, eventually, run_fleetlog
-
-
-@pytest.fixture
-def fleetlog(gateway, workspace, monkeypatch, capsys):
-    """Runs a command, and returns all that it printed."""
-    monkeypatch.setenv("FLEETLOG_URL", gateway.url)
-    monkeypatch.setenv("FLEETLOG_WORKSPACE", workspace)
-
-    def run(*arguments, status=0):
-        ended = main(list(arguments))
-        printed = "".join(capsys.readouterr())
-        assert ended == status, printed
-        return printed
-
-    return run
 
 
 def test_what_is_remembered_is_recalled_and_put_in_context(fleetlog, call):
@@ -188,3 +174,8 @@ def test_the_manual_lists_every_command(pytestconfig):
     page = (pytestconfig.rootpath / "docs/command-line.md").read_text(encoding="utf-8")
     first_cells = " ".join(line.split("|")[1] for line in page.splitlines() if line.startswith("|"))
     assert set(command_modules()) - set(re.findall(r"`(\w+)", first_cells)) == set()
+
+
+def test_the_help_has_every_command_under_one_heading(fleetlog):
+    assert sorted(name for names in GROUPS.values() for name in names) == sorted(command_modules())
+    assert re.search(r"Keep watch:\n  status +Say what needs a person", fleetlog())

@@ -23,6 +23,7 @@ IDS = st.sampled_from(AWKWARD_IDS)
 FILLERS = [
     *(("remember", {"id": id_, "content": f"About {id_}."}) for id_ in AWKWARD_IDS),
     *(("create_task", {"id": id_, "title": id_}) for id_ in AWKWARD_IDS),
+    ("create_task", {"id": "put-off", "title": "Check again", "not_before": "2999-01-01"}),
 ]
 KINDS_OF_LINK = st.sampled_from(["relates", "supersedes", "depends_on"])
 words = texts.map(lambda text: text if any(map(str.isalnum, text)) else text + "x")
