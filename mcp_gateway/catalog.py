@@ -2,7 +2,7 @@
 
 from mcp_gateway import console
 from mcp_gateway.admin import backup, doctor, settings, tokens, verify
-from mcp_gateway.agents import directory, lifecycle
+from mcp_gateway.agents import attempts, directory, lifecycle
 from mcp_gateway.audit import history, replay, showings, sql, timeline
 from mcp_gateway.coordination import attention, ballots, board, claims, inbox, messages
 from mcp_gateway.knowledge import observations, skills
@@ -31,7 +31,7 @@ _FEATURES = (
     *(context, deltas, inbox, memories, recall, lookup, review, handoffs),
     *(claims, ballots, messages, board, tasks, leases, workflows, skills, observations, history, sql),
     *(ingest, listing, introduction, hints, settings, brain, tokens, replay, verify, doctor),
-    *(lifecycle, directory, showings, status, report),
+    *(lifecycle, attempts, directory, showings, status, report),
     *(attention, task_board, browsing, inspection, graph, timeline, console),
 )
 

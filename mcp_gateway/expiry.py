@@ -4,10 +4,10 @@ from datetime import datetime
 
 from eventlog.events.tasks import TaskCameDue
 from eventlog.format.commits import encode
+from mcp_gateway.agents.rules import attempts
 from mcp_gateway.coordination.rules import claims
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.memory.rules.revisions import close_ballot
-from mcp_gateway.work.rules import leases
 from projections.folds.ballots import Ballot
 from projections.folds.claims import Claim
 from projections.folds.state import State
@@ -31,7 +31,7 @@ def expire(draft: Draft) -> bool:
             case Claim():
                 claims.lapse(draft, due)
             case Task():
-                leases.lapse(draft, due)
+                attempts.lapse(draft, due)
             case TaskCameDue():
                 draft.emit(due)
             case Ballot():

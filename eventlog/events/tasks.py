@@ -100,6 +100,7 @@ class TaskLeased(TaskEvent, frozen=True):
     fixed_term: bool = False  # The holder chose its length, so neither its work nor its end changes that.
     branch: str | None = None
     commit: str | None = None
+    supervised: bool = False  # By `fleetlog work`.
 
 
 class TaskTakenOver(TaskEvent, frozen=True):

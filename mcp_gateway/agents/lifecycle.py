@@ -41,18 +41,18 @@ class CheckedIn(Result, frozen=True):
 async def start_agent(call: Call, command: StartAgent) -> Started:
     parent = command.parent and call.grant.name_for(command.parent)
     for name in filter(None, (call.agent, parent)):
-        _require_right_to_report(call, name)
+        require_right_to_report(call, name)
     # A token that is bound to one name gives a subagent that name too.
     if parent == call.agent:
         return Started(call.agent, resumed=False)
     lasting = command.lasting or call.grant.agent is not None
     started = await call.write(lifecycle.start_agent, replace(command, parent=parent, lasting=lasting))
-    _hear(call, is_working=True)
+    hear(call, is_working=True)
     return started
 
 
 async def end_agent(call: Call, command: EndAgent) -> Ended:
-    _require_right_to_report(call, call.agent)
+    require_right_to_report(call, call.agent)
     return await call.write(lifecycle.end_agent, command)
 
 
@@ -62,7 +62,7 @@ async def check_in(call: Call, command: CheckIn) -> CheckedIn:
     agent = call.state.agents.living(call.agent)
     if agent is None:
         return reply(started=False)
-    _hear(call, is_working=command.state == "working")
+    hear(call, is_working=command.state == "working")
     if command.state == "working":
         _renew(call)
     aliases = [part.name for part in call.state.agents.parts_of(agent.name) if part.part == "alias"]
@@ -107,7 +107,7 @@ async def _before(call: Call, *, writes: bool) -> None:
     if call.state.agents.living(call.agent):
         _renew(call)
         if call.origin.is_mcp:  # Hooks and background work also call, while the model is idle.
-            _hear(call, is_working=True)
+            hear(call, is_working=True)
 
 
 def _conversation_of(call: Call) -> Agent | None:
@@ -117,7 +117,7 @@ def _conversation_of(call: Call) -> Agent | None:
     return agents.living(name) if name in agents.above(call.agent) else None
 
 
-def _hear(call: Call, *, is_working: bool) -> None:
+def hear(call: Call, *, is_working: bool) -> None:
     if not call.peek and _may_report(call, call.agent):
         agent = call.state.agents.get(call.agent)
         names = [call.agent, *(agent.belongs_to if agent and is_working else ())]
@@ -139,7 +139,7 @@ def _may_report(call: Call, name: str) -> bool:
     return is_open_to_caller and call.grant.may_write(call.workspace_name)
 
 
-def _require_right_to_report(call: Call, name: str) -> None:
+def require_right_to_report(call: Call, name: str) -> None:
     if not _may_report(call, name):
         raise Refusal("forbidden", f"{name!r} has a token of its own. Use that one, or an admin's.")
 

@@ -75,6 +75,7 @@ class Task(Record, frozen=True):
     branch: str | None = None  # Where the latest attempt's work is.
     commit: str | None = None
     attempts_ended: int = 0
+    tries: int = 0  # By `fleetlog work`, since it last ended, was blocked or was put off.
     not_before: datetime | None = None  # Only while it holds the task.
 
     @property
@@ -215,6 +216,7 @@ def fold_lease(state: State, event: TaskLeased, stamp: Stamp) -> list[Record]:
         fencing_token=stamp.n,
         lease_seconds=event.ttl_seconds,
         fixed_term=event.fixed_term,
+        tries=state.tasks[event.id].tries + event.supervised,
         lease_expires_at=stamp.at + timedelta(seconds=event.ttl_seconds),
         branch=event.branch,
         commit=event.commit,
@@ -300,6 +302,8 @@ def changed(
             blocked_upstream=False,
             attempts_ended=task.attempts_ended + ends_attempt(task.status, fields["status"]),
         )
+    if fields.get("status") in (*ENDED, "blocked") or fields.get("not_before"):
+        task = replace(task, tries=0)
     offered_n = stamp.n if fields.keys() & {"status", "assignee", "not_before"} else task.offered_n
     task = replace(task, **fields, offered_n=offered_n, updated_by=stamp.by, updated_at=stamp.at)
     entry = TaskHistory(

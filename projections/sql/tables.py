@@ -70,7 +70,8 @@ def _task_columns() -> dict[str, str]:
     """`ready` is worked out, not stored. It keeps its place, so that new columns come last."""
     stored = list(
         _columns(
-            Task, without=("offered_n", "import_digest", "comment_digests", "started_by", "fixed_term")
+            Task,
+            without=("offered_n", "import_digest", "comment_digests", "started_by", "fixed_term", "tries"),
         ).items()
     )
     place = [name for name, _ in stored].index("occurred_at") + 1

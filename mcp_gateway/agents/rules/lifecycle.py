@@ -36,6 +36,7 @@ def role_name(text: str) -> str:
 
 Conversation = Annotated[str, Meta(max_length=128, extra={"clean": plain_name})]
 Role = Annotated[str, Meta(max_length=60, extra={"clean": role_name})]
+Worktree = Annotated[str, Meta(max_length=4096, extra={"clean": plain_name})]
 
 
 class StartAgent(Command, frozen=True, kw_only=True):
@@ -45,7 +46,7 @@ class StartAgent(Command, frozen=True, kw_only=True):
     conversation: Conversation
     client: Name | None = None
     host: Title | None = None
-    worktree: Annotated[str, Meta(max_length=4096, extra={"clean": plain_name})] | None = None
+    worktree: Worktree | None = None
     branch: Title | None = None
     commit: Name | None = None
     role: Role | None = None
@@ -90,12 +91,16 @@ def start_agent(draft: Draft, command: StartAgent) -> Started:
 
 def end_agent(draft: Draft, command: EndAgent) -> Ended:
     if agent := draft.state.agents.living(draft.agent):
-        _close(draft, agent, command.conversation, command.reason)
-        for ballot in list(draft.state.ballots.open.rising()):
-            if still_open := draft.state.ballots.open_on(ballot.memory_id):
-                ballots.settle(draft, still_open)
+        end(draft, agent, command.conversation, command.reason)
     known = draft.state.agents.get(draft.agent)
     return Ended(bool(known and known.has_ended))
+
+
+def end(draft: Draft, agent: Agent, conversation: str | None, reason: str | None) -> None:
+    _close(draft, agent, conversation, reason)
+    for ballot in list(draft.state.ballots.open.rising()):
+        if still_open := draft.state.ballots.open_on(ballot.memory_id):
+            ballots.settle(draft, still_open)
 
 
 def may_be_alias(state: State, name: str, of: str | None) -> bool:

@@ -1,0 +1,112 @@
+"""The operations behind `fleetlog work`."""
+
+import time
+
+from msgspec.structs import replace
+
+from eventlog.events.tokens import Scope
+from mcp_gateway.agents.lifecycle import hear, require_right_to_report
+from mcp_gateway.agents.rules import attempts
+from mcp_gateway.agents.rules.attempts import AttemptEnded, BeginAttempt, EndAttempt, KeepAttempt, Kept
+from mcp_gateway.agents.rules.lifecycle import Role
+from mcp_gateway.agents.rules.offers import Offers, foundations
+from mcp_gateway.core.arguments import Arguments, Name, Title, WaitSeconds
+from mcp_gateway.core.refusals import did_you_mean
+from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.work import briefing
+from mcp_gateway.work.attempts import Attempt
+from mcp_gateway.work.tasks import TaskView, task_view
+
+
+class AwaitWork(Arguments, frozen=True, kw_only=True):
+    """Say whether `begin_attempt` would find a task, and what the caller's token allows. The wait ends when
+    one is ready or, with `until_idle`, when no work that is under way can bring one."""
+
+    workflow: Title | None = None
+    role: Role | None = None
+    worker: Name | None = None
+    until_idle: bool = False
+    wait_seconds: WaitSeconds = 0
+
+
+class Prospects(Result, frozen=True):
+    ready: bool
+    idle: bool
+    scope: Scope
+    bound_to: str | None = None
+    unknown_workflow: str | None = None  # The complaint, in words.
+
+
+class Foundation(Result, frozen=True):
+    id: str
+    branch: str | None
+    commit: str | None
+
+
+class BegunAttempt(Result, frozen=True):
+    task: TaskView | None
+    agent: str | None = None
+    fencing_token: int | None = None
+    attempts: tuple[Attempt, ...] = ()
+    parent: briefing.Parent | None = None
+    memories: tuple[briefing.RelatedMemory, ...] = ()
+    builds_on: tuple[Foundation, ...] = ()  # All of them, whatever the budget.
+
+
+async def await_work(call: Call, command: AwaitWork) -> Prospects:
+    def offers() -> Offers:
+        name = call.grant.name_for(command.worker)
+        return Offers(call.state, call.roster, call.now, name, command.role, command.workflow)
+
+    def is_idle() -> bool:
+        return command.until_idle and not offers().may_grow()
+
+    await call.wait(lambda: offers().first() or is_idle(), time.monotonic() + command.wait_seconds)
+    ready, workflows, complaint = offers().first() is not None, call.state.workflows, None
+    if command.workflow and not workflows.named(command.workflow):
+        hint = did_you_mean(command.workflow, workflows.runs.groups())
+        complaint = f"There is no workflow {command.workflow!r} in {call.workspace_name}.{hint}"
+    return Prospects(ready, not ready and is_idle(), call.grant.scope, call.grant.agent, complaint)
+
+
+async def begin_attempt(call: Call, command: BeginAttempt) -> BegunAttempt:
+    require_right_to_report(call, call.agent)
+    command = replace(command, worker=call.grant.name_for(command.worker))
+    begun = await call.write(attempts.begin_attempt, (command, call.grant.agent is not None))
+    if begun is None:
+        return BegunAttempt(None)
+    hear(call, is_working=True)
+    task, budget = call.state.tasks[begun.task_id], Budget(command.max_tokens)
+    earlier = await briefing.earlier_attempts(call, task, budget, through=begun.fencing_token)
+    parent = briefing.parent_of(call.state, task, budget)
+    memories = await briefing.related_memories(call, task, budget)
+    shown = replace(task_view(call.state, task), dep_comments=briefing.dep_results(call.state, task, budget))
+    builds_on = tuple(
+        Foundation(each.id, each.branch, each.commit)
+        for each in foundations(call.state, task)
+        if each.branch or each.commit
+    )
+    return BegunAttempt(shown, call.agent, begun.fencing_token, earlier, parent, memories, builds_on)
+
+
+async def keep_attempt(call: Call, command: KeepAttempt) -> Kept:
+    require_right_to_report(call, call.agent)
+    kept = await call.write(attempts.keep_attempt, command)
+    if not kept.lost:
+        hear(call, is_working=True)
+    return kept
+
+
+async def end_attempt(call: Call, command: EndAttempt) -> AttemptEnded:
+    require_right_to_report(call, call.agent)
+    return await call.write(attempts.end_attempt, command)
+
+
+OPERATIONS = [
+    Operation("await_work", AwaitWork, Prospects, await_work, scope="read"),
+    Operation("begin_attempt", BeginAttempt, BegunAttempt, begin_attempt, scope="write"),
+    Operation("keep_attempt", KeepAttempt, Kept, keep_attempt, scope="write"),
+    Operation("end_attempt", EndAttempt, AttemptEnded, end_attempt, scope="write", masks_secrets=True),
+]

@@ -1,0 +1,117 @@
+"""Which task a worker may begin now, whether more will come, and whose work a task builds on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from eventlog.events.messages import ROLE_MARK, address
+from mcp_gateway.core.roster import Roster
+from mcp_gateway.work.rules.selection import GetTasks, matching
+from projections.folds.state import State
+from projections.folds.tasks import Task
+
+# A task that has just become ready for another kind of worker is about to be taken.
+TAKEN_WITHIN = timedelta(seconds=10)
+
+
+def conversation_of(fencing_token: int | None) -> str:
+    """An attempt is a conversation of its agent, so the end of the client's own does not end that agent."""
+    return f"attempt-{fencing_token}"
+
+
+def is_open(state: State, agent: str | None, fencing_token: int | None) -> bool:
+    living = state.agents.living(agent)
+    return living is not None and conversation_of(fencing_token) in living.conversations
+
+
+def foundations(state: State, task: Task) -> list[Task]:
+    """Its completed deps, those of its ancestors, and its children.
+
+    One that left no branch or commit, such as a person's approval, passes on what it was built on.
+    """
+    found: dict[str, Task] = {}
+    unvisited = [task]
+    while unvisited:
+        for before in _just_before(state, unvisited.pop()):
+            if before.status == "completed" and before.id not in found and before.id != task.id:
+                found[before.id] = before
+                unvisited += [] if before.branch or before.commit else [before]
+    return list(found.values())
+
+
+def followers(state: State, task: Task) -> Iterator[Task]:
+    """The tasks that wait for this one directly."""
+    for waiter in state.tasks.waiting_on(task.id):
+        yield waiter
+        yield from state.tasks.order.descendants(waiter)
+    if parent := state.tasks.get(task.parent):
+        yield parent
+
+
+def _just_before(state: State, task: Task) -> Iterator[Task]:
+    member: Task | None = task
+    while member:
+        yield from (state.tasks[dep] for dep in member.deps if dep in state.tasks)
+        member = state.tasks.get(member.parent)
+    yield from state.tasks.children_of(task.id)
+
+
+@dataclass(frozen=True)
+class Offers:
+    """The tasks as one worker sees them."""
+
+    state: State
+    roster: Roster
+    now: datetime
+    name: str | None
+    role: str | None
+    workflow: str | None
+
+    def first(self) -> Task | None:
+        """An agent may end its task and then commit more, so what follows waits until its command exits."""
+        ready = matching(self.state, GetTasks(ready=True, workflow=self.workflow))
+        return next(
+            (
+                task
+                for task in ready
+                if self._suits(task)
+                and not self.state.tasks.order.waits_for_children(task)
+                and not any(map(self._command_runs, [task, *foundations(self.state, task)]))
+            ),
+            None,
+        )
+
+    def may_grow(self) -> bool:
+        """Whether work that is under way may bring this worker a task."""
+        moving = [task for task in self.state.tasks.values() if self._is_moving(task)]
+        if any(self._suits(task) and self._command_runs(task) for task in moving):
+            return True  # It may be handed back.
+        seen = set[str]()
+        while moving:
+            for task in followers(self.state, moving.pop()):
+                if task.status == "pending" and not task.not_before and task.id not in seen:
+                    if self._suits(task):
+                        return True
+                    seen.add(task.id)
+                    moving.append(task)
+        return False
+
+    def _suits(self, task: Task) -> bool:
+        addresses = (self.name and address(self.name), self.role and ROLE_MARK + self.role)
+        return (not task.assignee or address(task.assignee) in addresses) and (
+            not self.workflow or self.workflow in (task.workflow, task.workflow_id)
+        )
+
+    def _command_runs(self, task: Task) -> bool:
+        """A host that died after its agent had ended the task leaves no lease to lapse, only silence."""
+        return is_open(self.state, task.holder, task.fencing_token) and not self.roster.is_silent(
+            self.state, self.state.agents[task.holder or ""], self.now
+        )
+
+    def _is_moving(self, task: Task) -> bool:
+        if task.lease_expires_at or self.state.agents.living(task.worker) or self._command_runs(task):
+            return True
+        return self.state.tasks.is_ready(task) and any(
+            self.now - each.updated_at < TAKEN_WITHIN or self._command_runs(each)
+            for each in (task, *_just_before(self.state, task))
+        )
