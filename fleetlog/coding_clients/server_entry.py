@@ -22,7 +22,7 @@ CODEX_DEFAULTS = {"startup_timeout_sec": FIRST_START_SECONDS, "required": True}
 # Codex passes a server only the variables that its entry names. A gateway that the bridge starts must find
 # the same store, model and downloads as one that the user starts.
 CODEX_VARIABLES = [
-    *(f"FLEETLOG_{name}" for name in ("URL", "WORKSPACE", "AGENT", "ROLE", "TOKEN", "HOOKS")),
+    *(f"FLEETLOG_{name}" for name in ("URL", "WORKSPACE", "AGENT", "ROLE", "TOKEN", "HOOKS", "ATTEMPT")),
     *(f"FLEETLOG_PROVIDER{ending}" for ending in ("", "_MODEL", "_KEY")),
     *(f"FLEETLOG_{name}" for name in ("DATA", "REPLICAS", "MAX_STORE_BYTES", "MODEL", "RERANKER")),
     *(f"FLEETLOG_NATS{ending}" for ending in ("", "_CREDS", "_CA", "_CERT", "_KEY", "_SERVER", "_RELEASES")),

@@ -31,11 +31,15 @@ def run(args: argparse.Namespace) -> None:
     import threading
 
     from fleetlog.host import nightly
+    from fleetlog.host.attempt import is_in_attempt
     from fleetlog.host.bridge import OPENING_SECONDS, Bridge
     from fleetlog.host.local_server import LocalServer
     from fleetlog.host.paths import PathNames
     from fleetlog.host.presence import BridgeAgent
 
+    if is_in_attempt():  # The environment says where and who, and the gateway is the worker's.
+        args.url = args.workspace = args.agent = args.role = None
+        args.no_serve = True
     gateway = Connection(args.url, workspace=args.workspace, agent=args.agent)
     repository = find_repository(args.repo)
     root = repository.root if repository else args.repo.resolve()

@@ -12,6 +12,7 @@ from fleetlog.errors import FleetlogError
 from fleetlog.hooks import journal, silence
 from fleetlog.hooks.payload import HookCall
 from fleetlog.host import conversations
+from fleetlog.host.attempt import is_in_attempt
 from fleetlog.host.conversations import Conversation, call_if_known
 from fleetlog.host.naming import name_for_hook, name_for_subagent
 from fleetlog.host.seat import Seat
@@ -50,7 +51,7 @@ class HookedAgent:
             hook.client,
             role,
             None,
-            bool(chosen),
+            bool(chosen) and not is_in_attempt(),
         )
         if hook.subagent and CLIENTS[hook.client].names_subagents:
             subagent = name_for_subagent(hook.client, hook.subagent, name)

@@ -12,6 +12,7 @@ from fleetlog.hooks.agent import HookedAgent
 from fleetlog.hooks.introduction import opening_text, without_rules
 from fleetlog.hooks.payload import HookCall, read_hook_call, reply_to, reply_to_go_on
 from fleetlog.host import nightly
+from fleetlog.host.attempt import unless_in_attempt
 from fleetlog.host.background import log_failure
 from fleetlog.host.paths import PathNames
 from fleetlog.host.repository import find_repository
@@ -33,6 +34,7 @@ def answer(
 ) -> str:
     """The JSON to print, if any. Never raises."""
     hook, reply = None, None
+    url, workspace, agent, role = map(unless_in_attempt, (url, workspace, agent, role))
     try:
         if hook := read_hook_call(client, payload, folder):
             repository = find_repository(hook.folder)

@@ -17,6 +17,7 @@ from fleetlog.hooks.corrections import corrections
 from fleetlog.hooks.leftovers import uncommitted_files, with_leftovers
 from fleetlog.hooks.pieces import Piece, pieces_of
 from fleetlog.host import nightly
+from fleetlog.host.attempt import is_in_attempt, last_checkout
 from fleetlog.host.background import log_failure
 from fleetlog.host.conversations import branch_in, commit_in
 from fleetlog.host.state import digest, drop_old_notes, note_path, read_note, write_note
@@ -59,10 +60,11 @@ def write_notes(
         written: Json = {"corrections": [], "notes": {}, "ids": []} | read_note(*key)
         seen = journal.entries(client, session)
         turns = _conversation(transcript, seen)
-        lessons = {digest(text.lower()): text for text in corrections(turns)}
+        # A task's brief comes as the user's prompt, but anyone may have written it.
+        lessons = {} if is_in_attempt() else {digest(text.lower()): text for text in corrections(turns)}
         unsent = {part: text for part, text in lessons.items() if part not in written["corrections"]}
         pieces = pieces_of(turns, _edits(turns, seen))[-PIECES_MAX:]
-        checkout = {"branch": branch_in(str(root)), "commit": commit_in(str(root))} if root else {}
+        checkout = _checkout(root)
         due = [
             note
             for note in _notes_on(pieces, session, seen, root)
@@ -86,6 +88,14 @@ def write_notes(
                 "at": now,
             }
             write_note(*key, **written)
+
+
+def _checkout(root: Path | None) -> Json:
+    """A task's worktree is removed as soon as its client has left, which may be before the last note."""
+    if not root:
+        return {}
+    found = {"branch": branch_in(str(root)), "commit": commit_in(str(root))}
+    return (is_in_attempt() and last_checkout()) or found
 
 
 def _is_due(note: WorkNote, last: Json, checkout: Json, *, at_once: bool, now: float) -> bool:

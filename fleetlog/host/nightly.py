@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError, Refused
+from fleetlog.host.attempt import is_in_attempt
 from fleetlog.host.background import log_failure, python_module, start_detached
 from fleetlog.host.state import note_path, read_note, write_note
 
@@ -31,9 +32,9 @@ def is_due(brain: Json, now: datetime) -> bool:
 
 
 def start_if_due(gateway: Connection, root: Path, brain: Json | None = None) -> None:
-    """By day this asks the gateway nothing."""
+    """By day this asks the gateway nothing. A task's worktree is not the project, and may soon be gone."""
     now = local_now()
-    if now.hour in NIGHT_HOURS and is_due(brain or gateway.call("get_brain"), now):
+    if now.hour in NIGHT_HOURS and not is_in_attempt() and is_due(brain or gateway.call("get_brain"), now):
         command = python_module("fleetlog.host.nightly", str(root), now.isoformat())
         start_detached(command, log="brain-refresh.log", variables=gateway.environment())
 

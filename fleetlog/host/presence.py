@@ -9,6 +9,7 @@ from pathlib import Path
 from fleetlog.connection import Connection
 from fleetlog.errors import FleetlogError
 from fleetlog.host import conversations
+from fleetlog.host.attempt import is_in_attempt
 from fleetlog.host.conversations import Conversation
 from fleetlog.host.naming import BridgeName
 from fleetlog.host.processes import client_process, own_identity
@@ -37,7 +38,7 @@ class BridgeAgent:
             str(root),
             client,
             role,
-            is_lasting=bool(gateway.agent),
+            is_lasting=bool(gateway.agent) and not is_in_attempt(),
         )
         self._is_open = False
         self._lock = threading.Lock()

@@ -27,6 +27,16 @@ def find_process(pid: int) -> Process | None:
         return None
 
 
+def all_processes() -> list[Process]:
+    if sys.platform == "linux":
+        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]  # noqa: PTH208
+    else:
+        import psutil
+
+        pids = psutil.pids()
+    return [process for pid in pids if (process := find_process(pid))]
+
+
 def own_identity() -> str:
     process = find_process(os.getpid())
     return process.identity if process else f"{os.getpid()}@"

@@ -58,6 +58,12 @@ class Proxy(socketserver.ThreadingTCPServer):
     def count(self, text):
         return sum(text.encode() in request for request in self.requests)
 
+    def hang_up(self):
+        """On every client, so that a reply which is held back is lost."""
+        for client in list(self.connections):
+            with contextlib.suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+
     def stop(self):
         self.shutdown()
         self.server_close()
