@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -132,6 +133,28 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def handle_error(self, *_):
         """A client that was killed hears no reply."""
+
+
+class ModelForAttempts(ScriptedModel):
+    """Plays a script for each attempt of `fleetlog work`: the next of those listed under its task's title."""
+
+    def __init__(self, scripts):
+        super().__init__("", ())
+        self._scripts = {title: iter(listed) for title, listed in scripts.items()}
+        self._playing = {}
+        self.briefs = {title: [] for title in scripts}  # The first request of each attempt.
+
+    def next_move(self, request):
+        try:
+            agent = re.search(r"You are (\S+), and this is the task", request)[1]
+            if agent not in self._playing:
+                [title] = [title for title in self._scripts if f"Task: {title}" in request]
+                self.briefs[title].append(request)
+                self._playing[agent] = iter(next(self._scripts[title]))
+            return next(self._playing[agent], Say("That is all."))
+        except Exception as error:
+            self.failure = error
+            return Say("The script failed.")
 
 
 class Handler(BaseHTTPRequestHandler):
