@@ -54,11 +54,16 @@ class Attempt:
     def run(self) -> None:
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._gateway)
-            place = self._place()
-            stack.callback(place.leave)
-            tail_file = stack.enter_context(tempfile.TemporaryFile()).fileno()
+            try:
+                place = self._place()
+                stack.callback(place.leave)
+                tail_file = stack.enter_context(tempfile.TemporaryFile()).fileno()
+                guard = Guard(self._gateway, self._ids, place, tail_file)
+            except OSError as error:  # There is no guard yet to hand the task back.
+                summary = _stopped(f"its worker could not set it up ({error})").summary
+                self._gateway.call("end_attempt", **self._ids, outcome="stopped", summary=summary)
+                raise
             tail = stack.enter_context(contextlib.closing(Tail(tail_file)))
-            guard = Guard(self._gateway, self._ids, place, tail_file)
             stack.callback(guard.leave_alone)
             seconds = self._options.lease_seconds
             lease = Lease(self._gateway, self._ids, seconds, lambda left: guard.tell(seconds_left=left))
@@ -115,10 +120,11 @@ class Attempt:
         limit, began_at = self._options.timeout_seconds, time.monotonic()
         # The lease comes first: a command that the guard stopped may well have exited with 0.
         while not (why := lease.lost):
-            if (status := command.status()) is not None:
-                return _by_status(status)
-            if why := self._why_stop():
+            # A service manager signals every process at once, and the command then fails for that reason.
+            if (status := command.status()) != 0 and (why := self._why_stop()):
                 break
+            if status is not None:
+                return _by_status(status)
             if limit and time.monotonic() - began_at >= limit:
                 return _stopped(f"it reached the time limit of {limit:,} s")
             time.sleep(LOOK_SECONDS)

@@ -12,7 +12,7 @@ from fleetlog.worker.git import Git, GitError
 PREFIX = "fleetlog/"
 SLUG_LENGTH_MAX = 60
 COMMIT = re.compile(r"[0-9a-f]{7,64}")
-TRY_AGAIN = "Then set this task pending."
+TRY_AGAIN = "Then set this task pending: `fleetlog tasks update ID --status pending --takeover`."
 
 
 class Blocked(FleetlogError):

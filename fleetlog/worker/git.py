@@ -18,6 +18,8 @@ class GitError(FleetlogError):
 
 
 class Git:
+    """`folder` is the top of a work tree. If an agent has broken it, git must not find one further up."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -28,7 +30,8 @@ class Git:
                 ["git", "-C", str(self.folder), *arguments],
                 input=given.encode(errors="replace"),
                 capture_output=True,
-                env=variables | {"GIT_TERMINAL_PROMPT": "0"},
+                env=variables
+                | {"GIT_TERMINAL_PROMPT": "0", "GIT_CEILING_DIRECTORIES": str(self.folder.parent)},
                 start_new_session=True,  # So that Ctrl-C never leaves half a merge.
                 timeout=PATIENCE_SECONDS,
             )

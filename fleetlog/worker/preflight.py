@@ -24,9 +24,11 @@ def find_program(name: str) -> str:
 
 
 def check_repository(folder: Path, options: GitOptions) -> None:
-    if not find_repository(folder):
+    if not (repository := find_repository(folder)):
         raise FleetlogError("--worktree needs a git repository. Run this inside one.")
-    git = Git(folder)
+    if not os.access(repository.git_folder, os.W_OK):
+        raise FleetlogError(f"--worktree needs to write in {repository.git_folder}. Use a clone of your own.")
+    git = Git(repository.root)
     if not git.commit_of(options.base):
         advice = "Commit something first." if options.base == "HEAD" else "Give --base a branch or a commit."
         raise FleetlogError(f"Tasks' branches start at {options.base}, which is no commit here. {advice}")

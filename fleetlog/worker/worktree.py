@@ -83,6 +83,7 @@ class Worktree(Place):
                 self._push(left)
         except (GitError, OSError) as error:
             left.remarks.append(f"Its worktree {self.folder} cannot be read ({error}).")
+            left.is_all_uncommitted = left.checkout["commit"] == self._started_at
         return left
 
     def leave(self) -> None:

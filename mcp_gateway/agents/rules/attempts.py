@@ -29,7 +29,10 @@ RENEWED_WITH_LEFT = 2 / 3  # Of its term. That much is how long the gateway may 
 # With the summary, this fits in what the next attempt is shown of a comment.
 OUTPUT_LENGTH = 1500
 GIVEN_UP = f"That makes {TRIES_MAX} attempts that were cut short, so the task has failed."
-STRANDED = "Other tasks need that work, so this one is blocked. Commit it there, or set the task pending."
+STRANDED = (
+    "Other tasks need that work, so this one is blocked. "
+    "Commit it there and complete the task from that folder, or set the task pending for another attempt."
+)
 
 MaybeBlank = Meta(extra={"may_be_blank": True})
 Outcome = Literal["completed", "failed", "blocked", "stopped"]

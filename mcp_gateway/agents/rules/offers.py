@@ -83,9 +83,13 @@ class Offers:
 
     def may_grow(self) -> bool:
         """Whether work that is under way may bring this worker a task."""
-        moving = [task for task in self.state.tasks.values() if self._is_moving(task)]
-        if any(self._suits(task) and self._command_runs(task) for task in moving):
-            return True  # It may be handed back.
+        by_status = self.state.tasks.by_urgency.rising
+        moving = list(filter(self._is_moving, [*by_status("in_progress"), *by_status("pending")]))
+        # Such a task may be handed back, or waits only for a command to exit.
+        if any(
+            self._suits(task) and (self._command_runs(task) or task.status == "pending") for task in moving
+        ):
+            return True
         seen = set[str]()
         while moving:
             for task in followers(self.state, moving.pop()):
@@ -113,5 +117,5 @@ class Offers:
             return True
         return self.state.tasks.is_ready(task) and any(
             self.now - each.updated_at < TAKEN_WITHIN or self._command_runs(each)
-            for each in (task, *_just_before(self.state, task))
+            for each in (task, *foundations(self.state, task))
         )

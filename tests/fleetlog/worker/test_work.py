@@ -150,8 +150,10 @@ hook("SessionEnd")
     shop.work(script, "--worktree", FLEETLOG_HOOK_WAIT_SECONDS="30")
 
     task = shop.task("vat")
-    living = [each for each in json.loads(shop.word("agents"))["agents"] if each["status"] != "ended"]
-    assert [(each["name"], each["client"]) for each in living] == [(task["holder"], "claude")]
+    listed = [each for each in json.loads(shop.word("agents"))["agents"] if each["name"] != "ana"]
+    assert [(each["name"], each["client"], "ended_at" in each) for each in listed] == [
+        (task["holder"], "claude", False)
+    ]
     [note] = eventually(lambda: shop.call("list_records", kind="handoffs")["records"])
     assert (note["agent"], note["branch"]) == (task["holder"], task["branch"])
     assert "Raise the VAT" in note["summary"] and "Nobody is there" not in note["summary"]

@@ -158,3 +158,18 @@ def test_any_id_makes_a_branch_of_its_own(shop):
     slugs = {slug_of("shop", {"id": each, "created_at": "2026"}) for each in ids}
     shop.sh("; ".join(f"git branch {PREFIX}{slug}" for slug in slugs))
     assert len(shop.sh("git branch --list 'fleetlog/*'").splitlines()) == len(ids)
+
+
+def test_a_host_that_cannot_make_a_worktree_hands_the_task_back_and_stops(shop):
+    shop.add("one")
+    shop.sh("touch .git/fleetlog-work")
+    assert "fleetlog-work" in shop.work("true", "--worktree", status=1)
+    assert shop.task("one")["outcomes"] == ["handed back"]
+
+
+def test_a_worktree_that_its_agent_broke_leads_git_to_no_other_repository(shop):
+    shop.sh("git init -q; touch .profile; commit", shop.home)
+    shop.add("one")
+    shop.work("rm .git; touch new.txt", "--worktree", "--commit")
+    assert shop.sh("git ls-files", shop.home) == ".profile"
+    assert "cannot be read" in shop.task("one")["comments"][0]
