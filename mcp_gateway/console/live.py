@@ -79,7 +79,7 @@ async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
         state.exists,
         call.workspace.head.n,
         call.workspace.head.hash,
-        _counts(state, call.shared),
+        _counts(state),
         grant.scope,
         grant.may_write(state.name),
         grant.agent,
@@ -93,13 +93,13 @@ async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
     )
 
 
-def _counts(state: State, shared: State) -> LiveCounts:
+def _counts(state: State) -> LiveCounts:
     in_force, tasks = state.memories.in_force, state.tasks.by_urgency
     return LiveCounts(
         sum(map(in_force.count, in_force.groups())),
         in_force.count("decision"),
         sum(len(state.memories.marked_stale(kind)) for kind in in_force.groups()),
-        sum(space.ballots.open.count() for space in {state.name: state, shared.name: shared}.values()),
+        state.ballots.open.count(),
         {status: tasks.count(status) for status in tasks.groups()},
     )
 

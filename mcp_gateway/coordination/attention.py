@@ -38,6 +38,7 @@ class OpenBallot(Result, frozen=True):
     needed: int
     n: int
     workspace: str
+    for_owner: bool  # No one votes: an admin settles it.
     guarded: bool  # Only a token that is bound to an agent votes.
     named_voters: tuple[str, ...]  # If there are any, only they vote.
     before: dict[str, Any]  # What each of the `changes` would replace.
@@ -109,7 +110,8 @@ def _open_ballot(state: State, ballot: Ballot) -> OpenBallot:
             proposal.reason if proposal else None,
         ),
         *(ballot.opened_by, ballot.closes_at, ballot.verdicts, ballot.waiting_for, ballots.needed(ballot)),
-        *(ballot.n, state.name, ballot.guarded, (*ballot.voters, *ballot.left) if ballot.named else ()),
+        *(ballot.n, state.name, ballot.for_owner, ballot.guarded),
+        (*ballot.voters, *ballot.left) if ballot.named else (),
         {name: getattr(memory, name, None) for name in changes},
     )
 

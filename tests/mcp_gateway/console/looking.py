@@ -19,3 +19,12 @@ def field(where, label):
 
 def row_titles(page):
     return page.locator("main a[data-row]")
+
+
+def notice(page):
+    return page.locator(".notice")
+
+
+def sign_in(page, token):
+    field(page, "Token").fill(token)
+    button(page, "Sign in").click()

@@ -32,6 +32,7 @@ VIEWS = {
     "graph": "canvas[aria-busy]",
     "graph?settled": "canvas[aria-busy=false]",
     "work": ".node",
+    "agents": ".agent-row",
     "context": ".given",
     "audit": ".event",
     "audit/replay?n=50000": ".then, .rows li",

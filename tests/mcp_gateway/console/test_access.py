@@ -20,6 +20,8 @@ VIEWS = {
     "decisions": "Refreshed",
     "graph": "Most linked",
     "work": "of 8 done",
+    "agents": "Ended",
+    "agents?name=builder": "Shown and done",
     "context": "Agents may write to memory",
     "audit": "Write the refunds guide",
     "audit/replay": "Rules in force",

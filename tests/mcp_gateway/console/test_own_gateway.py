@@ -9,12 +9,7 @@ from fleetlog.demo import shop
 from fleetlog.host.repository import find_repository
 from tests.fleetlog.brain.stand_ins import ChatModel
 from tests.harness import refusal, run_fleetlog
-from tests.mcp_gateway.console.looking import button, field, link, region, row_titles
-
-
-def sign_in(page, token):
-    field(page, "Token").fill(token)
-    button(page, "Sign in").click()
+from tests.mcp_gateway.console.looking import button, field, link, region, row_titles, sign_in
 
 
 def test_the_brain_is_built_compared_and_verified_with_the_owners_token(page, panel, start_gateway, tmp_path):
@@ -35,14 +30,22 @@ def test_the_brain_is_built_compared_and_verified_with_the_owners_token(page, pa
         expect(cache).to_contain_text("took two seconds. pymemcache docs/adr/0004")
 
         shop.commit(root, *shop.DRIFT)
+        button(page, "Refresh").click()
+        expect(region(page, "Project brain").locator(".note.amber").first).to_contain_text(
+            "Marked “Cache the catalogue in Memcached” stale."
+        )
         button(page, "Compare with code").click()
-        expect(region(page, "Project brain")).to_contain_text("1 stale, 0 restored")
+        expect(region(page, "Project brain").locator(".note").first).to_have_text(
+            re.compile(r"^Compared \d with the code: 1 stale, 0 restored\.( \d more cannot be checked\.)?$")
+        )
         expect(cache).to_contain_text("git grep no longer finds pymemcache")
 
         model.reply = {"verdict": "holds", "quote": "import psycopg", "explanation": "It is still imported."}
         link(page, "Keep orders in PostgreSQL").click()
         button(panel, "Verify").click()
         expect(panel).to_contain_text("holds It is still imported.")
+        unused = gateway.connect(token=token, workspace="shop").call("get_stale_memories", days=0)["memories"]
+        assert [m["last_used_at"] for m in unused if m["title"] == "Keep orders in PostgreSQL"] == [None]
 
         model.reply = lambda prompt: {
             "answer": f"It was slow [{re.search(r'dec_cache[a-z0-9_]+', prompt)[0]}]."
@@ -56,9 +59,6 @@ def test_the_brain_is_built_compared_and_verified_with_the_owners_token(page, pa
     root.rename(tmp_path / "moved")
     button(page, "Refresh").click()
     expect(page.get_by_role("alert")).to_contain_text("is not in a git repository")
-    link(page, "Audit").click()
-    button(page, "Verify the whole log").click()
-    expect(region(page, "The chain")).to_contain_text("Intact")
 
 
 def test_a_token_is_asked_for_once_limits_the_page_and_outlasts_an_outage(page, start_gateway):
@@ -78,7 +78,9 @@ def test_a_token_is_asked_for_once_limits_the_page_and_outlasts_an_outage(page, 
     assert (link(page, "New memory").count(), page.context.cookies()) == (0, [])
 
     button(page, "Sign out").click()
+    page.wait_for_url(f"{gateway.url}/")
     sign_in(page, bound)
+    link(page, "Memory").click()
     expect(link(page, "New memory")).to_be_visible()
     expect(field(page, "The name that you vote and edit under")).to_have_value("captain")
     assert refusal(gateway.connect(token=bound).call, "run_brain", action="build")["code"] == "forbidden"

@@ -22,12 +22,20 @@ def test_markup_in_any_text_shows_as_text_in_every_view(page, visit, call):
     write("remember", content=MARKUP, type="rule", propose=True)
     write("claim_topic", topic_name=MARKUP, reason=MARKUP)
     write("post_to_board", kind="note", text=MARKUP, files=[MARKUP])
+    call("notify", agent_id="owner", sender=MARKUP, message=MARKUP)
     write("leave_handoff", summary=MARKUP, open_threads=[MARKUP])
     write("create_workflow_dag", name=MARKUP, nodes=[{"id": MARKUP, "task": MARKUP}])
     task = write("create_task", title=MARKUP, description=MARKUP, assignee=MARKUP)["id"]
 
     views = ("now", "memory", "memory/handoffs", "memory/review", "decisions", "graph", "work", "context")
-    views += ("context/tool", "audit", "audit/replay", "audit/sql?sql=FROM memories")
+    views += (
+        "agents",
+        f"agents?name={MARKUP}",
+        "context/tool",
+        "audit",
+        "audit/replay",
+        "audit/sql?sql=FROM memories",
+    )
     places = [
         *((view, "main") for view in views),
         (f"now?open={note}", "dialog"),

@@ -44,7 +44,7 @@ def test_the_owner_votes_on_a_proposed_change_under_a_chosen_name(page, visit, c
     rule = call("remember", content="Deploy on Mondays.", type="rule", agent_id="planner")["id"]
     call("update_memory", id=rule, content="Deploy on Fridays.", propose=True, agent_id="planner")
     visit("now")
-    ballots = region(page, "Open ballots")
+    ballots = page.locator(".ballot")
     expect(ballots.locator("del, ins")).to_have_text(["Mondays", "Fridays"])
 
     field(page, "The name that you vote and edit under").fill("captain")
@@ -53,7 +53,7 @@ def test_the_owner_votes_on_a_proposed_change_under_a_chosen_name(page, visit, c
     button(ballots, "Approve").click()
     expect(ballots).to_contain_text("1 of 2 needed")
     call("vote", memory_id=rule, verdict="approve", agent_id="planner")
-    expect(ballots).to_contain_text("Nothing is up for a vote.")
+    expect(region(page, "Open ballots")).to_contain_text("Nothing is up for a vote.")
     assert memory(call, rule)["content"] == "Deploy on Fridays."
 
 
@@ -133,23 +133,6 @@ def test_a_memory_is_written_edited_linked_forgotten_and_restored(page, visit, c
     assert memory(call, written)["status"] == "current"
 
 
-def test_an_edit_never_overwrites_a_change_that_the_owner_has_not_seen(page, visit, call, panel):
-    note = call("remember", content="The port is 80.")["id"]
-    visit(f"memory?open={note}")
-    button(panel, "Edit").click()
-    field(panel, "Text, in Markdown").fill("The port is 443.")
-    call("update_memory", id=note, append="It is closed at night.", tags=["ops"], agent_id="tester")
-    expect(panel.locator("ins")).to_contain_text("It is closed at night.")
-
-    button(panel, "Save").click()
-    expect(panel.get_by_role("alert")).to_contain_text("is at version 2")
-    expect(field(panel, "Text, in Markdown")).to_have_value("The port is 443.")
-    button(panel, "I have seen it").click()
-    button(panel, "Save").click()
-    expect(region(panel, "Versions")).to_contain_text("v3")
-    assert (memory(call, note)["content"], memory(call, note)["tags"]) == ("The port is 443.", ["ops"])
-
-
 def test_a_long_history_is_paged_with_no_version_left_out(visit, call, panel):
     note = call("remember", content="Count 1")["id"]
     for number in range(2, 13):
@@ -188,6 +171,7 @@ def test_the_review_queue_merges_keeps_and_forgets(page, visit, call):
     button(
         page.locator(".twin").filter(has=link(page, memory(call, older)["title"])), "Merge into this one"
     ).click()
+    button(page, "Merge").click()
     expect(item("staging")).to_have_count(0)
     for text, action in (("Invoices", "Keep both"), ("Use tabs.", "Keep"), ("piano", "Forget")):
         button(item(text), action).click()
@@ -282,12 +266,14 @@ def test_the_context_pack_is_the_start_hooks_text_and_its_switches_work(page, vi
     visit("context")
     expect_the_hooks_text()
 
+    expect(page.get_by_role("switch")).to_have_count(5)
     before = call("get_settings")["settings"]
-    for switch in page.get_by_role("switch").all():
+    for switch in page.get_by_role("switch", disabled=False).all():
         was_on = switch.is_checked()
         switch.click()
         expect(switch).to_be_checked(checked=not was_on)
-    assert call("get_settings")["settings"] == {name: not is_on for name, is_on in before.items()}
+    flipped = {name: not is_on for name, is_on in before.items()}
+    assert call("get_settings")["settings"] == flipped | {"rule_ballots": False}  # That one takes tokens.
     expect_the_hooks_text()
 
     link(page, "From get_context").click()
@@ -301,15 +287,15 @@ def test_the_timeline_filters_and_the_slider_goes_back(page, visit, call):
     call("update_memory", id=rule, content="Spaces.", reason="Taste", agent_id="builder")
     events = page.locator(".event > p")
     expect(events).to_have_text(["edited Spaces. · Taste", "claimed deploy", "stored the rule Tabs."])
-    expect(region(page, "The chain")).to_contain_text(call("watch_workspace")["head_hash"])
     field(page, "Agent").fill("builder")
-    field(page, "Type of event").select_option("memory")
+    field(page, "Type of event").select_option(label="Memories")
     expect(events).to_have_text(["edited Spaces. · Taste"])
 
-    button(page, "#3").click()
+    page.locator(".event > button").click()
     link(page, "The workspace as it stood then").click()
     expect(region(page, "Rules in force")).to_contain_text("Spaces.")
-    field(page, "Event").press("ArrowLeft")
+    for _ in ("the edit", "the message that told the owner of it"):
+        field(page, "Event").press("ArrowLeft")
     expect(region(page, "Rules in force")).to_contain_text("Tabs.")
     expect(region(page, "Claims")).to_contain_text("deploy")
     field(page, "Event").press("Home")

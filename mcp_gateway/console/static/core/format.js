@@ -4,6 +4,10 @@ export const number = (value) => value.toLocaleString("en");
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const words = (name) => name.replaceAll("_", " ");
 export const capital = (name) => name.charAt(0).toUpperCase() + words(name.slice(1));
+export const shortened = (text, length) =>
+  text.length > length ? `${text.slice(0, length - 1).trim()}…` : text;
+/** A title or a post, as a notice names it. */
+export const quoted = (text) => `“${shortened(text, 80)}”`;
 export const commaList = (text) =>
   text
     .split(",")
@@ -15,6 +19,12 @@ const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 export const day = (time) => DAY.format(new Date(time));
 export const clock = (time) => CLOCK.format(new Date(time));
 export const moment = (time) => `${day(time)}, ${clock(time)}`;
+
+/** The value of a `datetime-local` input for a time. */
+export function localInput(time) {
+  const date = new Date(time);
+  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
 
 export function duration(milliseconds) {
   const seconds = Math.max(0, Math.round(milliseconds / 1000));
@@ -31,6 +41,7 @@ export function ago(time, now) {
   return age < 5000 ? "just now" : `${duration(age).split(" ")[0]} ago`;
 }
 
+export const isNumber = (value) => typeof value === "number" || Boolean(JSON.isRawJSON?.(value));
 export const cellText = (value) =>
   typeof value === "object" ? (value === null ? "" : JSON.stringify(value)) : String(value);
 

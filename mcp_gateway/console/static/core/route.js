@@ -1,7 +1,13 @@
 // The address is the state: #/WORKSPACE/VIEW/TAB?filters, with `open` or `task` for the side panel.
 import { Store } from "./dom.js";
+import { signOuts } from "./session.js";
 
 function parse() {
+  // Back must not lead the next user to the last one's searches, so each entry is marked with its user.
+  const user = signOuts.value;
+  const isAnothers = (history.state?.user ?? user) !== user;
+  if (history.state?.user !== user)
+    history.replaceState({ user }, "", isAnothers ? location.pathname : location.href);
   const address = new URL(location.hash.replace(/^#?[/\\]*/, "./"), "https://console/");
   const [workspace, view, tab] = address.pathname.slice(1).split("/");
   const params = Object.fromEntries(address.searchParams);
@@ -25,9 +31,10 @@ export function hrefWith(changes) {
 export const NO_PANEL = { open: "", task: "", compose: "" };
 export const recordHref = (id) => hrefWith({ ...NO_PANEL, open: id });
 export const taskHref = (id) => hrefWith({ ...NO_PANEL, task: id });
+export const agentHref = (name) => hrefTo("agents", { name });
 
 export function go(href, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", href);
+  history[replace ? "replaceState" : "pushState"]({ user: signOuts.value }, "", href);
   route.set(parse());
 }
 

@@ -1,4 +1,5 @@
 import { html, useMemo } from "../core/dom.js";
+import { words } from "../core/format.js";
 import "../vendor/diff.js";
 
 const DIFF_MILLISECONDS = 200;
@@ -16,11 +17,7 @@ export function Difference({ before, after }) {
   return html`
     <div class="difference">
       ${parts.map(({ added, removed, value }) =>
-        added
-          ? html`<ins>${value}</ins>`
-          : removed
-            ? html`<del>${value}</del>`
-            : value,
+        added ? html`<ins>${value}</ins>` : removed ? html`<del>${value}</del>` : value,
       )}
     </div>
   `;
@@ -32,6 +29,7 @@ const FIELDS = [
   "status",
   "tags",
   "links",
+  "files",
   "code_terms",
   "sources",
   "occurred_at",
@@ -56,12 +54,14 @@ export function Changes({ before, after }) {
       !(name === "title" && isTitleFromText && before.content !== after.content),
   );
   return html`
-    ${before.content !== after.content &&
-    html`<${Difference} before=${before.content} after=${after.content} />`}
+    ${
+      before.content !== after.content &&
+      html`<${Difference} before=${before.content} after=${after.content} />`
+    }
     ${changed.map(
       (name) => html`
         <div class="changed">
-          <span class="muted">${name.replace("_", " ")}</span>
+          <span class="muted">${words(name)}</span>
           <${Difference} before=${asText(before[name])} after=${asText(after[name])} />
         </div>
       `,

@@ -1,7 +1,8 @@
 // An event of the log as a sentence. The gateway gives its words, and this adds the link.
 import { html } from "../core/dom.js";
+import { shortened } from "../core/format.js";
 import { hrefTo, recordHref, taskHref } from "../core/route.js";
-import { withCode } from "./markdown.js";
+import { withMarks } from "./markdown.js";
 
 const ASIDE_LENGTH = 200;
 
@@ -12,21 +13,23 @@ const HREFS = {
   workflow: (name, { run }) => hrefTo("work", { workflow: name, run }),
 };
 
-function subjectOf({ data, wording: { subject, subject_kind } }, title) {
+function subjectOf({ data, wording: { subject, subject_kind } }, title, isLinked) {
   const href = HREFS[subject_kind]?.(subject, data);
-  return href ? html`<a href=${href}>${title || subject}</a>` : subject && html`<code>${subject}</code>`;
+  if (!href) return subject && html`<code>${subject}</code>`;
+  return isLinked ? html`<a href=${href}>${title || subject}</a>` : title || subject;
 }
 
-export function sentence(event) {
+export function sentence(event, { isLinked = true, isWhole = false } = {}) {
   const { before, after, set_to, remark, excerpt } = event.wording;
   const title = event.title || event.data.ref;
   // A record's title says enough of its text.
-  const aside = remark || (!title && excerpt);
+  const aside = remark || (isWhole && event.data.message) || (!title && excerpt);
   return [
     before,
-    subjectOf(event, title),
+    subjectOf(event, title, isLinked),
     after,
     set_to && ` (${set_to.join(", ")})`,
-    aside && html`<span class="muted">${withCode(` · ${aside.slice(0, ASIDE_LENGTH)}`)}</span>`,
+    aside &&
+      html`<span class="muted">${withMarks(` · ${isWhole ? aside : shortened(aside, ASIDE_LENGTH)}`)}</span>`,
   ];
 }

@@ -8,6 +8,7 @@ const PATHS = {
   decisions: "M8 1.5v2M8 8.5v6M3 3.5h8.5L14 6l-2.5 2.5H3z",
   graph: `${circle(3.5, 8, 2)}${circle(12, 3.5, 2)}${circle(12, 12.5, 2)}M5.3 7l4.9-2.6M5.3 9l4.9 2.6`,
   work: "M2 2.5h3v11H2zM6.5 2.5h3v7h-3zM11 2.5h3v9h-3z",
+  agents: `${circle(6, 5, 2.5)}M1.5 13.5a4.5 4.5 0 0 1 9 0M10.5 2.7a2.5 2.5 0 0 1 0 4.6M12.3 9.6a4.5 4.5 0 0 1 2.2 3.9`,
   context: "M4 1.5h5.5l3 3v10h-9v-13zM6 8h4M6 11h4",
   audit: `${circle(8, 8, 6)}M8 4.5V8l2.5 1.5`,
   search: `${circle(7, 7, 4.5)}M10.5 10.5 14 14`,

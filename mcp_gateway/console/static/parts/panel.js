@@ -1,16 +1,15 @@
 import { html, useId, useLayoutEffect, useRef } from "../core/dom.js";
 import { NO_PANEL, go, hrefWith } from "../core/route.js";
-import { IconButton } from "./widgets.js";
+import { IconButton } from "./forms.js";
 
 export const closePanel = () => go(hrefWith(NO_PANEL));
 
-/** Beside the view where there is room, so that a list stays in reach. On a phone it is modal. */
+/** Beside the view where there is room. It is never modal, so that a list and the notice stay in reach. */
 export function Panel({ label, subject, children }) {
   const [dialog, id] = [useRef(), useId()];
   useLayoutEffect(() => {
     const [element, opener] = [dialog.current, document.activeElement];
-    if (matchMedia("(max-width: 760px)").matches) element.showModal();
-    else element.show();
+    element.show();
     return () => {
       element.close();
       opener?.focus({ preventScroll: true });
@@ -21,7 +20,7 @@ export function Panel({ label, subject, children }) {
     dialog.current.scrollTop = 0;
   }, [subject]);
   return html`
-    <dialog ref=${dialog} class="panel" tabindex="-1" aria-labelledby=${id} onCancel=${closePanel}>
+    <dialog ref=${dialog} class="panel" tabindex="-1" aria-labelledby=${id}>
       <header>
         <span id=${id}>${label}</span>
         <${IconButton} icon="close" label="Close" onClick=${closePanel} />

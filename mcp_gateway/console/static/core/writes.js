@@ -1,0 +1,49 @@
+// Changing things. A write is done at most once, and its notice is worded from its result.
+import { post } from "./gateway.js";
+import { forPeople, tell, tellFailure } from "./notices.js";
+import { myName } from "./rights.js";
+import { route } from "./route.js";
+import { ofThisTab } from "./storage.js";
+
+const WRITE_SECONDS_MAX = 30;
+
+// By operation: the last call that may or may not have landed. The same call again takes its id.
+const unsettled = ofThisTab("unsettled");
+
+/** `say(result)` gives the notice. A change that was only proposed has a notice of its own. */
+export async function write(operation, args, say = () => "") {
+  const body = { workspace: route.value.workspace, agent_id: myName(), ...args };
+  // What the owner has seen may move on by the first try itself, so a repeat is sent as that try was.
+  const meant = JSON.stringify(Object.entries(body).filter(([name]) => !/^(expected|seen)_/.test(name)));
+  const earlier = calls()[operation];
+  const sent = earlier?.meant === meant ? earlier.sent : { ...body, request_id: newId() };
+  keep(operation, { meant, sent });
+  let result;
+  try {
+    result = await post(operation, sent, { secondsMax: WRITE_SECONDS_MAX });
+  } catch (failure) {
+    if (!failure.isPassing) keep(operation, undefined);
+    throw Object.assign(failure, {
+      mayBeWritten: failure.isUnanswered || failure.code === "outcome_unknown",
+    });
+  }
+  keep(operation, undefined);
+  announce(result, say);
+  return result;
+}
+
+/** A write from a button, where a refusal has no form to show in. */
+export const act = (...call) => write(...call).catch(tellFailure);
+
+function announce(result, say) {
+  if (result.proposed) return tell("Proposed. It takes effect once it is approved: see Now.");
+  const warnings = (result.warnings ?? []).map(forPeople);
+  const text = [say(result), ...warnings].filter(Boolean).join(" ");
+  if (text) tell(text, warnings.length ? "amber" : null);
+}
+
+const calls = () => JSON.parse(unsettled.value || "{}");
+const keep = (operation, call) => unsettled.set(JSON.stringify({ ...calls(), [operation]: call }));
+
+// `crypto.randomUUID` is missing where the gateway is reached over plain HTTP.
+const newId = () => `console-${crypto.getRandomValues(new BigUint64Array(2)).join("-")}`;

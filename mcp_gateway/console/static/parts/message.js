@@ -1,0 +1,24 @@
+// A message to one agent.
+import { html } from "../core/dom.js";
+import { useDraft } from "../core/drafts.js";
+import { myName } from "../core/rights.js";
+import { route } from "../core/route.js";
+import { write } from "../core/writes.js";
+import { Form } from "./forms.js";
+
+/** `replyTo` is the id of the message that this answers. */
+export function MessageForm({ to, label, replyTo = null, workspace = route.value.workspace }) {
+  const draft = useDraft(`message ${to} ${replyTo}`, { message: "" });
+  const send = ({ message }) =>
+    write(
+      "notify",
+      { workspace, agent_id: to, sender: myName(), message, reply_to: replyTo },
+      () => `Your message is in the inbox of ${to}.`,
+    );
+  return html`
+    <${Form} class="inline-form" draft=${draft} onSubmit=${send}>
+      <textarea rows="2" aria-label=${label} placeholder=${label} required ...${draft.bind("message")} />
+      <button>${replyTo ? "Reply" : "Send"}</button>
+    <//>
+  `;
+}

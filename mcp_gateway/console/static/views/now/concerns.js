@@ -1,0 +1,145 @@
+// What needs a person, as `fleetlog status` lists it, each with what deals with it.
+import { html, useState } from "../../core/dom.js";
+import { capital, number, words } from "../../core/format.js";
+import { useRead } from "../../core/live.js";
+import { tell, tellFailure } from "../../core/notices.js";
+import { isAdmin, mayWrite } from "../../core/rights.js";
+import { hrefTo, recordHref, route } from "../../core/route.js";
+import { act } from "../../core/writes.js";
+import { Button } from "../../parts/forms.js";
+import { withMarks } from "../../parts/markdown.js";
+import { MessageForm } from "../../parts/message.js";
+import { Ago, Badge, Card } from "../../parts/widgets.js";
+import { retry } from "../work/task-forms.js";
+import { Ballot } from "./ballots.js";
+
+const SHOWN_AT_FIRST = 6;
+const KINDS = {
+  approval: ["Approval", "proposed"],
+  question: ["Question", "decision"],
+  failed_run: ["Failed run", "failed"],
+  stuck_run: ["Stuck run", "stuck"],
+  failed_task: ["Failed task", "failed"],
+  blocked_task: ["Blocked task", "blocked"],
+  idle_holder: ["Idle holder", "silent"],
+  untaken_work: ["Untaken work", "todo"],
+  rule_change: ["Rule changed", "profile"],
+};
+
+export const totalOf = (status) => Object.values(status.counts).reduce((sum, total) => sum + total, 0);
+
+export const isAbout = (concern, ballot) =>
+  concern.workspace === ballot.workspace && concern.ballot_n === ballot.n;
+
+export function Concerns({ status, ballots }) {
+  const [showsAll, setShowsAll] = useState(false);
+  const total = totalOf(status);
+  const shown = status.items.slice(0, showsAll ? undefined : SHOWN_AT_FIRST);
+  function row(concern) {
+    const [key, ballot] = [
+      `${concern.workspace} ${concern.key}`,
+      ballots.find((one) => isAbout(concern, one)),
+    ];
+    return ballot
+      ? html`<${Ballot} key=${key} ballot=${ballot}><${Standing} concern=${concern} /><//>`
+      : html`<${Concern} key=${key} concern=${concern} />`;
+  }
+  return html`
+    <${Card} title="Waiting for you" total=${total}>
+      ${total === 0 && html`<p class="muted padded">Nothing needs you just now.</p>`}
+      <ul class="rows">${shown.map(row)}</ul>
+      ${
+        total > shown.length &&
+        html`
+        <div class="pager padded">
+          <span>${number(shown.length)} of ${number(total)}</span>
+          ${!showsAll && html`<button onClick=${() => setShowsAll(true)}>Show more</button>`}
+        </div>
+      `
+      }
+    <//>
+  `;
+}
+
+/** Why a ballot is here. The ballot's own row says the rest of the summary. */
+const Standing = ({ concern }) => html`
+  <div class="line">
+    <strong class="grow">${concern.summary.slice(concern.summary.indexOf("]. ") + 3)}</strong>
+    <${Dismiss} concern=${concern} />
+  </div>
+`;
+
+function Concern({ concern }) {
+  const { kind, workspace, subject, agent, text, task_ids = [] } = concern;
+  const [label, tone] = KINDS[kind] ?? [capital(kind), ""];
+  const retryAll = () => retry(task_ids, workspace).catch(tellFailure);
+  return html`
+    <li class="concern stack tight">
+      <div class="line wrap">
+        <${Badge} of=${tone}>${label}<//>
+        ${workspace !== route.value.workspace && html`<${Badge} of=${workspace} />`}
+        <p class="grow">${summaryOf(concern)}</p>
+        <div class="actions">
+          <span class="muted"><${Ago} at=${concern.since} /></span>
+          ${
+            kind.endsWith("_run") &&
+            html`<a class="button" href=${hrefTo("work", { workflow: subject }, workspace)}>See the run</a>`
+          }
+          ${
+            kind === "idle_holder" &&
+            html`<a class="button" href=${hrefTo("agents", { name: agent }, workspace)}>See the agent</a>`
+          }
+          ${
+            kind.startsWith("failed_") &&
+            mayWrite(workspace) &&
+            html`<${Button} class="primary" onClick=${retryAll}>Retry<//>`
+          }
+          <${Dismiss} concern=${concern} />
+        </div>
+      </div>
+      ${text && html`<blockquote class="user-text">${withMarks(text)}</blockquote>`}
+      ${
+        kind === "question" &&
+        subject &&
+        mayWrite(workspace) &&
+        html`
+          <${MessageForm}
+            to=${agent}
+            label=${`Answer to ${agent}`}
+            replyTo=${subject}
+            workspace=${workspace}
+          />
+        `
+      }
+    </li>
+  `;
+}
+
+/** The summary, with a title in the place of each id. */
+function summaryOf({ kind, workspace, summary, subject, task_ids = [] }) {
+  const named = (id, isTask) =>
+    html`<${Titled} key=${id} id=${id} workspace=${workspace} isTask=${isTask} />`;
+  if (kind.endsWith("_task"))
+    return [named(subject, true), kind === "failed_task" ? " failed." : " is blocked."];
+  const isMemory = (id) => id === subject && (kind === "rule_change" || kind === "approval");
+  return summary.split(/\[([^\]]+)\]/).map((part, index) => {
+    if (index % 2 === 0) return withMarks(part);
+    return task_ids.includes(part) || isMemory(part) ? named(part, !isMemory(part)) : `[${part}]`;
+  });
+}
+
+function Titled({ id, workspace, isTask }) {
+  const [operation, args] = isTask ? ["inspect_task", { task_id: id }] : ["inspect_record", { id }];
+  const { task, memory } = useRead(operation, { ...args, workspace }, { live: false }).data ?? {};
+  const href = isTask ? hrefTo("now", { task: id }, workspace) : recordHref(id);
+  return html`<a href=${href} data-row>${(task ?? memory)?.title ?? id}</a>`;
+}
+
+function Dismiss({ concern: { key, kind, workspace, dismissible = true } }) {
+  const what = `The ${words(kind)}`;
+  async function dismiss() {
+    const result = await act("dismiss", { workspace, keys: [key] });
+    if (result) tell(result.dismissed.length ? `${what} is dismissed.` : `${what} had gone already.`);
+  }
+  return dismissible && isAdmin(workspace) && html`<${Button} onClick=${dismiss}>Dismiss<//>`;
+}
