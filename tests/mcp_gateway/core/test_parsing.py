@@ -82,7 +82,7 @@ def test_sloppy_arguments_are_read_as_meant(tool, name, sent, meant):
         ("claim_topic", {"ttl_seconds": 604_801}, "invalid", "from 1 to 604800"),
         ("claim_topic", {"ttl_seconds": True}, "invalid", "whole number"),
         ("claim_topic", {"wait_seconds": "nan"}, "invalid", "from 0 to 50"),
-        ("create_workflow_dag", {"name": "w", "nodes": [{"id": "a"}]}, "invalid", "`nodes[0].task`"),
+        ("create_workflow_dag", {"name": "w", "nodes": [{"task": "a"}]}, "invalid", "`nodes[0].id`"),
     ],
 )
 def test_bad_arguments_are_refused_with_the_cause(tool, arguments, code, said):
