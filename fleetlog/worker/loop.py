@@ -44,6 +44,8 @@ class Worker:
                 self._take_tasks()
         except Exception as error:
             self._fault = error
+        if self._signal == signal.SIGINT and self._running:
+            say("Stopping. Press Ctrl-C again to let that finish in the background.")
         for thread in self._running:
             thread.join()
         if self._fault:
