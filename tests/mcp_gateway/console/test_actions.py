@@ -82,7 +82,7 @@ def test_a_double_click_does_one_thing_and_the_notice_names_it(page, visit, call
     ballots = region(page, "Open ballots")
     expect(ballots.get_by_role("listitem")).to_have_count(2)
     double_click(button(ballots, "Approve").first, lambda: expect(ballots).not_to_contain_text("Use tabs."))
-    expect(notice(page)).to_have_text("You voted for “Use tabs.”, as owner. The ballot is approved.")
+    expect(notice(page)).to_have_text("You voted for “Use tabs”, as owner. The ballot is approved.")
     board = region(page, "Board")
     double_click(button(board, "Close this post").first, lambda: expect(board).not_to_contain_text("First"))
     expect(notice(page)).to_have_text("The post “First” is closed.")

@@ -44,7 +44,7 @@ def test_a_stuck_run_says_why_and_can_be_dismissed(page, visit, call):
     expect(region(page, "release").locator("header .badge")).to_have_text("stuck")
     link(page, "Now 1").click()
     button(region(page, WAITING), "Dismiss").click()
-    expect(notice(page)).to_have_text("The stuck run is dismissed.")
+    expect(notice(page)).to_have_text("Dismissed the stuck run.")
     assert "stuck_run" not in [item["kind"] for item in call("get_status")["items"]]
 
 
@@ -53,7 +53,9 @@ def test_the_owner_is_told_of_a_changed_rule_and_can_have_the_next_wait(page, vi
     visit("now")
     waiting = region(page, WAITING)
     expect(waiting).to_contain_text("ana added the rule Deploy on Mondays.")
-    button(waiting, "Dismiss").click()
+    call("remember", content="Short answers.", type="profile", agent_id="ana")
+    button(waiting, "Dismiss the 2 rule changes below").click()
+    expect(waiting).to_contain_text("Nothing needs you just now.")
     link(page, "Context pack").click()
     field(page, "You approve changes to rules").click()
     expect(notice(page)).to_have_text("“You approve changes to rules” is on.")
@@ -64,7 +66,7 @@ def test_the_owner_is_told_of_a_changed_rule_and_can_have_the_next_wait(page, vi
         expect(waiting.locator("del, ins")).to_have_text(["Mondays", day])
         field(waiting, "Your reason").fill(f"About {day}")
         button(waiting, verdict).click()
-        expect(notice(page)).to_have_text(f"{said} “Deploy on Mondays.”.")
+        expect(notice(page)).to_have_text(f"{said} “Deploy on Mondays”.")
     assert call("get_memory", id=rule)["memory"]["content"] == "Deploy on Tuesdays."
     closings = call("get_history", types="ballot_closed")["events"]
     assert [event["data"]["reason"] for event in closings] == ["About Fridays", "About Tuesdays"]
@@ -101,7 +103,7 @@ def test_a_task_is_held_until_its_day_and_let_go_again(page, visit, call, panel)
     expect(field(panel, "Not before")).to_have_value("2099-01-02T12:00")
     field(panel, "Not before").clear()
     button(panel, "Update").click()
-    expect(notice(page)).to_have_text("“Check again” is now no longer held back.")
+    expect(notice(page)).to_have_text("“Check again” is now free to start.")
     expect(region(page, "Pending").locator(".badge")).to_have_text("ready")
 
 
@@ -116,7 +118,7 @@ def test_agents_are_listed_with_their_branch_and_each_has_a_page_and_a_box(page,
     visit("now")
     expect(region(page, "Agents").locator("code")).to_have_text(["fix/ana", "fix/bo"])
     link(page, "All agents").click()
-    expect(region(page, "Ended")).to_contain_text("bo fix/bo ended")
+    expect(region(page, "Ended")).to_contain_text(re.compile("bo ended.*fix/bo"))
     link(region(page, "Live"), "ana").click()
     expect(region(page, "Just now")).to_contain_text(re.compile("laptop.*fix/ana.*src/"))
 

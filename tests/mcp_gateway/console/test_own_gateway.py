@@ -36,7 +36,7 @@ def test_the_brain_is_built_compared_and_verified_with_the_owners_token(page, pa
         )
         button(page, "Compare with code").click()
         expect(region(page, "Project brain").locator(".note").first).to_have_text(
-            re.compile(r"^Compared \d with the code: 1 stale, 0 restored\.( \d more cannot be checked\.)?$")
+            "Compared 4 with the code: 1 stale, 0 restored."
         )
         expect(cache).to_contain_text("git grep no longer finds pymemcache")
 

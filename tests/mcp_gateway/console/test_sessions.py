@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from fleetlog.demo import shop
+from fleetlog.host.repository import find_repository
 from tests.harness import GatewayProcess, eventually
 from tests.mcp_gateway.console.looking import button, field, link, notice, region, row_titles, sign_in
 
@@ -13,8 +15,11 @@ NAME = "The name that you vote and edit under"
 
 @pytest.fixture(scope="module")
 def closed(tmp_path_factory):
-    """A gateway that needs a token, and a way to call it as its admin."""
-    gateway = GatewayProcess(tmp_path_factory.mktemp("closed") / "data", "--model", "none").start()
+    """A gateway that needs a token and has the repository of `shop`, and a way to call it as its admin."""
+    folder = tmp_path_factory.mktemp("closed")
+    root = shop.create_shop(folder / "shop")
+    find_repository(root).pin("shop")
+    gateway = GatewayProcess(folder / "data", "--model", "none", "--repo", root).start()
     with gateway.connect(token=gateway.call("create_token", name="admin", scope="admin")["token"]) as admin:
         yield gateway.url, admin.call
     gateway.stop()
@@ -59,7 +64,7 @@ def test_signing_out_ends_every_tab_and_leaves_the_next_user_nothing(page, close
     other_tab.goto(f"{url}/#/{workspace}/now")
     field(other_tab, "Tell the fleet").fill("A secret draft")
     button(page, "Forget").click()
-    expect(notice(page)).to_contain_text("Secret plan.")
+    expect(notice(page)).to_contain_text("Secret plan")
 
     button(page, "Sign out").click()
     for tab in (page, other_tab):
@@ -87,8 +92,9 @@ def test_a_revoked_token_signs_its_user_out(page, closed, workspace):
     expect(page.locator("main")).to_contain_text("no longer accepts the token that you had")
 
 
-def test_a_button_that_could_only_be_refused_is_not_shown(page, closed, workspace, panel):
-    url, admin = closed
+def test_a_button_that_could_only_be_refused_is_not_shown(page, closed, panel):
+    (url, admin), workspace = closed, "shop"
+    admin("remember", content="Use JWT.", type="decision", workspace=workspace)
     admin("change_settings", rule_ballots=True, workspace=workspace)
     admin("remember", content="Tabs.", type="rule", workspace=workspace, agent_id="ana")
     shared = admin("remember", content="Be brief.", workspace="global")["id"]
@@ -99,6 +105,11 @@ def test_a_button_that_could_only_be_refused_is_not_shown(page, closed, workspac
     expect(button(page, "Settle as approved")).to_be_visible()
     expect(panel).to_contain_text("Be brief.")
     assert [button(page, name).count() for name in ("Approve", "Edit", "Forget")] == [0, 0, 0]
+    link(page, "Decisions").click()
+    link(page, "Use JWT.").click()
+    expect(button(page, "Build the brain")).to_be_visible()
+    expect(panel).to_contain_text("fleetlog brain verify")  # The gateway has no language model.
+    assert button(panel, "Verify").count() == 0
     link(page, "Audit").click()
     expect(region(page, "The chain")).to_contain_text("An admin can verify the whole log.")
     assert button(page, "Verify the whole log").count() == 0

@@ -10,10 +10,10 @@ from tests.mcp_gateway.console.looking import button, field, link, region, row_t
 from tests.mcp_gateway.console.network import delayed
 
 
-def test_a_stalled_read_takes_the_live_badge_away_and_holds_no_later_one_up(page, visit, call):
+def test_a_stalled_read_takes_the_live_badge_away_and_holds_no_later_one_up(page, gateway, workspace, call):
     call("remember", content="One")
     page.clock.install()
-    visit("memory")
+    page.goto(f"{gateway.url}/#/{workspace}/memory")
     expect(row_titles(page)).to_have_text(["One"])
     badge = page.locator(".connection")
     with delayed(page, "browse_memories") as wait_for_one:

@@ -40,10 +40,10 @@ def test_an_empty_workspace_says_how_to_start_and_fills_in_by_itself(page, visit
     )
 
 
-def test_the_owner_votes_on_a_proposed_change_under_a_chosen_name(page, visit, call):
+def test_the_owner_votes_on_a_proposed_change_under_a_chosen_name(page, gateway, workspace, call):
     rule = call("remember", content="Deploy on Mondays.", type="rule", agent_id="planner")["id"]
     call("update_memory", id=rule, content="Deploy on Fridays.", propose=True, agent_id="planner")
-    visit("now")
+    page.goto(f"{gateway.url}/#/{workspace}/now")
     ballots = page.locator(".ballot")
     expect(ballots.locator("del, ins")).to_have_text(["Mondays", "Fridays"])
 
@@ -79,7 +79,9 @@ def test_memories_are_searched_filtered_and_paged_and_the_address_keeps_it(page,
     ):
         field(page, label).fill(text)
         expect(row_titles(page)).to_have_text(["Orders are kept in PostgreSQL."])
-        page.reload()
+        link(page, "Handoffs").click()
+        expect(region(page, "Notes")).to_be_visible()
+        page.go_back()
         expect(row_titles(page)).to_have_text(["Orders are kept in PostgreSQL."])
         expect(field(page, label)).to_have_value(text)
         field(page, label).fill("")

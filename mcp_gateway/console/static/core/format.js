@@ -7,7 +7,7 @@ export const capital = (name) => name.charAt(0).toUpperCase() + words(name.slice
 export const shortened = (text, length) =>
   text.length > length ? `${text.slice(0, length - 1).trim()}…` : text;
 /** A title or a post, as a notice names it. */
-export const quoted = (text) => `“${shortened(text, 80)}”`;
+export const quoted = (text) => `“${shortened(text.replace(/\.$/, ""), 80)}”`;
 export const commaList = (text) =>
   text
     .split(",")

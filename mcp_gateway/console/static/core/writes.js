@@ -13,8 +13,8 @@ const unsettled = ofThisTab("unsettled");
 /** `say(result)` gives the notice. A change that was only proposed has a notice of its own. */
 export async function write(operation, args, say = () => "") {
   const body = { workspace: route.value.workspace, agent_id: myName(), ...args };
-  // What the owner has seen may move on by the first try itself, so a repeat is sent as that try was.
-  const meant = JSON.stringify(Object.entries(body).filter(([name]) => !/^(expected|seen)_/.test(name)));
+  // Any event moves `seen_n` on, the first try's own too. So a repeat is sent as that try was.
+  const meant = JSON.stringify({ ...body, seen_n: undefined });
   const earlier = calls()[operation];
   const sent = earlier?.meant === meant ? earlier.sent : { ...body, request_id: newId() };
   keep(operation, { meant, sent });

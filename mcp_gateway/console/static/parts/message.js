@@ -17,7 +17,13 @@ export function MessageForm({ to, label, replyTo = null, workspace = route.value
     );
   return html`
     <${Form} class="inline-form" draft=${draft} onSubmit=${send}>
-      <textarea rows="2" aria-label=${label} placeholder=${label} required ...${draft.bind("message")} />
+      <textarea
+        rows=${replyTo ? 1 : 3}
+        aria-label=${label}
+        placeholder=${replyTo ? "Your answer" : "Your message"}
+        required
+        ...${draft.bind("message")}
+      />
       <button>${replyTo ? "Reply" : "Send"}</button>
     <//>
   `;

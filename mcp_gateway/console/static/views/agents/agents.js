@@ -82,12 +82,17 @@ function AgentRow({ agent }) {
     : (topic && `Holds ${topic}`) || (file && `Edits ${file}`);
   return html`
     <li class="agent-row">
-      <div class="chips">
-        <a class="title agent-link" href=${agentHref(agent.name)} data-row><${Agent} name=${agent.name} /></a>
-        ${agent.role && html`<span class="muted">@${agent.role}</span>`}
-        ${agent.branch && html`<code title="Its branch">${agent.branch}</code>`}
-      </div>
+      <a class="title agent-link" href=${agentHref(agent.name)} data-row><${Agent} name=${agent.name} /></a>
       <${Presence} agent=${agent} />
+      ${
+        (agent.role || agent.branch) &&
+        html`
+        <p class="muted">
+          ${agent.role && `@${agent.role}`}
+          ${agent.branch && html`<code title="Its branch">${agent.branch}</code>`}
+        </p>
+      `
+      }
       ${doing && html`<p class="muted">${doing}</p>`}
     </li>
   `;

@@ -12,11 +12,11 @@ import { Note } from "../../parts/widgets.js";
 
 export function Chain() {
   const { events, may_verify_log } = pulse.value;
-  const [outcome, setOutcome] = useState({});
+  const [outcome, setOutcome] = useState(null);
   function verify() {
-    setOutcome({});
+    setOutcome(null);
     return read("verify_log").then(
-      (verdict) => setOutcome({ verdict, at: now() }),
+      (verdict) => setOutcome({ ...verdict, at: now() }),
       (failure) => setOutcome({ failure }),
     );
   }
@@ -33,15 +33,13 @@ export function Chain() {
         </div>
         ${may_verify_log && html`<${Button} onClick=${verify}>Verify the whole log<//>`}
       </div>
-      <div class="stack tight" role="status">
-        ${outcome.failure && html`<${Problem} of=${outcome.failure} />`}
-        ${outcome.verdict && html`<${Verdict} at=${outcome.at} ...${outcome.verdict} />`}
-      </div>
+      <div class="stack tight" role="status">${outcome && html`<${Verdict} ...${outcome} />`}</div>
     </section>
   `;
 }
 
-function Verdict({ ok, problems, remark, events, workspaces, head, at }) {
+function Verdict({ ok, problems, remark, events, workspaces, head, at, failure }) {
+  if (failure) return html`<${Problem} of=${failure} />`;
   if (!ok) return html`<${Note} tone="red">${[...problems, remark].filter(Boolean).join("\n")}<//>`;
   const since = pulse.value.events - (workspaces[route.value.workspace] ?? 0);
   return html`

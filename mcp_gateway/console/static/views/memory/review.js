@@ -109,7 +109,7 @@ function Twins({ item }) {
         <span class="muted grow">${Math.round(item.twin.score * 100)}% alike</span>
         <${IfWriter}><${Button} onClick=${keepBoth}>Keep both<//><//>
       </div>
-      <div class="pair">${side(item, item.twin)}${side(item.twin, item)}</div>
+      <div class="pair wide">${side(item, item.twin)}${side(item.twin, item)}</div>
       ${draft.isBegun && html`<${MergeForm} kept=${kept} merged=${merged} draft=${draft} />`}
     </li>
   `;
@@ -156,7 +156,9 @@ function MergeForm({ kept, merged, draft }) {
       `
       }
       <${Field} label="The merged text" as="textarea" rows="5" required ...${draft.bind("content")} />
-      <p class="muted">${quoted(kept.title)} takes this text, and supersedes the other.</p>
+      <p class="muted">
+        ${quoted(kept.title)} takes this text and supersedes the other. Take out what is said twice.
+      </p>
       <${FormActions} action="Merge" draft=${draft} />
     <//>
   `;

@@ -30,11 +30,14 @@ export function Ballot({ ballot, children }) {
           ? html`<${Changes} before=${form} after=${{ ...form, ...changes }} />`
           : content !== title && html`<${Markdown} text=${content} />`
       }
-      <p class="muted">
-        ${for_owner ? "Asked for by" : "Opened by"}
-        <bdi>${ballot.opened_by}</bdi>
-        ${ballot.reason && `· ${ballot.reason}`}
-      </p>
+      ${
+        (!children || ballot.reason) &&
+        html`
+        <p class="muted">
+          Opened by <bdi>${ballot.opened_by}</bdi> ${ballot.reason && `· ${ballot.reason}`}
+        </p>
+      `
+      }
       ${!for_owner && html`<${Votes} ballot=${ballot} />`}
       ${
         isAdmin(ballot.workspace)
@@ -112,7 +115,7 @@ function Ruling({ ballot, labels: [approve, reject] }) {
   }
   return html`
     <div class="inline-form">
-      <input aria-label="Your reason" placeholder="Your reason, if you like" ...${draft.bind("reason")} />
+      <input aria-label="Your reason" placeholder="Your reason, if any" ...${draft.bind("reason")} />
       <${Button} class=${ballot.for_owner ? "primary" : ""} onClick=${() => settle("approve")}>${approve}<//>
       <${Button} onClick=${() => settle("reject")}>${reject}<//>
     </div>

@@ -1,6 +1,6 @@
 // What needs a person, as `fleetlog status` lists it, each with what deals with it.
 import { html, useState } from "../../core/dom.js";
-import { capital, number, words } from "../../core/format.js";
+import { capital, count, number, words } from "../../core/format.js";
 import { useRead } from "../../core/live.js";
 import { tell, tellFailure } from "../../core/notices.js";
 import { isAdmin, mayWrite } from "../../core/rights.js";
@@ -44,8 +44,16 @@ export function Concerns({ status, ballots }) {
       ? html`<${Ballot} key=${key} ballot=${ballot}><${Standing} concern=${concern} /><//>`
       : html`<${Concern} key=${key} concern=${concern} />`;
   }
+  // These come many at a time, as when a repository's rules are imported, and ask for no answer.
+  const changes = shown.filter(
+    ({ kind, workspace }) => kind === "rule_change" && workspace === route.value.workspace,
+  );
+  const dismissal =
+    changes.length > 1 &&
+    isAdmin() &&
+    html`<${Button} onClick=${() => dismiss(changes)}>Dismiss the ${changes.length} rule changes below<//>`;
   return html`
-    <${Card} title="Waiting for you" total=${total}>
+    <${Card} title="Waiting for you" total=${total} aside=${dismissal}>
       ${total === 0 && html`<p class="muted padded">Nothing needs you just now.</p>`}
       <ul class="rows">${shown.map(row)}</ul>
       ${
@@ -61,11 +69,14 @@ export function Concerns({ status, ballots }) {
   `;
 }
 
-/** Why a ballot is here. The ballot's own row says the rest of the summary. */
+/** Why a ballot is here. The ballot's own row names the memory. */
 const Standing = ({ concern }) => html`
-  <div class="line">
-    <strong class="grow">${concern.summary.slice(concern.summary.indexOf("]. ") + 3)}</strong>
-    <${Dismiss} concern=${concern} />
+  <div class="concern">
+    <p><${Badge} of="proposed">Approval<//> ${concern.summary.replace(` [${concern.subject}]`, "")}</p>
+    <div class="actions">
+      <span class="muted"><${Ago} at=${concern.since} /></span>
+      <${Dismiss} concern=${concern} />
+    </div>
   </div>
 `;
 
@@ -74,28 +85,28 @@ function Concern({ concern }) {
   const [label, tone] = KINDS[kind] ?? [capital(kind), ""];
   const retryAll = () => retry(task_ids, workspace).catch(tellFailure);
   return html`
-    <li class="concern stack tight">
-      <div class="line wrap">
+    <li class="concern">
+      <p>
         <${Badge} of=${tone}>${label}<//>
         ${workspace !== route.value.workspace && html`<${Badge} of=${workspace} />`}
-        <p class="grow">${summaryOf(concern)}</p>
-        <div class="actions">
-          <span class="muted"><${Ago} at=${concern.since} /></span>
-          ${
-            kind.endsWith("_run") &&
-            html`<a class="button" href=${hrefTo("work", { workflow: subject }, workspace)}>See the run</a>`
-          }
-          ${
-            kind === "idle_holder" &&
-            html`<a class="button" href=${hrefTo("agents", { name: agent }, workspace)}>See the agent</a>`
-          }
-          ${
-            kind.startsWith("failed_") &&
-            mayWrite(workspace) &&
-            html`<${Button} class="primary" onClick=${retryAll}>Retry<//>`
-          }
-          <${Dismiss} concern=${concern} />
-        </div>
+        ${summaryOf(concern)}
+      </p>
+      <div class="actions">
+        <span class="muted"><${Ago} at=${concern.since} /></span>
+        ${
+          kind.endsWith("_run") &&
+          html`<a class="button" href=${hrefTo("work", { workflow: subject }, workspace)}>See the run</a>`
+        }
+        ${
+          kind === "idle_holder" &&
+          html`<a class="button" href=${hrefTo("agents", { name: agent }, workspace)}>See the agent</a>`
+        }
+        ${
+          kind.startsWith("failed_") &&
+          mayWrite(workspace) &&
+          html`<${Button} class="primary" onClick=${retryAll}>Retry<//>`
+        }
+        <${Dismiss} concern=${concern} />
       </div>
       ${text && html`<blockquote class="user-text">${withMarks(text)}</blockquote>`}
       ${
@@ -135,11 +146,20 @@ function Titled({ id, workspace, isTask }) {
   return html`<a href=${href} data-row>${(task ?? memory)?.title ?? id}</a>`;
 }
 
-function Dismiss({ concern: { key, kind, workspace, dismissible = true } }) {
-  const what = `The ${words(kind)}`;
-  async function dismiss() {
-    const result = await act("dismiss", { workspace, keys: [key] });
-    if (result) tell(result.dismissed.length ? `${what} is dismissed.` : `${what} had gone already.`);
-  }
-  return dismissible && isAdmin(workspace) && html`<${Button} onClick=${dismiss}>Dismiss<//>`;
+const Dismiss = ({ concern }) =>
+  concern.dismissible !== false &&
+  isAdmin(concern.workspace) &&
+  html`<${Button} onClick=${() => dismiss([concern])}>Dismiss<//>`;
+
+/** They are of one kind, in one workspace. */
+async function dismiss(concerns) {
+  const [{ kind, workspace }] = concerns;
+  const result = await act("dismiss", { workspace, keys: concerns.map(({ key }) => key) });
+  if (!result) return;
+  const { length } = result.dismissed;
+  tell(
+    length
+      ? `Dismissed ${length > 1 ? count(length, words(kind)) : `the ${words(kind)}`}.`
+      : "That had gone already.",
+  );
 }

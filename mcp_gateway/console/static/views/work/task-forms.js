@@ -32,7 +32,7 @@ function outcome(before, after, edits) {
     edits.status && words(after.status),
     edits.priority && `P${after.priority}`,
     "assignee" in edits && (edits.assignee ? `assigned to ${edits.assignee}` : "unassigned"),
-    edits.not_before && (after.not_before ? `held until ${moment(after.not_before)}` : "no longer held back"),
+    edits.not_before && (after.not_before ? `held until ${moment(after.not_before)}` : "free to start"),
   ].filter(Boolean);
   return states.length
     ? `${quoted(after.title)} is now ${states.join(", ")}.`
