@@ -20,6 +20,7 @@ from fleetlog.brain.material import MaterialKind, Reading
 from fleetlog.brain.memories import write_decisions
 from fleetlog.brain.passages import cut
 from fleetlog.brain.project import Project
+from fleetlog.brain.records import not_understood
 from fleetlog.brain.store import BrainRecords, Source, mask_documents
 from fleetlog.brain.summary import summarise
 from fleetlog.brain.ties import Ties
@@ -58,6 +59,7 @@ def build(project: Project, given: Limits, provider: Provider | None, tell: Tell
     tell("Drawing decisions")
     decisions = fold(store.sources())
     written = write_decisions(project.connection, code, project.key, decisions)
+    result["warnings"] += _unknown_statuses(decisions)
     outcomes = written.results["memories"]
     result["left_out"] += _refusals([decision.lead.source.ref for decision in decisions], outcomes)
     result["check"], found_here = check_against(project, code)
@@ -145,6 +147,15 @@ def _reporter(tell: Tell) -> Callable[[int, int], None]:
 def _changes(ingested: IngestReport, kind: str) -> Json:
     added, updated = ingested.count(kind, "created"), ingested.count(kind, "updated")
     return {"added": added, "updated": updated, "removed": len(ingested.forgotten)}
+
+
+def _unknown_statuses(decisions: Sequence[Decision]) -> list[str]:
+    leads = (decision.lead for decision in decisions if decision.status == "proposed")
+    return [
+        f"{source.name}: {not_understood(finding.written_status, finding.title)}"
+        for source, finding, _ in leads
+        if finding.is_status_unknown
+    ]
 
 
 def _refusals(refs: Sequence[str], results: Sequence[Json]) -> list[str]:

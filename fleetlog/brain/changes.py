@@ -9,14 +9,11 @@ from enum import IntEnum
 from itertools import pairwise
 
 from fleetlog.brain.material import Finding, Status
-from fleetlog.brain.prose import URL, pattern, sentences, word_count
+from fleetlog.brain.prose import URL, sentences, word_count
 from fleetlog.brain.technologies import names_a_technology
 from fleetlog.brain.wording import (
-    AGAINST,
     BECAUSE,
     EXPLAINS,
-    MOVE,
-    PICK,
     REASON_WORDS_MIN,
     TITLE_CHARACTERS,
     UNSETTLED,
@@ -28,46 +25,34 @@ from fleetlog.brain.wording import (
     split_reason,
 )
 from fleetlog.formats.text import clip
+from projections.languages import Wording, languages_of
 
 TITLE_WORDS_MAX = 12
-PICKS = pattern(rf"(?:{PICK}|switch|migrate|move|replace|swap|drop|stop using)\b")
-SUBJECT_PREFIX = re.compile(r"^(?:\[[^\]]*\]:?\s*|[\w./-]+(?: [\w./-]+)?(?:\([^)]*\))?!?:\s+|[A-Z]+-\d+\s+)+")
+PICKS = Wording("changes.picks")
+SUBJECT_PREFIX = re.compile(
+    r"^(?:\[[^\]]*\]:?\s*|[\w./-]+(?: [\w./-]+)?(?:\([^)]*\))?!?\s?:\s+|[A-Z]+-\d+\s+)+"
+)
 SUBJECT_SUFFIX = re.compile(r"(?:\s*\(#\d+\)|[.\s])+$")
 # Mending, tidying and stopgaps are worded like choices, but bind nobody afterwards.
-ROUTINE_VERB = pattern(r"\W*(?:(?:hot|bug)?fix\w*|bump|upgrade|update|rename|merge|wip|docs?|tests?|style)\b")
-ROUTINE_MATTER = pattern(
-    r"\b(?:typo|versions?|correct(?:ly)?|proper|right|wrong|missing|latest|newer|temp|temporar\w+|for now"
-    r"|workaround|deprecated|rubocop|warnings?|spelling|wording|readme|comments?|variables?|vars?|syntax"
-    r"|quotes|specs?|tests?|names?|extensions?|badges?|docs)\b|\d\.\d+\.\d|[\"'].+[\"'] instead of [\"']"
-)
-STOPGAP = pattern(
-    r"\b(?:typo|temporar\w+|for now|by mistake|mistakenly|accidentally|incorrect(?:ly)?|should have been"
-    r"|was missed|forgot|oops)\b"
-)
-# A choice between two ways to write one piece of code is no decision for the project.
-CODE_TALK = pattern(
-    r"\b(?:methods?|class(?:es)?|functions?|param(?:eter)?s?|arg(?:ument)?s?|quer(?:y|ies)|joins?|factor(?:y|ies)"
-    r"|matchers?|helpers?|constructors?|mixins?|loops?|hash(?:es)?|arrays?|strings?|symbols?|constants?|nil"
-    r"|null|return\w*|exceptions?|inlin\w+|fields?|attributes?|options?|flags?|regexe?s?|calls?)\b"
-)
+ROUTINE_VERB = Wording("changes.routine_verb", is_label=True)
+ROUTINE_MATTER = Wording("changes.routine_matter")
+STOPGAP = Wording("changes.stopgap")
+CODE_TALK = Wording("changes.code_talk")
 CODE_NAME = re.compile(
     r"\w_[\w*]|::|\w[!?(]|(?<!\w)[#@$][a-z]|\w{2}\.(?!js\b|io\b|org\b|com\b|uk\b|\w*large)[a-z]{2}"
     r"|(?:[A-Z][a-z]+){3}|[a-z](?:Worker|Presenter|Filter|Handler|Helper|Service|Error|Serializer|View|Model)"
     r"|\b[a-z]{3,}[A-Z][a-z]|[a-z]\.[A-Z]|\w<|\w/(?!\S)|(?<![^\s`])--?[a-z]"
 )
-MENDS = pattern(r"\b(?:was|were|had|bug|errors?|fail\w*|broke\w*|fix\w*|wrong|names?|named|called)\b")
+MENDS = Wording("changes.mends")
 NAMED = re.compile(r"[A-Z]|[a-z]\d")
-WEIGHS = pattern(
-    r"^(?:we|I|this(?: \w+){0,2} (?:\w+s|will \w+)|using|by \w+ing|the (?:idea|plan|approach))\b"
-    rf".*\b{AGAINST}\b|^(?:so,? )?{AGAINST} \w+ing\b.*,|^this(?: \w+)? replaces\b|\bin favou?r of\b"
-    r"|^we(?:'ll| will| now)? use .+ instead\b"
-)
-RETIRES = pattern(r"(?:remove|delete|drop|retire|decommission) (?:the )?(?P<dropped>.+)")
-SUCCEEDED = re.compile(
-    r"\b(?:(?:replaced|superseded) (?:by|with)|moved to using|in favou?r of|[Ww]e (?:now )?use)"
-    r" (?:[\w-]+ ){0,3}?(?P<chosen>[A-Z][\w.-]+(?: [A-Z][\w.-]+)*)"
-)
-FOR_THE_PROJECT = pattern(r"\b(?:we|team|was|been)\b[\w' ]{0,12} (?:decided|agreed|the decision)\b")
+WEIGHS = Wording("changes.weighs")
+RETIRES = Wording("changes.retires")
+SUCCEEDED = Wording("changes.succeeded")
+FOR_THE_PROJECT = Wording("changes.for_the_project")
+MOVES = Wording("changes.moves")
+ONE_STEP = Wording("changes.one_step")
+UNDOES = Wording("changes.undoes", is_label=True)
+OUTRIGHT = Wording("decisions.outright")
 
 
 class Backing(IntEnum):
@@ -86,7 +71,7 @@ def in_change(message: str, status: Status = "current", *, backing: Backing = Ba
     """
     first_line, _, body = message.partition("\n")
     subject = SUBJECT_SUFFIX.sub("", clip(first_line, 2 * TITLE_CHARACTERS))
-    if subject.startswith(("Revert", "Reapply", "fixup!", "squash!")):
+    if UNDOES.match(subject):
         return []
     headline, own_reason = split_reason(SUBJECT_PREFIX.sub("", subject))
     choice = parse_choice(headline) or Choice()
@@ -129,7 +114,8 @@ def _weighed(headline: str, choice: Choice, said: list[str], status: Status) -> 
 def _is_routine(subject: str, headline: str, choice: Choice) -> bool:
     # "Use pytest instead of unittest for tests" is about the two tools, whatever they are for.
     names_tools = choice.chosen and (choice.dropped or is_product(choice.chosen))
-    matter = f"{choice.chosen} instead of {choice.dropped}" if names_tools else headline
+    instead_of = languages_of(headline)[0].literal("decisions.instead_of") or " / "
+    matter = f"{choice.chosen}{instead_of}{choice.dropped}" if names_tools else headline
     is_upkeep = ROUTINE_VERB.match(subject) or ROUTINE_VERB.match(headline) or ROUTINE_MATTER.search(matter)
     return bool(is_upkeep) or _is_about_code(matter) or _is_upgrade(choice)
 
@@ -148,16 +134,14 @@ def _is_about_code(text: str) -> bool:
 
 def _is_plain(headline: str, choice: Choice, reason: str) -> bool:
     """A known technology, with a reason; or two names, with an outright "because"."""
-    is_pick = PICKS.match(headline) or (
-        choice.topic and choice.dropped and not re.match(MOVE, headline.lower())
-    )
+    is_pick = PICKS.match(headline) or (choice.topic and choice.dropped and not MOVES.match(headline))
     if not (reason and is_pick):
         return False
     words_max = 4 if choice.dropped else 1  # "Use RSpec metadata" does not choose RSpec.
     if any(word_count(name) <= words_max and names_a_technology(name) for name in choice[:2]):
         return bool(choice.dropped or EXPLAINS.search(reason))
     are_names = all(word_count(name) == 1 for name in choice[:2])
-    return reason.startswith("because") and (are_names or is_product(choice.chosen))
+    return bool(OUTRIGHT.match(reason)) and (are_names or is_product(choice.chosen))
 
 
 def _is_fair(headline: str, choice: Choice, reason: str) -> bool:
@@ -167,7 +151,7 @@ def _is_fair(headline: str, choice: Choice, reason: str) -> bool:
     if choice.chosen and choice.dropped:
         return all(word_count(name) <= 2 for name in choice[:2]) or bool(EXPLAINS.search(reason))
     is_named = NAMED.search(choice.chosen) or choice.dropped or word_count(choice.chosen) == 1
-    is_one_step = re.match(r"(?i)(?:migrate|switch) (?!to )", headline)  # A step in an earlier decision.
+    is_one_step = ONE_STEP.match(headline)
     return bool(is_named and EXPLAINS.search(reason) and not is_one_step)
 
 

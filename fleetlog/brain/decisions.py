@@ -11,9 +11,9 @@ from typing import NamedTuple
 from fleetlog.brain.material import Finding, Status
 from fleetlog.brain.prose import key_words
 from fleetlog.brain.store import Source
+from projections.languages import words_for
 
 TWIN_OVERLAP_MIN = 0.8
-NEGATIONS = frozenset({"not", "no", "never", "don't", "stop", "drop", "remove", "without"})
 UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -78,7 +78,10 @@ def are_twins(one: Finding, other: Finding) -> bool:
     """Nearly the same words, unless they say the opposite or name another version."""
     words, other_words = key_words(one.title), key_words(other.title)
     differing = words ^ other_words
-    if differing & NEGATIONS or any(re.search(r"\d", word) for word in differing):
+    negations = words_for("decisions.negations", f"{one.title} {other.title}")
+    if differing & key_words(" ".join(sorted(negations))) or any(
+        re.search(r"\d", word) for word in differing
+    ):
         return False
     if _names(one.chosen, other.dropped) and not _names(one.chosen, other.chosen):
         return False

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fleetlog.brain.changes import Backing
 from fleetlog.brain.git import git, git_if_held, paths_in, shallow_commits
-from fleetlog.brain.prose import FILLER
+from fleetlog.brain.prose import filler_of
 from fleetlog.brain.technologies import spellings
 from fleetlog.brain.terms import CODE_ONLY, STRUCTURAL_FILE, WORD, is_code, mentioned
 
@@ -55,7 +55,9 @@ def files_changed_by(root: Path, commit: str) -> list[str] | None:
 
 
 def _words(phrase: str) -> set[str]:
-    return {word for word in WORD.findall(phrase) if len(word) > 2 and word.casefold() not in FILLER}
+    return {
+        word for word in WORD.findall(phrase) if len(word) > 2 and word.casefold() not in filler_of(phrase)
+    }
 
 
 def _changed_lines(root: Path, commit: str, pathspecs: Sequence[str]) -> tuple[str, str]:

@@ -16,10 +16,11 @@ from fleetlog.brain.git import (
     tracked_files,
 )
 from fleetlog.brain.material import TEXT_CHARACTERS_MAX, Material, Passage, Reading
-from fleetlog.brain.records import is_record_path
+from fleetlog.brain.records import is_record_path, with_values_below
 from fleetlog.coding_clients.protocol import blank_protocol
 from fleetlog.formats.text import short_hash
 from fleetlog.formats.textfile import NotText, decode
+from projections.languages import languages
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc", ".txt")
 WELL_KNOWN = ("readme", "architecture", "design", "contributing", "claude", "agents", "changelog")
@@ -28,8 +29,6 @@ NOT_OURS = re.compile(r"node_modules|vendor|third[_-]party|(.*[_-])?(tests?|fixt
 FILE_BYTES_MAX = TEXT_CHARACTERS_MAX
 PATHS_PER_COMMAND = 200
 FILE_MODE = "100"  # How git's mode begins for a plain file.
-# The value in "## Status: accepted" is moved to the body, since an empty section is dropped.
-VALUE_IN_HEADING = re.compile(r"(?im)^(#+ (?:status|date)): +")
 RST_RULE = re.compile(r"""([=\-~^#*+"'`])\1{2,}\s*""")
 
 
@@ -56,7 +55,9 @@ def read_docs(root: Path, paths: Sequence[str], limit: int | None, known: Mappin
                 texts[path] = as_markdown(path, data)
         except (OSError, NotText):
             reading.left_out.append(f"{path}: not readable as text")
-    stamps = {path: short_hash(text) for path, text in texts.items()}
+    # A file is read again when the phrases change, since they may now tell its status better.
+    phrases = short_hash("".join(language.text for language in languages()))
+    stamps = {path: short_hash(phrases + text) for path, text in texts.items()}
     changed = [path for path in texts if known.get(path) != stamps[path]]
     changed_at = _last_changes(root, changed)
     for path in changed:
@@ -67,7 +68,7 @@ def read_docs(root: Path, paths: Sequence[str], limit: int | None, known: Mappin
 
 def as_markdown(path: str, data: bytes) -> str:
     """The text, with the headings of reStructuredText and AsciiDoc in Markdown's spelling."""
-    text = VALUE_IN_HEADING.sub(r"\1\n\n", blank_protocol(decode(data)))
+    text = with_values_below(blank_protocol(decode(data)))
     if path.lower().endswith((".adoc", ".asciidoc")):
         return re.sub(r"(?m)^(={1,6}) ", lambda marks: "#" * len(marks[1]) + " ", text)
     return _with_markdown_headings(text) if path.lower().endswith(".rst") else text

@@ -31,6 +31,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     whole_file: bool = False
     date: datetime | None = None
     written_status: str = ""
+    is_status_unknown: bool = False  # No language has a word of `written_status`, so it counts as proposed.
     number: str = ""
     supersedes: tuple[str, ...] = ()
     superseded_by: tuple[str, ...] = ()

@@ -4,26 +4,18 @@ import re
 from collections.abc import Collection, Iterator
 
 from fleetlog.brain.material import Finding
-from fleetlog.brain.prose import FILLER, LINK, URL, pattern, sentences
+from fleetlog.brain.prose import LINK, URL, filler_of, sentences
 from fleetlog.brain.technologies import is_background, is_everyday, is_technology, spellings
 from fleetlog.brain.terms import is_distinctive
 from fleetlog.brain.wording import Choice, parse_choice
+from projections.languages import Wording, in_any_language
 
 STATEMENT_SENTENCES = 6
 SLUG_GAP = re.compile(r"[-_]+")
 TOKEN = re.compile(r"Git[Hh]ub Actions|@?[^\W\d_](?:[\w.-]*[^\W_])?")
-TURNED_DOWN = pattern(
-    r"(?:\b(?:instead of|rather than|in place of|over|not|no|never|without|away from|off"
-    r"|(?:replac|remov|retir|deprecat|eliminat|phas)(?:e|es|ing)|drop(?:ping)?"
-    r"|stop|avoid|ditch|ban|decommission|swap|reject)\b|n't\b"
-    r"|\b(?:migrat|mov|switch|chang|convert|port|transition)\w* (?:\w+ ){0,3}?from\b)"
-    r".*?(?=\b(?:to(?! use)|with|by|in favou?r of|but|and use)\b|[;:]|, (?:use|we)\b|$)"
-    r"|\S+ (?:replacement|removal|deprecation|retirement)\b"
-)
-# "Use Lunr for search in React": what follows the choice only says where it is used.
-PURPOSE = pattern(r" (?:for|to|as|in|on|when|because|so) ")
-CHOOSES = pattern(r"\b(?:us(?:e|ing)|utili[sz]\w+|adopt\w*|add|cho(?:o?se|sen)|switch\w*|go with|decided)\b")
-INTRODUCED = r"(?:\b(?:us(?:e|ing)|with|via|adopt|add|choose|chosen?|install|the)\W+|[`\[\"*])"
+TURNED_DOWN = Wording("decisions.turned_down")
+PURPOSE = Wording("decisions.purpose")
+CHOOSES = Wording("decisions.chooses")
 
 
 def chosen_names(finding: Finding, packages: Collection[str]) -> Iterator[list[str]]:
@@ -59,7 +51,7 @@ def chosen_names(finding: Finding, packages: Collection[str]) -> Iterator[list[s
             word for word in TOKEN.findall(text) if word.lower() not in refused and _is_proper(word, body)
         ]
 
-    lead = chosen or PURPOSE.split(title)[0]
+    lead = chosen or PURPOSE.before(title)
     for phrase in (lead, title):
         named = names_in(phrase, is_title=True)
         yield [name for name in named if not is_background(name)]
@@ -101,23 +93,30 @@ def _readings(token: str, packages: Collection[str]) -> list[str]:
 
 
 def _is_known(word: str, packages: Collection[str]) -> bool:
-    if is_everyday(word) or word.lower() in FILLER:
+    if is_everyday(word) or word.lower() in filler_of(word):
         return False
     return is_package(word, packages) or is_technology(word)
 
 
 def _is_set_apart(word: str, text: str) -> bool:
     """In running text, a package's name may be there as an ordinary word."""
+    introduced = in_any_language("decisions.introduces")
     return (
         not (word.islower() and word.isalpha() and word in text)
         or is_technology(word)
-        or bool(re.search(INTRODUCED + re.escape(word) + r"\b", text))
+        or bool(re.search(rf"(?:{introduced}|[`\[\"*]){re.escape(word)}\b", text))
     )
 
 
 def _is_proper(word: str, body: str) -> bool:
     """A title may put a capital on any word. A name also has one within a sentence, and is never without."""
-    if word.islower() or len(word) < 3 or is_everyday(word) or is_background(word) or word.lower() in FILLER:
+    if (
+        word.islower()
+        or len(word) < 3
+        or is_everyday(word)
+        or is_background(word)
+        or word.lower() in filler_of(body)
+    ):
         return False
     escaped = re.escape(word)
     in_a_sentence = re.search(rf"\b[a-z]+,? [\[`*\"]*(?:[A-Z]\w+ )?{escaped}\b(?! [A-Z][a-z])", body)

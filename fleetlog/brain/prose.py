@@ -1,8 +1,10 @@
-"""Sentences and words, for the rules that read English."""
+"""Sentences and words, for the rules that read wording."""
 
 import re
+from functools import lru_cache
 
 from fleetlog.formats.text import FENCED_CODE
+from projections.languages import composed, shown_in, without_accents, words_for
 
 NOT_PROSE = re.compile(r"(?m)^[ \t]*(?:>|#{1,6} |\||\[[^\]\n]+\]:|[-*] \[[ xX]\]|\.\. ).*$")
 BLOCK_BREAK = re.compile(r"\n[ \t]*\n|(?:^|\n)[ \t]*(?:[-*+]|\d+[.)]) +")
@@ -10,11 +12,6 @@ SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)\s+(?=[
 LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*\)")
 URL = re.compile(r"<?https?://\S+")
 SENTENCE_CHARACTERS_MAX = 700
-FILLER_WORDS = """
-a an the of for to in on at by as and or our we is are be it its this that with from into all new old use
-using used via when
-"""
-FILLER = frozenset(FILLER_WORDS.split())
 
 
 def pattern(source: str) -> re.Pattern[str]:
@@ -23,7 +20,7 @@ def pattern(source: str) -> re.Pattern[str]:
 
 def sentences(text: str) -> list[str]:
     """The author's own sentences: no code, tables, headings or quotations."""
-    prose = NOT_PROSE.sub("", without_comments(FENCED_CODE.sub("", text)))
+    prose = NOT_PROSE.sub("", without_comments(FENCED_CODE.sub("", composed(text))))
     blocks = (
         LINK.sub(r"\1", " ".join(block.split())).replace("**", "") for block in BLOCK_BREAK.split(prose)
     )
@@ -40,11 +37,20 @@ def word_count(text: str) -> int:
     return len(URL.sub("", text).split())
 
 
+def filler_of(text: str) -> frozenset[str]:
+    """The words that carry no meaning in the text's language."""
+    return words_for("decisions.filler", text)
+
+
+@lru_cache(maxsize=4096)  # Each title is compared with many others.
 def key_words(text: str) -> frozenset[str]:
-    """The words that carry the meaning, in lower case and singular."""
-    words = re.findall(r"[^\W_]+(?:[.'][^\W_]+)*", text.casefold())
+    """The words that carry the meaning, in lower case, singular and without accents."""
+    filler = filler_of(text)
+    for language in shown_in(text):
+        text = language.pattern("decisions.elision").sub("", text)
+    words = re.findall(r"[^\W_]+(?:[.'][^\W_]+)*", without_accents(text.casefold()))
     return frozenset(
-        word.removesuffix("s") if len(word) > 3 else word for word in words if word not in FILLER
+        word.removesuffix("s") if len(word) > 3 else word for word in words if word not in filler
     )
 
 

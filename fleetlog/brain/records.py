@@ -16,74 +16,49 @@ from fleetlog.brain.terms import candidate_terms
 from fleetlog.brain.wording import Choice, parse_choice
 from fleetlog.formats.markdown import Section, parse_blocks, plain_text, split_front_matter, split_sections
 from fleetlog.formats.text import FENCED_CODE, clip
+from projections.languages import Wording, composed, date_in_english, in_any_language, meaning_of
 
 STATEMENT_CHARACTERS = 1200
 REASON_CHARACTERS = 700
 
 
-RECORDS = r"adrs?|(?:(?:architectur(?:e|al)|design)[-_ ])?decisions?(?:[-_ ](?:records?|log))?"
-RECORD_FILE = pattern(rf"^adr[-_ ]?\d|^(?:{RECORDS})$")
-NO_RECORD = pattern(
-    r"^(?:[\dxn]+[-_])?(?:m?adr[-_\d]*)?template$|^(?:m?adr[-_\d]*)?template[-_]|^empty"
-    r"|^(?:readme|index|toc|_?sidebar|process)$"
-)
-TITLE_LABEL = pattern(
-    r"^\[?(?:adr|(?:architectur\w+ )?decision(?: record)?)"
-    r"(?:[-# ]*(?P<number>\d+)\]?\s*[-–—:.]?|\s*[-–—:])\s*"
-    r"|^(?P<date>\d{4}-\d\d-\d\d)\s*[-–—:]?\s*|^(?P<index>\d+)(?:[.):]\s|\s[-–—]|(?<=\d{4})\s)\s*"
-)
-MORE = r"[\w ,'/&()-]{0,60}"
-DECISION_HEADINGS = (
-    r"(?:the )?decisions?(?: outcome| made)?|outcome|resolution",
-    r"(?:\w+ )?solution|propos\w+",
-)
-REASON_HEADINGS = (
-    rf"rationale|reason\w*|why\b{MORE}|justification",
-    rf"(?:the )?(?:context|problem){MORE}|background|motivation|introduction",
-)
-FIELD_HEADING = pattern(
-    rf"{'|'.join(DECISION_HEADINGS + REASON_HEADINGS)}|status|date|consequences|.*options.*|alternatives.*"
-)
-STATUS_WORDS: Mapping[Status, str] = {
-    "superseded": r"super[sc]e+ded|replaced|deprecated|obsolete\w*|retired",
-    "rejected": r"rejected|declined|withdrawn|abandoned|reverted|cancell?ed|not (?:accepted|approved)",
-    "proposed": r"propos(?:ed|al)|pending|draft|on hold|(?:in|under) (?:review|discussion)|wip|open|deferred"
-    r"|provisional|postponed|not yet \w+",
-    "current": r"accepted|approved|adopted|active|agreed|decided|implemented|final|done|amended",
-}
-STATUS_WORD = pattern("|".join(rf"\b(?P<{status}>{words})\b" for status, words in STATUS_WORDS.items()))
-IN_PART = pattern(r"\b(?:part(?:ly|ially)|in part|parts? of)\b")
-SUPERSEDED_BY = pattern(
-    r"\b(?:super[sc]e+ded|replaced|obsoleted|deprecated)(?: (?:on|in) [\w ,/-]{1,30}?)?"
-    r"[-_ ](?:by|in favou?r of)\b(.*)"
-)
-SUPERSEDES = pattern(r"\b(?:super[sc]e+des|replaces|obsoletes|deprecates)\b(.*)")
-AMENDS = pattern(r"\b(?:amends|extends|clarifies|refines)\b(.*)")
-# Elsewhere than in the status, a line must be about the record itself, not about something in it.
-ABOUT_ITSELF = pattern(
-    r"^(?:[^\w\n]|_){0,8}(?:note\W+)?(?:this(?: adr| decision| record| document)?"
-    r"(?: is| was| has been| in part| partly)* )?"
-    r"(?:super[sc]e+de[sd]|replace[sd]|obsolete[sd]|deprecate[sd]|amends)\b.*"
-)
-REFERENCE = pattern(
-    r"\[[^\]]*\]\((?P<link>[^)\s]+)\)|\[\[(?P<wiki>[^\]|]+)[^\]]*\]\]|(?P<file>[\w.-]*\d-[a-z][\w.-]+)"
-    r"|\b(?:adr|decision|record)[-# ]*(?P<number>\d+)"
-    r"|(?:^[\s:#*]*|(?:, |and )#?)(?P<bare>\d{1,4})\b(?![-/.]\d)"
-)
-CHOSEN_OPTION = re.compile(
-    r"(?is)chosen option:?\W*?[\s\"“*]+(.+?)[\"”*]*(?:,?\s+because\s+(.+?))?\.?(?:\n\n|\Z)"
-)
-Y_STATEMENT = re.compile(r"(?is)\bwe decided (?:for|on|to)\b.+?\b(to achieve\b.+?)(?:\n\n|\Z)")
+STATUSES: tuple[Status, ...] = ("superseded", "rejected", "proposed", "current")
+DECISION_FIELDS = ("decision", "solution")
+REASON_FIELDS = ("reason", "context")
+STATUS_LINES_MAX = 12
+
+RECORDS = Wording("records.folder", is_label=True)
+ABOUT_THE_LOG = Wording("records.about_the_log", is_label=True)
+LABELLED = Wording("records.labelled", is_label=True)
+REMOVAL = Wording("records.removal")
+BECAUSE = Wording("records.because")
+WRAPS = Wording("records.wraps", is_label=True)
+NO_RECORD = Wording("records.scaffold", is_label=True)
+IN_PART = Wording("records.in_part", is_label=True)
+SUPERSEDED_BY = Wording("records.superseded_by", is_label=True)
+SUPERSEDES = Wording("records.supersedes", is_label=True)
+AMENDS = Wording("records.amends", is_label=True)
+ABOUT_ITSELF = Wording("records.about_itself", is_label=True)
+CHOSEN_OPTION = Wording("records.chosen_option", is_label=True)
+Y_STATEMENT = Wording("records.y_statement", is_label=True)
 WRITTEN_DATE = re.compile(
     r"\d{4}([-/.])\d\d?\1\d\d?|\b(?:19|20)\d{6}\b|\d\d?[/.]\d\d?[/.]\d{4}"
     r"|(?:\d\d?(?:st|nd|rd|th)?[ -])?[A-Za-z]{3,9}\.?[ -](?:\d\d?(?:st|nd|rd|th)?, ?)?\d{4}"
 )
 
 
+class WrittenStatus(NamedTuple):
+    trail: tuple[str, ...]  # The headings of the part of its file that it is for. None, for all of it.
+    line: int
+    words: str
+    status: Status | None  # None if it is not understood.
+
+
 def is_record_path(path: str) -> bool:
-    file = PurePosixPath(path.lower())
-    in_folder = any(re.fullmatch(RECORDS, folder) for folder in file.parts[:-1])
-    return (in_folder or bool(RECORD_FILE.search(file.stem))) and not is_scaffold(path)
+    file = PurePosixPath(composed(path).lower())
+    in_folder = any(RECORDS.fullmatch(folder) for folder in file.parts[:-1])
+    is_named = re.match(r"adr[-_ ]?\d", file.stem) or RECORDS.fullmatch(file.stem)
+    return (in_folder or bool(is_named)) and not is_scaffold(path)
 
 
 def is_scaffold(path: str) -> bool:
@@ -91,40 +66,104 @@ def is_scaffold(path: str) -> bool:
     return bool(NO_RECORD.search(PurePosixPath(path).stem))
 
 
+def with_values_below(text: str) -> str:
+    """The value in "## Status: accepted" is moved to the body, since an empty section is dropped."""
+    return pattern(rf"^(#+ (?:{_names('status', 'date')}))[^\S\n]?:[^\S\n]+").sub(r"\1\n\n", text)
+
+
 def read_records(path: str, text: str) -> dict[str, Finding]:
     """The file's records, each under the `part` of its first section. Most files hold one, or none."""
-    if is_scaffold(path):
-        return {}
-    stem = PurePosixPath(path).stem
-    sections = split_sections(text)
+    stem = "" if _is_log(path) else PurePosixPath(path).stem
+    return {record.sections[0].part: _finding(record, stem) for record in _records(path, text)}
+
+
+def written_statuses(path: str, text: str, *, is_record: bool = False) -> Iterator[WrittenStatus]:
+    """The statuses that the file's records state. With `is_record`, it is one whatever its name and form."""
+    if not pattern(_names("status")).search(composed(text)):
+        return
+    for record in _records(path, with_values_below(text), is_record=is_record):
+        if (finding := _finding(record, "")).written_status:
+            first = record.sections[0]
+            trail, line = (first.trail[: record.depth + 1], first.line) if record.is_entry else ((), 1)
+            status = None if finding.is_status_unknown else finding.status
+            yield WrittenStatus(trail, line, finding.written_status, status)
+
+
+def not_understood(written: str, title: str = "") -> str:
+    whose = f" of “{clip(title, 80)}”" if title else ""
+    return (
+        f"The status “{clip(written, 60)}”{whose} is not understood, so the decision is kept as proposed. "
+        "Start the status with a word such as accepted, proposed, rejected or superseded."
+    )
+
+
+def _is_log(path: str) -> bool:
+    return bool(RECORDS.fullmatch(composed(PurePosixPath(path).stem)))
+
+
+def _records(path: str, text: str, *, is_record: bool = False) -> list["_Record"]:
+    sections = [] if is_scaffold(path) and not is_record else split_sections(text)
     if not sections:
-        return {}
-    if re.fullmatch(RECORDS, stem.lower()):
-        return {entry.sections[0].part: _finding(entry, "") for entry in _log_entries(sections)}
-    fields, body, _ = split_front_matter(text)
+        return []
+    sections = [
+        each._replace(trail=tuple(map(composed, each.trail)), text=composed(each.text)) for each in sections
+    ]
+    if _is_log(path):
+        return list(_log_entries(sections))
+    fields, body, _ = split_front_matter(composed(text))
     front_matter = {str(name).lower(): value for name, value in fields.items()}
-    title = str(front_matter.get("title") or _first_heading(body) or _title_in(stem))
+    titles = (
+        value for name, value in front_matter.items() if meaning_of(name, "imports.properties") == "title"
+    )
+    title = str(next(titles, "") or _first_heading(body) or _title_in(PurePosixPath(path).stem))
     record = _Record(title, sections, front_matter)
-    has_the_form = record.field("status") and record.field(DECISION_HEADINGS[0])
-    is_labelled = re.match(r"(?i)\[?adr[-# ]*\d|(?:architectur\w+ )?decision record\s*[-–—:\d]", title)
-    is_record = is_record_path(path) or has_the_form or is_labelled
-    return {sections[0].part: _finding(record, stem)} if is_record else {}
+    has_the_form = record.field(_names("status")) and record.field(_names("decision"))
+    return [record] if is_record or is_record_path(path) or has_the_form or LABELLED.match(title) else []
 
 
-def read_status(written: str) -> Status:
-    """A record that is only partly superseded is still in force. So is one with no status."""
-    lines = [line for line in re.sub(r"~~.*?~~", "", written).split("\n") if not IN_PART.search(line)]
+def _names(*fields: str) -> str:
+    return in_any_language(*(f"records.fields.{field}" for field in fields))
+
+
+def _is_field_heading(heading: str) -> bool:
+    return bool(
+        pattern(_names(*DECISION_FIELDS, *REASON_FIELDS, "status", "date", "other")).fullmatch(heading)
+    )
+
+
+def read_status(written: str) -> Status | None:
+    """None if it is not understood. A record with no status is in force, as is one only partly superseded."""
+    every_line = re.sub(r"~~.*?~~", "", composed(written)).strip().split("\n")
+    lines = [line for line in every_line if not IN_PART.search(line)]
     if any(SUPERSEDED_BY.search(line) for line in lines):
         return "superseded"
+    words = pattern(
+        "|".join(f"(?P<{each}>{in_any_language(f'records.statuses.{each}')})" for each in STATUSES)
+    )
     # Some keep the status's history, a line for each change.
-    leading = [STATUS_WORD.match(re.sub(r"^[\W\d_]+", "", line)) for line in lines]
-    word = next(filter(None, reversed(leading)), None) or STATUS_WORD.search(lines[0] if lines else "")
-    return next((status for status in STATUS_WORDS if word and word[status]), "current")
+    leading = [words.match(re.sub(r"^[\W\d_]+", "", line)) for line in lines]
+    word = next(filter(None, reversed(leading)), None) or words.search(lines[0] if lines else "")
+    if word:
+        return next(status for status in STATUSES if word[status])
+    # What only names other records, or has a later line that accepts it, says nothing against this one.
+    first = re.sub(r"^[\W_]+", "", every_line[0])
+    is_relation = SUPERSEDES.match(first) or AMENDS.match(first)
+    said = {each.lastgroup for each in words.finditer("\n".join(every_line))}
+    is_partly_superseded = (
+        IN_PART.search(first)
+        and said <= {"superseded", "current"}
+        and (said or AMENDS.search(first) or SUPERSEDES.search(first))
+    )
+    return (
+        "current"
+        if not written.strip() or is_relation or is_partly_superseded or said == {"current"}
+        else None
+    )
 
 
 def read_date(written: str) -> datetime | None:
     """The first date in the text. One that could be either of two days, such as 01/02/2024, is none."""
-    for match in WRITTEN_DATE.finditer(written):
+    for match in WRITTEN_DATE.finditer(date_in_english(written)):
         year_first = match[0][:4].isdecimal()
         try:
             readings = {
@@ -142,6 +181,7 @@ class _Record(NamedTuple):
     sections: Sequence[Section]
     front_matter: Mapping[str, object]
     depth: int = 0  # How many headings stand above its title.
+    is_entry: bool = False  # Of a log, which holds several.
 
     def text(self) -> str:
         return without_comments(FENCED_CODE.sub("", "\n\n".join(section.text for section in self.sections)))
@@ -151,7 +191,7 @@ class _Record(NamedTuple):
         for key, value in self.front_matter.items():
             if value and re.fullmatch(name, key):
                 return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-        named = re.compile(rf"(?:[\d.]+ )?\W*(?:{name})(?:\W*|:(.+))", re.IGNORECASE)
+        named = re.compile(rf"(?:[\d.]+ )?\W*(?:{name})(?:\W*|\s?:(.+))", re.IGNORECASE)
         texts = []
         for section in self.sections:
             for index, heading in enumerate(section.trail[self.depth :], self.depth):
@@ -161,20 +201,20 @@ class _Record(NamedTuple):
                     break
         if under_heading := without_comments("\n\n".join(filter(None, texts))).strip():
             return under_heading
-        label = rf"^[ \t>*_|:+-]{{0,8}}(?:{name})[*_]*[ \t]*(?:[:|]|(?<=[*_])$)[*_]*\s*"
+        label = rf"^[ \t>*_|:+-]{{0,8}}(?:{name})[*_]*[^\S\n]*(?:[:|]|(?<=[*_])$)[*_]*\s*"
         if cell := _table_column(self.text(), name):
             return cell
-        line = pattern(rf"{label}(.+(?:\n(?![\s*_|:+-]|[\w ]+:).+)*)").search(self.text())
+        line = pattern(rf"{label}(.+(?:\n(?![\s*_|:+-]|[\w \xa0\u202f]+:).+)*)").search(self.text())
         return line[1].strip("| ") if line else ""
 
     def first_field(self, names: Sequence[str]) -> str:
-        return next(filter(None, map(self.field, names)), "")
+        return next(filter(None, (self.field(_names(name)) for name in names)), "")
 
 
 def _first_heading(body: str) -> str:
     headings = (inline for opening, inline in pairwise(parse_blocks(body)) if opening.type == "heading_open")
     heading = next((plain_text(inline.content) for inline in headings), "")
-    return "" if FIELD_HEADING.fullmatch(heading) else heading
+    return "" if _is_field_heading(heading) else heading
 
 
 def _title_in(stem: str) -> str:
@@ -184,7 +224,7 @@ def _title_in(stem: str) -> str:
 def _table_column(text: str, name: str) -> str:
     for header, row in re.findall(r"(?m)^([^|\n]*\|.*)\n[ |:]*-[ |:-]*\n([^|\n]*\|.*)", text):
         labels = header.lower().strip("| ").split("|")
-        if len(labels) == 2 and not FIELD_HEADING.fullmatch(labels[1].strip(" *")):
+        if len(labels) == 2 and not _is_field_heading(labels[1].strip(" *")):
             continue  # Such a table has a field in each row.
         for label, cell in zip(labels, row.strip("| ").split("|"), strict=False):
             if re.fullmatch(name, label.strip(" *")):
@@ -196,19 +236,23 @@ def _log_entries(sections: Sequence[Section]) -> Iterator[_Record]:
     """In a file such as DECISIONS.md, each heading below the file's own is a record."""
     depth = 1 if len({section.trail[0] for section in sections if section.trail}) == 1 else 0
     for trail, entry in groupby(sections, lambda section: section.trail[depth : depth + 1]):
-        about_the_log = r"(?i)(?:table of )?contents|index|template|format|introduction|overview|how to .*"
-        if trail and not FIELD_HEADING.fullmatch(trail[0]) and not re.fullmatch(about_the_log, trail[0]):
-            yield _Record(trail[0], list(entry), {}, depth)
+        if trail and not _is_field_heading(trail[0]) and not ABOUT_THE_LOG.fullmatch(trail[0]):
+            yield _Record(trail[0], list(entry), {}, depth, is_entry=True)
 
 
 def _finding(record: _Record, stem: str) -> Finding:
-    label = TITLE_LABEL.match(record.title)
-    title = TITLE_LABEL.sub("", record.title) or record.title
+    title_label = pattern(
+        rf"^\[?(?:{in_any_language('records.title_label')})"
+        r"(?:[-# ]*(?P<number>\d+)\]?\s*[-–—:.]?|\s*[-–—:])\s*"
+        r"|^(?P<date>\d{4}-\d\d-\d\d)\s*[-–—:]?\s*|^(?P<index>\d+)(?:[.):]\s|\s[-–—]|(?<=\d{4})\s)\s*"
+    )
+    label = title_label.match(record.title)
+    title = title_label.sub("", record.title) or record.title
     # A copied record may keep its model's number in the heading, so the file's name is believed first.
     numbered = re.match(r"(?i)(?:adr)?[-_ ]?(\d{1,5})(?!\d|-\d\d-)", stem)
     number = numbered[1] if numbered else (label and (label["number"] or label["index"])) or ""
-    written_status = record.field("status")
-    status_lines = re.sub(r"(?i)\b(by|supersedes):?\s*\n\s*", r"\1 ", written_status).split("\n")[:12]
+    written_status = record.field(_names("status"))
+    status_lines = WRAPS.sub(r"\1 ", written_status).split("\n")[:STATUS_LINES_MAX]
     relations = [
         *status_lines,
         *(match[0] for match in ABOUT_ITSELF.finditer(record.text())),
@@ -217,24 +261,24 @@ def _finding(record: _Record, stem: str) -> Finding:
     whole = [line for line in relations if not IN_PART.search(line)]
     in_part = [line for line in relations if IN_PART.search(line)]
     superseded_by = _references(SUPERSEDED_BY, whole)
+    status = "superseded" if superseded_by else read_status("\n".join(status_lines))
     statement, reason, choice = _substance(record, title)
-    is_removal = (
-        re.match(r"(?i)(?:remove|drop|retire|stop|avoid|don't|do not)\b", title) and not choice.chosen
-    )
+    is_removal = REMOVAL.match(title) and not choice.chosen
     terms = candidate_terms(f"{title}\n{statement}", chosen=choice.chosen, dropped=choice.dropped)
     return Finding(
         clip(title[:1].upper() + title[1:], 200),
         clip(statement, STATEMENT_CHARACTERS),
         clip(reason, REASON_CHARACTERS),
         method="record",
-        status="superseded" if superseded_by else read_status("\n".join(status_lines)),
+        status=status or "proposed",
         chosen=choice.chosen,
         dropped=choice.dropped,
         topic=choice.topic,
         terms=() if is_removal else terms,
         whole_file=bool(stem),
-        date=read_date(f"{record.field('date|decided(?: on)?')} {stem} {record.title} {written_status}"),
+        date=read_date(f"{record.field(_names('date'))} {stem} {record.title} {written_status}"),
         written_status=clip(" ".join(LINK.sub(r"\1", written_status).replace("*", "").split()), 200),
+        is_status_unknown=status is None,
         number=str(int(number)) if number else "",
         supersedes=_references(SUPERSEDES, whole),
         superseded_by=superseded_by,
@@ -244,26 +288,31 @@ def _finding(record: _Record, stem: str) -> Finding:
 
 def _substance(record: _Record, title: str) -> tuple[str, str, Choice]:
     """What was decided, why, and between what."""
-    said = [
-        line for line in sentences(record.text()) if not re.match(r"(?i)\W*(?:status|date|deciders)\b", line)
-    ]
-    statement = record.first_field(DECISION_HEADINGS) or " ".join(said)
-    reason = " ".join(sentences(record.first_field(REASON_HEADINGS)))
+    is_field = pattern(rf"\W*(?:{_names('status', 'date', 'deciders')})\b")
+    said = [line for line in sentences(record.text()) if not is_field.match(line)]
+    statement = record.first_field(DECISION_FIELDS) or " ".join(said)
+    reason = " ".join(sentences(record.first_field(REASON_FIELDS)))
     choice = parse_choice(clip(title, 200)) or Choice()
     if option := CHOSEN_OPTION.search(statement[:STATEMENT_CHARACTERS]):
         choice = choice._replace(chosen=choice.chosen or LINK.sub(r"\1", option[1]))
         reason = " ".join(f"{option[2] + '.' if option[2] else ''} {reason}".split())
     elif y_statement := Y_STATEMENT.search(statement[:STATEMENT_CHARACTERS]):
         reason = " ".join(y_statement[1].split())
-    return statement, reason or next((line for line in said if " because " in line), ""), choice
+    return statement, reason or next((line for line in said if BECAUSE.search(line)), ""), choice
 
 
-def _references(relation: re.Pattern[str], lines: Sequence[str]) -> tuple[str, ...]:
+def _references(relation: Wording, lines: Sequence[str]) -> tuple[str, ...]:
     """The records named after the relation's verb: a file's name without its ending, or a number."""
+    reference = pattern(
+        r"\[[^\]]*\]\((?P<link>[^)\s]+)\)|\[\[(?P<wiki>[^\]|]+)[^\]]*\]\]|(?P<file>[\w.-]*\d-[a-z][\w.-]+)"
+        rf"|\b(?:{in_any_language('records.numbered')})[-#\s]*(?P<number>\d+)"
+        rf"|(?:^[\s:#*]*|(?:,|{in_any_language('records.and')}) #?)(?P<bare>\d{{1,4}})\b(?![-/.]\d)"
+    )
+    next_relation = pattern(rf"(?:{in_any_language('records.next_relation')})(?![^\[(]*[\])])")
     named = []
     for tail in (match[1] for line in lines if (match := relation.search(line))):
-        tail = re.split(r"(?i)\b(?:super[sc]e+de[sd]|amend(?:s|ed))\b(?![^\[(]*[\])])", tail)[0]
-        for match in REFERENCE.finditer(tail):
+        tail = next_relation.split(tail)[0]
+        for match in reference.finditer(tail):
             if number := match["number"] or match["bare"]:
                 named.append(str(int(number[:9])))
             else:

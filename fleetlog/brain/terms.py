@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from fleetlog.brain.material import unique
-from fleetlog.brain.prose import FILLER, URL, key_words
+from fleetlog.brain.prose import URL, filler_of, key_words
 from fleetlog.brain.technologies import is_everyday, names_a_technology, spellings
 from fleetlog.formats.text import FENCED_CODE
 
@@ -46,7 +46,7 @@ NAME = re.compile(r".*[A-Z]|[a-z].*\d")
 
 def candidate_terms(text: str, *, chosen: str = "", dropped: str = "") -> tuple[str, ...]:
     """What was chosen, then whatever is written like code. What was dropped is meant to disappear."""
-    picked = [word for word in WORD.findall(chosen) if word.casefold() not in FILLER]
+    picked = [word for word in WORD.findall(chosen) if word.casefold() not in filler_of(chosen)]
     names = picked if len(picked) == 1 else [word for word in picked if _is_name(word, picked, text)]
     prose = URL.sub("", FENCED_CODE.sub("", text))
     identifiers = [word for word in WORD.findall(prose) if len(word) <= 80 and _is_identifier(word)]

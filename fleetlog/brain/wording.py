@@ -1,71 +1,35 @@
-"""Reads a choice and its reason from the wording of an English sentence, without a model."""
+"""Reads a choice and its reason from the wording of a sentence, without a model."""
 
 import re
 from itertools import pairwise
 from typing import NamedTuple
 
 from fleetlog.brain.material import Finding, Status
-from fleetlog.brain.prose import URL, pattern, sentences, word_count
+from fleetlog.brain.prose import URL, sentences, word_count
 from fleetlog.brain.technologies import names_a_technology
 from fleetlog.brain.terms import candidate_terms
 from fleetlog.formats.text import clip
+from projections.languages import Language, Wording, languages_of
 
 TITLE_CHARACTERS = 140
 REASON_CHARACTERS = 500
 REASON_WORDS_MIN = 5
 
 
-AGAINST = r"(?:instead of|rather than|in place of|in preference to)"
-MOVE = r"(?:switch|migrate|move|change|convert|port)"
-PICK = r"(?:use|adopt|prefer|choose|pick|go with|standardi[sz]e on|settle on)"
-# The first form that fits wins.
-CHOICES = tuple(
-    pattern(form)
-    for form in (
-        rf"(?:{PICK}|{MOVE} to) (?P<chosen>.+?),? (?:{AGAINST}|over|not) (?:using )?(?P<dropped>.+)",
-        r"(?:drop|remove|deprecate|retire|stop using) (?P<dropped>.+?),? in favou?r of (?P<chosen>.+)",
-        r"(?:replace|swap) (?P<dropped>.+?) (?:with|by) (?P<chosen>.+)",
-        r"(?:switch|swap)(?: out)? (?P<dropped>\S+(?: \S+)?) (?:out )?for (?P<chosen>.+)",
-        rf"{MOVE} (?:(?P<topic>.+?) )?from (?:using )?(?P<dropped>.+?) to (?:using |use )?(?P<chosen>.+)",
-        rf"{MOVE} (?:(?P<topic>.+?) )?to (?:using |use )?(?P<chosen>.+?) (?:from|{AGAINST}) (?P<dropped>.+)",
-        r"(?:switch|migrate) (?:(?P<topic>.+?) )?(?:over )?to (?:using |use )?(?P<chosen>.+)",
-        rf"{PICK} (?P<chosen>.+)",
-        r"(?:stop using|(?:don't|do not|never|no longer) use|move (?:away from|off)|ban) (?P<dropped>.+)",
-        r"(?:drop|remove) support for (?P<dropped>.+)",
-        r"drop (?P<dropped>.+?) support\b.*",
-        rf"\w+ (?P<topic>.+?) (?:in|as|with|via|on|to|from) (?P<chosen>.+?),? {AGAINST} (?P<dropped>.+)",
-    )
-)
-TOPIC = pattern(r" (?:for|in|on|as|when|to) ")
+TOPIC = Wording("decisions.topic")
 
 
-BECAUSE = pattern(
-    r",? \b(?:because|since|so that|so we|in order to|due to|to avoid|as (?:it|they|we)(?! can))\b"
-)
-EXPLAINS = pattern(
-    r"\b(?:because|since|so (?:that|we|it|there)|in order to|due to|as (?:it|this|they|we|there)|reasons?"
-    r"|(?<=, )as|meaning|which is|(?:allow|enable|let)s? us|avoid\w*|prevent\w*|reduc\w+|simplif\w+"
-    r"|(?:this|which|that|it) (?:will |should |also )?(?:mean|allow|let|make|give|save|keep|ensure|enable)s?"
-    r"|benefits?|(?:cheap|fast|simpl|easi|saf|bett|quick|slow|clear|light)er|(?:more|less|too) \w+"
-    r"|we (?:need|want)|no longer (?:maintained|supported)|unmaintained|recommend\w*|advantages?)\b"
-)
+BECAUSE = Wording("decisions.because")
+EXPLAINS = Wording("decisions.explains")
 
-DECLARED = pattern(
-    r"\b(?:(?:we|I|the team)(?:'ve| have| has)? (?:\w+ly |also |now |therefore |instead )?"
-    r"(?:(?:decided|agreed|opted|chose|chosen|(?:made|took|taken) the decision) (?P<negation>not )?to "
-    r"|(?P<picked>decided on|settled on|opted for|went with|chose|chosen) (?!not\b|against\b))"
-    r"|it (?:was|has been) (?:decided|agreed) to |^decision: )(?P<clause>.+)"
-)
-PRACTISED = pattern(r"\bwe(?: will| now|'ll|'re going to| are going to)? (?=use |prefer )(?P<clause>.+)")
-INSTRUCTED = pattern(
-    r"^(?:(?:ok(?:ay)?|yes|no|right|so|then|actually)[,.]? )*(?:(?:let's|let us|from now on,?) )?"
-    r"(?P<clause>(?:use|go with|switch|adopt|replace|migrate|stop using|standardi[sz]e on) .+)"
-)
-UNSETTLED = pattern(
-    r"\?|\b(?:if|whether|unless|until|once|when we|maybe|perhaps|might|could|for now|temporar\w+|previously"
-    r"|originally|initially|at the time|in the past)\b"
-)
-POINTS_ELSEWHERE = pattern(r"^(?:\w+ ){1,2}(?:it|this|that|these|those|them|so|one)\b|\b(?:this|that|here)$")
+DECLARED = Wording("decisions.declared")
+PRACTISED = Wording("decisions.practised")
+INSTRUCTED = Wording("decisions.instructed")
+UNSETTLED = Wording("decisions.unsettled")
+POINTS_ELSEWHERE = Wording("decisions.points_elsewhere")
+LABELLED = Wording("decisions.labelled")
+FROM_NOW = Wording("decisions.from_now")
+REASON_OPENER = Wording("decisions.reason_opener")
 
 
 class Choice(NamedTuple):
@@ -76,12 +40,17 @@ class Choice(NamedTuple):
 
 def parse_choice(clause: str) -> Choice | None:
     """What an imperative such as "Use Redis instead of Memcached for sessions" picks and drops."""
-    match = next(filter(None, (form.fullmatch(clause) for form in CHOICES)), None)
-    if not match:
-        return None
+    for language in languages_of(clause):
+        for form in language.table("decisions.choices"):
+            if match := language.pattern(form).fullmatch(clause):
+                return _choice_in(match, language)
+    return None
+
+
+def _choice_in(match: re.Match[str], language: Language) -> Choice:
     parts = match.groupdict(default="")
-    chosen, *chosen_for = TOPIC.split(parts.get("chosen", ""), maxsplit=1)
-    dropped, *dropped_for = TOPIC.split(parts.get("dropped", ""), maxsplit=1)
+    chosen, *chosen_for = TOPIC[language].split(parts.get("chosen", ""), maxsplit=1)
+    dropped, *dropped_for = TOPIC[language].split(parts.get("dropped", ""), maxsplit=1)
     return Choice(chosen, dropped, " ".join(filter(None, [parts.get("topic"), *chosen_for, *dropped_for])))
 
 
@@ -89,31 +58,40 @@ def in_prose(text: str, status: Status = "current", *, from_user: bool = False) 
     """Sentences that declare a decision. An order to an agent is one too, if it weighs or explains."""
     findings = []
     said = sentences(text.replace("’", "'"))
+    forms = (DECLARED, PRACTISED, INSTRUCTED) if from_user else (DECLARED, PRACTISED)
     for sentence, following in pairwise([*said, ""]):
-        declared = DECLARED.search(sentence)
-        match = declared or PRACTISED.search(sentence) or (INSTRUCTED.search(sentence) if from_user else None)
-        if not match or UNSETTLED.search(sentence):
+        matches = ((form[each].search(sentence), each) for each in languages_of(sentence) for form in forms)
+        match, language = next((found for found in matches if found[0]), (None, None))
+        if not match or not language or UNSETTLED[language].search(sentence):
             continue
-        clause = match["clause"].rstrip(".!: ")
-        if declared:
-            clause = f"{'do not ' if declared['negation'] else 'use ' if declared['picked'] else ''}{clause}"
-        headline, reason = split_reason(clause)
+        headline, reason = split_reason(_as_order(match, language))
         choice = parse_choice(headline) or Choice()
         if not reason and EXPLAINS.search(lead := sentence[: match.start()].strip(", ")):
             reason = lead if word_count(lead) >= REASON_WORDS_MIN else ""
-        has_substance = (word_count(headline) > 2 or any(choice)) and not POINTS_ELSEWHERE.search(headline)
-        if has_substance and _is_settled(match, choice, reason, from_user=from_user):
+        is_vague = POINTS_ELSEWHERE[language].search(headline)
+        has_substance = (word_count(headline) > 2 or any(choice)) and not is_vague
+        if has_substance and _is_settled(match, language, choice, reason, from_user=from_user):
             reason = reason or (following if EXPLAINS.search(following) else "")
             findings.append(make_finding(headline, sentence, reason, choice, f"{sentence} {reason}", status))
     return findings
 
 
-def _is_settled(match: re.Match[str], choice: Choice, reason: str, *, from_user: bool) -> bool:
-    opening = match[0].lower()
-    if match.re is DECLARED:  # A template's "Decision:" stands over anything at all.
-        return bool(reason or any(choice)) or not opening.startswith("decision")
+def _as_order(match: re.Match[str], language: Language) -> str:
+    """ "We chose Redis" becomes "use Redis"."""
+    groups = match.groupdict()
+    lead = "decisions.do_not" if groups.get("negation") else "decisions.use" if groups.get("picked") else ""
+    return language.literal(lead) + match["clause"].rstrip(".!: ")
+
+
+def _is_settled(
+    match: re.Match[str], language: Language, choice: Choice, reason: str, *, from_user: bool
+) -> bool:
+    if match.re is DECLARED[language]:  # A template's "Decision:" stands over anything at all.
+        return bool(reason or any(choice)) or not LABELLED[language].match(match[0])
     if from_user:
-        outlasts_the_errand = choice.dropped or is_product(choice.chosen) or opening.startswith("from now")
+        outlasts_the_errand = (
+            choice.dropped or is_product(choice.chosen) or FROM_NOW[language].match(match[0])
+        )
         return bool(reason and outlasts_the_errand) or all(map(is_product, choice[:2]))
     return bool(reason and ((choice.chosen and choice.dropped) or is_product(choice.chosen)))
 
@@ -139,7 +117,7 @@ def make_finding(
     return Finding(
         title[:1].upper() + title[1:],
         quote,
-        clip(re.sub(r"^(?:because(?! of)|since|as) ", "", reason), REASON_CHARACTERS),
+        clip(REASON_OPENER.sub("", reason), REASON_CHARACTERS),
         status=status,
         chosen=choice.chosen,
         dropped=choice.dropped,

@@ -1,58 +1,32 @@
-"""Finds, by their English wording, the user's corrections that should outlast the conversation.
+"""Finds, by their wording, the user's corrections that should outlast the conversation.
 
 A missed correction costs little, since the agent can `remember` it. A false one reaches every later agent.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
 from fleetlog.coding_clients.transcripts import Turn
 from fleetlog.hooks.prose import sentences
+from projections.languages import Language, Wording, languages_of
 
 TURN_CHARACTERS_MAX = 1_500  # Anything longer is a brief or a pasted text, whose "never" is not to us.
 SENTENCES_MAX = 3
 WORDS_MIN = 3
 
 
-def _wording(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE | re.VERBOSE)
+OBJECTION = Wording("corrections.objection", is_label=True)
+LASTING = Wording("corrections.lasting")
+REMINDER = Wording("corrections.reminder")
+ABSOLUTE = Wording("corrections.absolute")
+HABIT = Wording("corrections.habit")
+GUIDANCE = Wording("corrections.guidance")
+PASSING = Wording("corrections.passing")
 
-
-OBJECTION = _wording(r"""
-    ^(?: no+ | nope | wrong | incorrect | stop | correction | not\ (?:quite|like\ that)
-       | (?:that|this|it)(?:'s|\ is)\ (?:wrong|incorrect|not\ (?:right|correct|it|what\ I\ \w+(?:\ for)?)) )
-    (?: \s*[,.!:;–—]+\s* | \s+-+\s+ | $ | \s+(?=do\ not|don'?t|never|always|use\b|we\b) )""")
-LASTING = _wording(r"""
-    \b(?: from\ now\ on | going\ forward | in\ (?:the\ )?future, | next\ time, )
-    | ^(?:please\ )?remember(?:\ that\b|[:,])""")
-REMINDER = _wording(r"\bI(?:'ve|\ have)?\ (?:already\ )?told\ you\b (?:\ (?:that|before|already)\b)?[,:]?")
-_LEAD_IN = r"^(?:(?:please|and|but|also|actually|we|you|should|must),?\ )*"
-ABSOLUTE = _wording(rf"{_LEAD_IN} (?: always | never | (?:do\ not|don'?t)\ ever )\ \w")
-HABIT = _wording(rf"""
-    {_LEAD_IN} (?: stop\ \w+ing | (?:do\ not|don'?t)\ use\b )
-    | ^(?:(?:please|actually|we),?\ )*(?:use|prefer)\b.*\ (?:instead\ of|rather\ than|not|never)\b""")
-GUIDANCE = _wording(r"""
-    \b(?: do\ not | don'?t | never | always | must | should(?:n'?t)? | instead | not | use[sd]? | only
-        | ha(?:s|ve)\ to | lives? | belongs? | go(?:es)?\ (?:in|to|under|through) | is | are | runs? )\b""")
-PASSING = _wording(r"""
-    \b(?: for\ now | yet | this\ time | today | right\ now | never\ ?mind | thanks | thank\ you | go\ ahead
-        | (?:don'?t|do\ not)\ (?:worry|know|think|mind|care|bother|see|understand) | not\ (?:now|sure|needed)
-        | (?:is|'s|are)\ (?:fine|ok|okay|good|all|enough) | still\ (?:fail|broken|not|does) )""")
-
-# An order for the work in hand points at one thing. A standing one speaks of a kind, or of the project.
-_PROJECT = r"(?:repo|repository|project|code\ ?base|team|company)\b"
-CLAUSE_END = _wording(r"[,;:]\ | \ [-–—]+\ | \ (?:because|since|so|which)\ | (?<=s)\ that\ ")
-POINTING = _wording(rf"""
-    \b(?: it | its | them | they | that | these | those | there | this(?!\ {_PROJECT}) | I | me | my
-        | you(?:'re|\ are) )\b""")
-SINGULAR = _wording(r"""
-    \b(?: the | an? | one | other | both | first | again | just | we\ (?:should|need) )\b
-    | \ \d+\b(?!\.\d|\ spaces) | \w\.(?!js\b)[a-z]{1,4}\b(?<!\.path) | \binstead\b(?!\ of)
-    | ^(?:do\ not|don'?t)\ \w+\W*$""")
-GENERAL = _wording(rf"""
-    \b(?: always | never | ever | every\w* | any | anything | anywhere | whenever | our | convention | policy
-        | we\ (?!should|need|want|can|could|were|are\b|just|\w+ed\b)\w+ | (?:this|the)\ {_PROJECT}
-        | by\ default | by\ hand | without\ asking )\b""")
+CLAUSE_END = Wording("corrections.clause_end")
+POINTING = Wording("corrections.pointing")
+SINGULAR = Wording("corrections.singular")
+GENERAL = Wording("corrections.general")
+OPENER = Wording("corrections.opener")
 
 
 def corrections(turns: Sequence[Turn]) -> Iterator[str]:
@@ -68,12 +42,15 @@ def without_objection(sentence: str) -> str:
     return sentence
 
 
-def _is_one_off(sentence: str) -> bool:
-    """The order is in the first clause. What follows is often its reason, as in "since it is strict"."""
-    order = CLAUSE_END.split(REMINDER.sub("", sentence).strip(), maxsplit=1)[0]
-    if pointing := POINTING.search(order):
-        return not GENERAL.search(order[: pointing.start()])
-    return bool(SINGULAR.search(order) and not GENERAL.search(sentence))
+def _is_one_off(sentence: str, language: Language) -> bool:
+    """An order for the work in hand points at one thing. A standing one speaks of a kind, or of the project.
+
+    The order is in the first clause. What follows is often its reason, as in "since it is strict".
+    """
+    order = CLAUSE_END[language].split(REMINDER[language].sub("", sentence).strip(), maxsplit=1)[0]
+    if pointing := POINTING[language].search(order):
+        return not GENERAL[language].search(order[: pointing.start()])
+    return bool(SINGULAR[language].search(order) and not GENERAL[language].search(sentence))
 
 
 def _lesson(text: str, *, answered: bool) -> str | None:
@@ -83,24 +60,32 @@ def _lesson(text: str, *, answered: bool) -> str | None:
         objected, rest = True, said[0][objection.end() :]
         said = [rest, *said[1:]] if rest else said[1:]
 
-    def teaches(place: int, sentence: str) -> bool:
-        if sentence.endswith("?") or len(sentence.split()) < WORDS_MIN or PASSING.search(sentence):
+    def teaches(place: int, sentence: str, language: Language) -> bool:
+        if sentence.endswith("?") or len(sentence.split()) < WORDS_MIN or PASSING[language].search(sentence):
             return False
         # Before the agent has done anything, "don't use X" describes the task and corrects nothing.
         may_correct = answered or objected
-        if LASTING.search(sentence) or (may_correct and ABSOLUTE.search(sentence)):
+        if LASTING[language].search(sentence) or (may_correct and ABSOLUTE[language].search(sentence)):
             return True
         corrects = (
-            REMINDER.search(sentence)
-            or (may_correct and HABIT.search(sentence))
+            REMINDER[language].search(sentence)
+            or (may_correct and HABIT[language].search(sentence))
             or (
-                objected and place < SENTENCES_MAX and (GUIDANCE.search(sentence) or GENERAL.search(sentence))
+                objected
+                and place < SENTENCES_MAX
+                and (GUIDANCE[language].search(sentence) or GENERAL[language].search(sentence))
             )
         )
-        return bool(corrects) and not _is_one_off(sentence)
+        return bool(corrects) and not _is_one_off(sentence, language)
 
-    lesson = " ".join([each for place, each in enumerate(said) if teaches(place, each)][:SENTENCES_MAX])
+    taught = [
+        (each, language)
+        for place, each in enumerate(said)
+        if (language := next((one for one in languages_of(each) if teaches(place, each, one)), None))
+    ]
+    if not taught:
+        return None
+    lesson, language = " ".join(each for each, _ in taught[:SENTENCES_MAX]), taught[0][1]
     first_word = lesson.partition(" ")[0]
-    return (
-        lesson[0].upper() + lesson[1:] if GUIDANCE.match(first_word) or first_word == "we" else lesson or None
-    )
+    is_plain_word = GUIDANCE[language].match(first_word) or OPENER[language].fullmatch(first_word)
+    return lesson[0].upper() + lesson[1:] if is_plain_word else lesson

@@ -7,28 +7,19 @@ from dataclasses import dataclass, field
 from fleetlog.coding_clients.transcripts import Turn
 from fleetlog.hooks.corrections import corrections, without_objection
 from fleetlog.hooks.prose import sentences
+from projections.languages import Wording
 from projections.subjects import stems, subject_words
 
 SUBJECT_WORDS_MIN = 2
 FOLLOW_UP_CHARACTERS_MAX = 200  # A longer request may say "it" of something that it has named itself.
 OPENING_CHARACTERS = 2_000
 
-COURTESY = re.compile(r"(?:thanks?|thank you|great|perfect|nice|good|ok(?:ay)?|cool|hi|hello)\W*", re.I)
-CHANGE_OF_SUBJECT = re.compile(
-    r"\b(?:unrelated|separately|(?:new|next|different|another|separate) (?:task|topic|thing|bug|issue))\b",
-    re.I,
-)
-FOLLOW_UP = re.compile(
-    r"^(?:yes|yeah|yep|sure|no|nope|actually|but|wait|go (?:on|ahead|with)|continue|it|that|they)\b"
-    r"|\b(?:instead|still|again|you just|as well|the same)\b"
-    r"|\b(?:for|to|of|with|about|do|make|put|move|call|rename|test|document)"
-    r" (?:it|them|(?:that|this)(?! \w))\b",
-    re.I,
-)
+COURTESY = Wording("requests.courtesy")
+CHANGE_OF_SUBJECT = Wording("requests.change_of_subject")
+FOLLOW_UP = Wording("requests.follow_up")
 METADATA = re.compile(r"[\w-]+: *\S*$")
-# Only these, since a credential may be known by the name of its field alone.
-FIELD_NAME = re.compile(r"^(?:[a-z]+_)?(?:title|description|summary|statement|task|request|prompt): +", re.I)
-LEAD_IN = re.compile(r".*\b(?:this|these|following|below)\b.*:$", re.I)
+FIELD_NAME = Wording("requests.field_name")
+LEAD_IN = Wording("requests.lead_in")
 CODE = re.compile(
     r"^(?:>>>|[$@(+]|File \"|Traceback|diff --|index \w+\.\.|(?:from \S+ )?import |(?:def|class) \w+[(:])"
     r"|^\S+ = |^(?:return|raise|await|except|elif) |^[\w.]+\(.*\)[,;:]?$|[(\[{;]$|^(?:if|for|with) .*:$"

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from fleetlog.formats.text import FENCED_CODE, one_line
+from projections.languages import composed
 
 SENTENCE_CHARACTERS_MAX = 320
 BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
@@ -14,7 +15,7 @@ SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+|(
 
 
 def spoken_lines(text: str) -> list[str]:
-    lines = FENCED_CODE.sub("", text).replace("’", "'").replace("**", "").splitlines()
+    lines = FENCED_CODE.sub("", composed(text)).replace("’", "'").replace("**", "").splitlines()
     return [line.rstrip() for line in lines if line.strip() and not line.lstrip().startswith((">", "|"))]
 
 

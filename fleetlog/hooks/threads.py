@@ -1,50 +1,18 @@
-"""What an agent's reports leave unfinished, by their English wording."""
+"""What an agent's reports leave unfinished, by their wording."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from fleetlog.hooks.prose import BULLET, sentences, spoken_lines, without_bullet
-from projections.subjects import stems
+from projections.languages import Wording, languages_of, shown_in
+from projections.subjects import stems, stems_besides
 
-OPEN_HEADING = re.compile(
-    r"(?:next steps?|next|to[- ]?dos?|remaining(?: \w+)?|open(?: \w+)?|follow[- ]ups?|outstanding|unfinished"
-    r"|not (?:yet )?done(?: yet)?|(?:what's |work )?left(?: to do)?|what remains|still (?:open|to do|needed))"
-    r"\s*(?::\s*(?P<rest>.*))?",
-    re.IGNORECASE,
-)
-OPEN_WORDING = re.compile(
-    r"\b(?:still (?:needs?|ha(?:ve|s) to|to (?:do|be)|open|fail\w*|missing|broken|pending)|(?-i:TODO)"
-    r"|(?:not|\w+n't)\b.{0,80}\byet|remains? (?:to|open)|left to do|next step is|blocked (?:on|by)"
-    r"|I (?:did not|didn't) get to)\b",
-    re.IGNORECASE,
-)
-# "It skips orders that are not paid yet" tells what the code does, not what is left to do.
-DESCRIBES_CODE = re.compile(
-    r"\b(?:when|if|whether|ensur\w+|handl(?:es|ing)|cases?|was|were"
-    r"|(?<!note )that (?:is|are|ha(?:s|ve)|do(?:es)?))\b"
-    r"[^,;]*$",
-    re.IGNORECASE,
-)
-DONE_WORDING = re.compile(r"\b(?:\w{2,}ed|done|wrote|written|made|ran|now|pass(?:es)?)\b", re.IGNORECASE)
-NOTHING_OPEN = re.compile(
-    r"\b(?:nothing (?:else )?(?:is )?(?:left|remains)|no open (?:threads|items|work)|everything is done)\b",
-    re.IGNORECASE,
-)
-SMALL_WORDS = {
-    "the",
-    "and",
-    "for",
-    "still",
-    "need",
-    "not",
-    "yet",
-    "hav",
-    "has",
-    "todo",
-    "that",
-    "with",
-    "are",
-}
+OPEN_HEADING = Wording("threads.heading")
+OPEN_WORDING = Wording("threads.open")
+DESCRIBES_CODE = Wording("threads.describes_code")
+DONE_WORDING = Wording("threads.done")
+NOTHING_OPEN = Wording("threads.nothing_open")
+NONE = Wording("threads.none")
+ENDINGS = Wording("threads.endings")
 
 
 def open_threads(reports: Iterable[str]) -> list[str]:
@@ -83,7 +51,7 @@ def threads_in(report: str) -> Iterator[str]:
             text, is_item = heading["rest"] or "", heading
         elif not is_item:
             under_heading = False
-        if text.lower().startswith(("[x]", "none", "nothing")) or not text:
+        if text.lower().startswith("[x]") or NONE.match(text) or not text:
             continue
         if is_item and (under_heading or text.startswith("[ ]")):
             yield text.removeprefix("[ ]").strip()
@@ -100,10 +68,16 @@ def threads_in(report: str) -> Iterator[str]:
 
 
 def _says_unfinished(said: str) -> bool:
-    found = OPEN_WORDING.search(said)
-    return bool(found and not NOTHING_OPEN.search(said) and not DESCRIBES_CODE.search(said[: found.start()]))
+    for language in languages_of(said):
+        if found := OPEN_WORDING[language].search(said):
+            return not NOTHING_OPEN.search(said) and not DESCRIBES_CODE[language].search(
+                said[: found.start()]
+            )
+    return False
 
 
 def _covers(said: str, thread: str) -> bool:
-    wanted = stems(thread) - SMALL_WORDS
-    return len(wanted & stems(said)) * 3 >= len(wanted) * 2 > 0
+    wanted, given = stems_besides("threads.small", thread), stems(said)
+    for language in shown_in(f"{thread} {said}"):
+        wanted, given = ({ENDINGS[language].sub("", stem) for stem in each} for each in (wanted, given))
+    return len(wanted & given) * 3 >= len(wanted) * 2 > 0

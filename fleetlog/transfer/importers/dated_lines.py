@@ -12,11 +12,19 @@ from fleetlog.formats.markdown import Section, trimmed
 from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import HeldEntry, InputFile, fingerprint
 from fleetlog.transfer.importers.markup import prose_lines
+from projections.languages import in_any_language
 
-DATE = r"(?:\d{1,4}[/.-]\d\d?[/.-]\d{1,4}|\d\d?[ -]\w{3,9}\.?[ -]\d{4}|\w{3,9}\.? \d\d?,? \d{4})"
+FILLER = f"(?i:{in_any_language('dates.filler')}){{0,2}}"  # A weekday, or the ending of an ordinal.
+DATE = (
+    rf"(?:\d{{1,4}}[/.-]\d\d?[/.-]\d{{1,4}}|\d\d?{FILLER}[ \xa0-][\w\u0300-\u036f]{{3,10}}\.?[ \xa0-]\d{{4}}"
+    r"|\w{3,9}\.? \d\d?,? \d{4})"
+)
 # Not `[1.2.3]`, which is a version, nor `[2026-03-02](…)` and `[2026-03-02]: http…`, which are links.
-STAMP = rf"\[(?=[^\]]{{0,60}}(?:\d{{4}}|/)) *({DATE}(?:[T ,]+\d[^\]]{{0,30}})?) *\](?![(\[]|: *https?:)"
-ENTRY = re.compile(rf"( ?(?:[-*+]|\d+[.)])\s+)?(?:\*\*)?{STAMP}(?:\*\*)?(?: *[:–—]| +- )? *")
+STAMP = (
+    rf"\[(?=[^\]]{{0,60}}(?:\d{{4}}|/)) *({FILLER}{DATE}(?:[T ,]+{FILLER}\d[^\]]{{0,30}})?) *\]"
+    r"(?![(\[]|: *https?:)"
+)
+ENTRY = re.compile(rf"( ?(?:[-*+]|\d+[.)])\s+)?(?:\*\*)?{STAMP}(?:\*\*)?(?:[ \xa0\u202f]*[:–—]| +- )? *")
 ENTRY_PART = re.compile(r"\d{4}-\d\d-\d\d/([0-9a-f]{16})~\d+")
 LIST_ITEM = re.compile(r"([-*+]|\d+[.)]) ")
 

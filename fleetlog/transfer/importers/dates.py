@@ -8,6 +8,8 @@ from typing import Literal
 
 from dateutil import parser
 
+from projections.languages import date_in_english
+
 DateOrder = Literal["dmy", "mdy"]
 
 YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)[/.-] ?(\d\d?)[/.-] ?(\d{4}|\d\d)(?![\d:])")
@@ -51,7 +53,7 @@ class Dates:
             return datetime.fromisoformat(text)
         except ValueError:
             pass
-        order = None
+        text, order = date_in_english(text), None
         if match := YEAR_LAST.search(text):
             order = self.order or _proven_order(text)
             if order is None and int(match[1]) != int(match[2]):

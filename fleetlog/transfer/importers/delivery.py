@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fleetlog.brain.records import not_understood, read_status
 from fleetlog.connection import Connection, Json
 from fleetlog.transfer.bulk import CountProgress, IngestReport, ingest, list_records, workspace_of
 from fleetlog.transfer.importers import own_export
@@ -62,6 +63,8 @@ def import_paths(
     found, repeated = _distinct(found, harvest)
     sent = {kind: [item for item in found if item.kind == kind] for kind in KINDS}
     linker = Linker(harvest, memories.values())
+    if memory_type == "decision":
+        sent["memories"] = [_with_status(item, harvest) for item in sent["memories"]]
     finished = [_finished(item, linker, memory_type, tags) for item in sent["memories"]]
     parts = held_parts(connection, finished, ever_held, harvest.notices)
     prunes = _prunes(harvest, known_origins, parts)
@@ -175,6 +178,16 @@ def _tasks_to_send(connection: Connection, tasks: list[Harvested], harvest: Harv
             cancelled: Json = task | {"status": "cancelled", "metadata": metadata, "comments": []}
             tasks.append(Harvested("tasks", cancelled, place))
     return order_tasks(tasks, held, harvest.problems)
+
+
+def _with_status(item: Harvested, harvest: Harvest) -> Harvested:
+    """A note that `--type` makes a decision has the status that its properties give."""
+    written = harvest.statuses.get(item.place.path, "")
+    if (status := read_status(written)) is None:
+        harvest.notices.append(Remark(Place(item.place.path, 1), not_understood(written)))
+    return (
+        item if status == "current" else item._replace(record=item.record | {"status": status or "proposed"})
+    )
 
 
 def _finished(item: Harvested, linker: Linker, memory_type: str | None, tags: Sequence[str]) -> Harvested:

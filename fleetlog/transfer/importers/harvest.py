@@ -13,18 +13,13 @@ from fleetlog.formats.markdown import TITLE_CHARACTERS_MAX
 from fleetlog.formats.text import one_line, short_hash
 from fleetlog.transfer.importers.dates import DateOrder
 from fleetlog.transfer.importers.origins import Address
+from projections.languages import meaning_of
 
 TAGS_MAX = 50
 LINKS_MAX = 200
 SUMMARY_CHARACTERS = 80
 MEANT_WHEN_BLANK = ("mentions", "heading", "files")
 
-# Other tools' names for our types. `rule` and `profile` are in every context, so they need a real mark.
-MEMORY_TYPES = {
-    **{name: name for name in ("feedback", "project", "reference", "fact", "decision")},
-    **dict.fromkeys(("correction", "lesson", "learning", "gotcha", "anti_patterns"), "feedback"),
-    **dict.fromkeys(("decisions", "adr"), "decision"),
-}
 LINK_KINDS = ("relates", "supersedes", "depends_on", "contradicts", "derived_from")
 
 
@@ -80,6 +75,8 @@ class Harvest:
     # The `@path`s in each note, with their lines.
     includes: dict[Path, list[tuple[int, str]]] = field(default_factory=dict)
     task_like_notes: list[Path] = field(default_factory=list)
+    # The `status` of each note that is no decision, in case `--type` makes it one.
+    statuses: dict[Path, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -161,6 +158,11 @@ def tags_of(*given: Any) -> list[str]:
 
     tags = (word.strip().lstrip("#") for word in words(list(given)))
     return list(dict.fromkeys(filter(None, tags)))
+
+
+def type_named(word: object) -> str | None:
+    """Our type for another tool's. `rule` and `profile` are in every context, so they need a real mark."""
+    return meaning_of(str(word), "imports.types")
 
 
 def link_kind(relation: str) -> str:

@@ -7,13 +7,13 @@ from fleetlog.connection import Json
 from fleetlog.formats.markdown import read_fields
 from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import (
-    MEMORY_TYPES,
     InputFile,
     Place,
     fingerprint,
     object_of,
     tags_of,
     text_of,
+    type_named,
     without_blanks,
 )
 from fleetlog.transfer.importers.json_rows import Row
@@ -73,7 +73,7 @@ def _memory(row: Json, dates: Dates) -> Json:
     return {
         "origin": _origin(row),
         "part": "memory",
-        "type": MEMORY_TYPES.get(str(metadata.get("type")).lower(), "fact"),
+        "type": type_named(metadata.get("type")) or "fact",
         "content": text_of(row, "content" if "content" in row else "memory", required=True),
         "status": "stale" if str(row.get("state")).lower() in ("paused", "archived") else None,
         "tags": tags_of(row.get("categories")),

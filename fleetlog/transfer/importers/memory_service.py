@@ -3,12 +3,12 @@
 from fleetlog.connection import Json
 from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import (
-    MEMORY_TYPES,
     InputFile,
     fingerprint,
     object_of,
     tags_of,
     text_of,
+    type_named,
     without_blanks,
 )
 from fleetlog.transfer.importers.json_rows import Row
@@ -40,7 +40,7 @@ def _memory(row: Json, dates: Dates) -> Json:
         # Exports are named by their day and may be filtered, so the file is no part of a row's identity.
         "origin": NAME,
         "part": fingerprint(content),
-        "type": MEMORY_TYPES.get((memory_type or "").lower(), "fact"),
+        "type": type_named(memory_type) or "fact",
         "content": content,
         "tags": tags,
         "occurred_at": at,

@@ -4,6 +4,7 @@ import re
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from fleetlog.brain.records import WrittenStatus, not_understood, read_status, written_statuses
 from fleetlog.coding_clients.protocol import blank_protocol
 from fleetlog.connection import Json
 from fleetlog.formats.markdown import (
@@ -21,23 +22,24 @@ from fleetlog.transfer.importers import dated_lines, includes, markup, propertie
 from fleetlog.transfer.importers.dated_lines import DatedText
 from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import (
-    MEMORY_TYPES,
     SUMMARY_CHARACTERS,
     InputFile,
     Target,
     shortened,
     tags_of,
+    type_named,
     without_blanks,
 )
 from fleetlog.transfer.importers.linking import own_names
 from fleetlog.transfer.importers.markup import RULE_MARK, prose_lines
 from fleetlog.transfer.importers.properties import DATE_KEYS, READ_KEYS
+from projections.languages import Wording, composed, meaning_of
 
 # Names that tell which client reads the file, and nothing of what it is about.
 CLIENT_FILE = re.compile(r"(claude|agents|gemini|copilot-instructions)(\..*)?\.md|\.\w+rules", re.IGNORECASE)
 TOPIC_FILE = re.compile(r".*\.(mdc|instructions\.md)", re.IGNORECASE)
 INDEX_LINE = re.compile(r"\s*[-*] +\[[^\]]*\]\(<?([^)>]+\.md)>?\).*")
-MARKED_TYPES = {**MEMORY_TYPES, "rule": "rule", "profile": "profile"}
+RULES = Wording("imports.rules", is_label=True)
 PROFILE_PART = "_profile"
 HEADINGS_SHOWN = 5
 
@@ -77,13 +79,15 @@ def read(file: InputFile, text: str, *, as_profile: bool = False) -> None:
     if not sections and not speaks_to_agents(file.path) and (listed := properties.as_text(fields)):
         passages = [DatedText(Section("_top", (), 1, listed))]
 
+    statuses = [] if as_profile else _statuses(file, text, fields, note_type)
     target = Target(file.address.origin, "", name, (name, *own_names(fields)), properties.aliases(fields))
     for index, (section, at, is_entry) in enumerate(passages):
         is_rule = any(section.trail[:depth] in rule_trails for depth in range(len(section.trail) + 1))
         memory_type = "rule" if is_rule else note_type or _usual_type(file, section, is_entry)
-        memory = _memory(file, note, section, at) | {
+        memory: Json = _memory(file, note, section, at) | {
             "type": memory_type,
             "title": _title(section, name, is_entry),
+            "status": _status(section, statuses),
         }
         mentions = markup.mentions(section.text)
         if index == 0:  # The first passage stands for the note: it has the note's links, and links reach it.
@@ -143,21 +147,47 @@ def _marked_type(fields: Json) -> str | None:
     if given == "user" and "permalink" not in fields:
         return "profile"
     # In Basic Memory a `profile` is a note about somebody, and not the user's preferences.
-    return None if given == "profile" and "permalink" in fields else MARKED_TYPES.get(given)
+    mark = meaning_of(given, "imports.marks")
+    if mark == "rule" or (mark == "profile" and "permalink" not in fields):
+        return mark
+    return type_named(given)
+
+
+def _statuses(file: InputFile, text: str, fields: Json, note_type: str | None) -> list[WrittenStatus]:
+    """Those of a decision, or of a decision record. Any other note's `status` is about the note itself."""
+    if speaks_to_agents(file.path) or note_type not in (None, "decision", "reference"):
+        found = []
+    else:
+        path = "/".join(file.path.parts[-2:])
+        found = list(written_statuses(path, text, is_record=note_type == "decision"))
+    if not found and (written := properties.status(fields)):
+        if note_type == "decision":
+            found = [WrittenStatus((), 1, written, read_status(written))]
+        else:
+            file.harvest.statuses[file.path] = written
+    for each in found:
+        if each.status is None:
+            file.notice(each.line, not_understood(each.words))
+    return found
+
+
+def _status(section: Section, statuses: list[WrittenStatus]) -> str | None:
+    """None for one in force: to say so would make every earlier import's memory look edited."""
+    own = (each for each in statuses if tuple(map(composed, section.trail[: len(each.trail)])) == each.trail)
+    status = next((each.status or "proposed" for each in own), "current")
+    return None if status == "current" else status
 
 
 def _usual_type(file: InputFile, section: Section, is_entry: bool) -> str:
     if is_entry:
         words = (word for heading in reversed(section.trail) for word in slug(heading).split("-"))
-        types = (MEMORY_TYPES.get(word.removesuffix("s")) for word in words)
+        types = (type_named(word.removesuffix("s")) for word in words)
         return next(filter(None, types), "fact")
     return "project" if speaks_to_agents(file.path) else "reference"
 
 
 def _sounds_like_rules(file: InputFile, section: Section) -> bool:
-    return (
-        speaks_to_agents(file.path) and bool(section.trail) and "rules" in slug(section.trail[-1]).split("-")
-    )
+    return speaks_to_agents(file.path) and bool(section.trail) and bool(RULES.search(slug(section.trail[-1])))
 
 
 def _has_rule_mark(section: Section) -> bool:

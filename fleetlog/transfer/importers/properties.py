@@ -11,12 +11,13 @@ from fleetlog.transfer.importers import markup
 from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import InputFile, link_kind, object_of, tags_of, without_blanks
 from fleetlog.transfer.importers.scopes import EVERY_FILE, patterns_in
+from projections.languages import Wording, meaning_of
 
 READ_KEYS = ("title", "tags", "author")
 DATE_KEYS = ("occurred_at", "date", "created", "created_at", "modified")
 HEADERS_MAX = 5
 # `{{date}}`, `<% tp.date.now() %>`, `${DATE}`, `%date%`, `YYYY-MM-DD` and their like.
-DATE_PLACEHOLDER = re.compile(r"[{$%]|<.*>|yyyy|^\W*(date|today|now|tbd|todo|n/a|none|unknown)?\W*$", re.I)
+DATE_PLACEHOLDER = re.compile(r"[{$%]|<.*>|yyyy|^\W*$", re.I)
 TITLE_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|<%[^%]*%>|\$\{[^{}]*\}")
 ALWAYS_MARKS = {
     "alwaysapply": "true",
@@ -24,9 +25,8 @@ ALWAYS_MARKS = {
     "inclusion": "always",
 }  # Cursor, Windsurf, Kiro
 TASK_KEYS = {"assignee", "assignees", "dependencies", "depends_on", "blocked_by", "due", "priority", "id"}
-TASK_STATUS = re.compile(
-    r"to.?do|doing|done|open|closed|in.(progress|review)|blocked|backlog|pending|completed?"
-)
+TASK_STATUS = Wording("imports.task_status", is_label=True)
+NO_DATE = Wording("imports.no_date", is_label=True)
 
 
 def split(text: str) -> MarkdownFile:
@@ -35,7 +35,7 @@ def split(text: str) -> MarkdownFile:
     for _ in range(HEADERS_MAX if document.body_line > 1 else 0):
         inner = split_front_matter(document.body)
         # "Note: see below" between two rules is prose.
-        if not any(key[:1].islower() or key.lower() in (*READ_KEYS, "type") for key in inner.fields):
+        if not any(key[:1].islower() or _meant(key) in (*READ_KEYS, "type") for key in inner.fields):
             break
         body_line = document.body_line + inner.body_line - 1
         document = MarkdownFile(document.fields | inner.fields, inner.body, body_line)
@@ -44,10 +44,13 @@ def split(text: str) -> MarkdownFile:
 
 def fields_of(document: MarkdownFile) -> Json:
     """Claude Code puts its keys at the top or under `metadata`."""
-    top = {
-        name.lower() if name.lower() in (*READ_KEYS, *DATE_KEYS, "type") else name: value
-        for name, value in document.fields.items()
-    }
+    given = {name.lower() for name in document.fields}
+
+    def key(name: str) -> str:
+        meant = name.lower() if _meant(name) in given else _meant(name)  # With `title` there, `titre` stays.
+        return meant if meant in (*READ_KEYS, *DATE_KEYS, "type") else name
+
+    top = {key(name): value for name, value in document.fields.items()}
     return {name: value for name, value in top.items() if name != "metadata"} | object_of(top, "metadata")
 
 
@@ -59,7 +62,7 @@ def title(fields: Json) -> str:
 def date(file: InputFile, fields: Json, dates: Dates) -> str | None:
     for key in filter(fields.get, DATE_KEYS):
         text = _as_text(fields[key])
-        if DATE_PLACEHOLDER.search(text[:100]):
+        if DATE_PLACEHOLDER.search(text[:100]) or NO_DATE.fullmatch(re.sub(r"^\W+|\W+$", "", text[:100])):
             file.notice(1, f"`{key}` is a template's placeholder, and is not taken as the note's date.")
             continue
         with file.row(1):
@@ -68,22 +71,30 @@ def date(file: InputFile, fields: Json, dates: Dates) -> str | None:
     return None
 
 
+def status(fields: Json) -> str:
+    return _as_text(_by_meaning(fields).get("status") or "")
+
+
 def aliases(fields: Json) -> tuple[str, ...]:
-    named = _in_lower_case(fields)
+    named = _by_meaning(fields)
     given = named.get("aliases") or named.get("alias")
     return tuple(map(str, given) if isinstance(given, list) else tags_of(given))
 
 
 def applies_always(fields: Json) -> bool:
-    named = _in_lower_case(fields)
+    named = _by_meaning(fields)
     is_marked = any(str(named.get(key)).lower() == value for key, value in ALWAYS_MARKS.items())
     return is_marked or any(pattern in EVERY_FILE for pattern in patterns_in(named.get("applyto")))
 
 
 def describe_a_task(fields: Json) -> bool:
-    named = _in_lower_case(fields)
+    named = _by_meaning(fields)
     has_status = bool(TASK_STATUS.fullmatch(str(named.get("status")).lower()))
-    signs = len(TASK_KEYS & named.keys()) + has_status + (str(named.get("type")).lower() in ("task", "todo"))
+    signs = (
+        len(TASK_KEYS & named.keys())
+        + has_status
+        + (meaning_of(str(named.get("type")), "imports.marks") == "task")
+    )
     return "status" in named and signs >= 2
 
 
@@ -97,8 +108,13 @@ def as_text(fields: Json) -> str:
     return "\n".join(f"{name}: {_as_text(value)}" for name, value in without_blanks(fields).items())
 
 
-def _in_lower_case(fields: Json) -> Json:
-    return {name.lower(): value for name, value in fields.items()}
+def _by_meaning(fields: Json) -> Json:
+    return {_meant(name): value for name, value in fields.items()}
+
+
+def _meant(name: str) -> str:
+    """The property's name in English and lower case."""
+    return meaning_of(name, "imports.properties") or name.lower()
 
 
 def _as_text(value: Any) -> str:
