@@ -72,7 +72,7 @@ export function Concerns({ status, ballots }) {
 /** Why a ballot is here. The ballot's own row names the memory. */
 const Standing = ({ concern }) => html`
   <div class="concern">
-    <p><${Badge} of="proposed">Approval<//> ${concern.summary.replace(` [${concern.subject}]`, "")}</p>
+    <p><${Badge} of="proposed">Approval<//> ${concern.summary.replace(/the (\w+) \[.*?\]/, "this $1")}</p>
     <div class="actions">
       <span class="muted"><${Ago} at=${concern.since} /></span>
       <${Dismiss} concern=${concern} />
