@@ -48,7 +48,7 @@ WRITTEN_DATE = re.compile(
 
 
 class WrittenStatus(NamedTuple):
-    trail: tuple[str, ...]  # The headings of the part of its file that it is for. None, for all of it.
+    trail: tuple[str, ...]  # The headings of the part of its file that it is for. Empty for all of it.
     line: int
     words: str
     status: Status | None  # None if it is not understood.

@@ -15,6 +15,7 @@ import pytest
 from fleetlog.brain.changes import Backing, in_change
 from fleetlog.brain.decisions import are_twins
 from fleetlog.brain.docs import as_markdown
+from fleetlog.brain.naming import chosen_names
 from fleetlog.brain.records import read_date, read_records, read_status
 from fleetlog.brain.wording import in_prose, parse_choice
 from fleetlog.coding_clients.transcripts import Turn
@@ -89,6 +90,13 @@ def test_small_talk_has_no_subject(said, typed):
     assert not subject_words(typed(said))
 
 
+@pytest.mark.parametrize(
+    "said", ["Build toujours cassé", "Erreur toujours présente", "On voit toujours le bug"]
+)
+def test_toujours_that_means_still_gives_no_order(said):
+    assert not lessons(said)
+
+
 def test_one_languages_words_mean_nothing_in_the_other():
     assert subject_words("comment parser") == {"comment", "parser"}
     assert subject_words("Comment marche la facturation ?") == {"facturation"}
@@ -160,6 +168,11 @@ def test_a_commit_decides_only_if_it_chooses_for_the_project():
         assert not in_change(subject, backing=Backing.CONFIRMED)
 
 
+def test_what_a_record_moves_away_from_is_not_watched():
+    found = record_in("# Migration du linter frontend d'ESLint vers Biome\n\nStatut : accepté\n")
+    assert {name for group in chosen_names(found, ()) for name in group} == {"Biome"}
+
+
 def test_opposites_are_no_twins():
     said = "Nous avons décidé de {}publier les factures des clients chaque soir sur le serveur partagé."
     [one], [other] = in_prose(said.format("")), in_prose(said.format("ne pas "))
@@ -175,7 +188,17 @@ def test_opposites_are_no_twins():
             ["Accepté", "Acceptée", "✅ Validés", "Résolu.", "Adopté\nRemplace l'ADR 3", "Amendé par 9"],
         ),
         ("current", ["Partiellement remplacée par l'ADR 9", "Remplace le choix fait par l'ADR 3"]),
-        ("proposed", ["Proposée", "En discussion\nAmende 3", "À l'étude", "Pas encore acceptée", "En cours"]),
+        (
+            "proposed",
+            [
+                "Proposée",
+                "En discussion\nAmende 3",
+                "À l'étude",
+                "Pas encore acceptée",
+                "En cours",
+                "Non actée",
+            ],
+        ),
         ("rejected", ["Rejetée", "Rejetés", "Non retenue", "~~Acceptée~~ Abandonnée", "Refusé le 3 mai"]),
         (
             "superseded",

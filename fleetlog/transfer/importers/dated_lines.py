@@ -12,19 +12,17 @@ from fleetlog.formats.markdown import Section, trimmed
 from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import HeldEntry, InputFile, fingerprint
 from fleetlog.transfer.importers.markup import prose_lines
-from projections.languages import in_any_language
+from projections.languages import composed, in_any_language
 
 FILLER = f"(?i:{in_any_language('dates.filler')}){{0,2}}"  # A weekday, or the ending of an ordinal.
-DATE = (
-    rf"(?:\d{{1,4}}[/.-]\d\d?[/.-]\d{{1,4}}|\d\d?{FILLER}[ \xa0-][\w\u0300-\u036f]{{3,10}}\.?[ \xa0-]\d{{4}}"
-    r"|\w{3,9}\.? \d\d?,? \d{4})"
-)
+MONTH = r"\w{3,9}\.?"
+DATE = rf"(?:\d{{1,4}}[/.-]\d\d?[/.-]\d{{1,4}}|\d\d?{FILLER}[ -]{MONTH}[ -]\d{{4}}|{MONTH} \d\d?,? \d{{4}})"
 # Not `[1.2.3]`, which is a version, nor `[2026-03-02](…)` and `[2026-03-02]: http…`, which are links.
 STAMP = (
     rf"\[(?=[^\]]{{0,60}}(?:\d{{4}}|/)) *({FILLER}{DATE}(?:[T ,]+{FILLER}\d[^\]]{{0,30}})?) *\]"
     r"(?![(\[]|: *https?:)"
 )
-ENTRY = re.compile(rf"( ?(?:[-*+]|\d+[.)])\s+)?(?:\*\*)?{STAMP}(?:\*\*)?(?:[ \xa0\u202f]*[:–—]| +- )? *")
+ENTRY = re.compile(rf"( ?(?:[-*+]|\d+[.)])\s+)?(?:\*\*)?{STAMP}(?:\*\*)?(?:\s*[:–—]| +- )?\s*")
 ENTRY_PART = re.compile(r"\d{4}-\d\d-\d\d/([0-9a-f]{16})~\d+")
 LIST_ITEM = re.compile(r"([-*+]|\d+[.)]) ")
 
@@ -36,7 +34,12 @@ class DatedText(NamedTuple):
 
 
 def date_texts(text: str) -> list[str]:
-    return re.findall(STAMP, text)
+    return re.findall(STAMP, _with_plain_stamps(text))
+
+
+def _with_plain_stamps(text: str, count: int = 0) -> str:
+    """Between brackets, accents are joined to their letters and no-break spaces become spaces."""
+    return re.sub(r"\[[^\]\n]{0,80}\]", lambda each: re.sub(r"\s", " ", composed(each[0])), text, count=count)
 
 
 def held_entries(memories: Iterable[Json]) -> dict[str, list[HeldEntry]]:
@@ -96,7 +99,7 @@ def _passages(file: InputFile, sections: list[Section], dates: Dates) -> Iterato
 
 def _heading_date(file: InputFile, section: Section, dates: Dates) -> str | None:
     for heading in reversed(section.trail):
-        if match := re.match(STAMP, heading) or re.match(r"(\d{4}-\d\d-\d\d)\b", heading):
+        if match := re.match(STAMP, _with_plain_stamps(heading)) or re.match(r"(\d{4}-\d\d-\d\d)\b", heading):
             with file.row(section.line):
                 return dates.read(match[1])
     return None
@@ -104,17 +107,17 @@ def _heading_date(file: InputFile, section: Section, dates: Dates) -> str | None
 
 def _split(section: Section) -> tuple[str, list[tuple[int, str, str]]]:
     """An entry ends at the next entry or list item, or at a paragraph that is not indented."""
-    if not re.search(STAMP, section.text):
+    if not date_texts(section.text):
         return section.text, []
     prose = dict(prose_lines(section.text))
     rest: list[str] = []
     entries: list[tuple[int, str, list[str]]] = []
     current, after_blank = rest, False
     for index, line in enumerate(section.text.split("\n")):
-        if index in prose and (match := ENTRY.match(line)):
+        if index in prose and (match := ENTRY.match(_with_plain_stamps(line, count=1))):
             current = []
             entries.append((section.line + index, match[2], current))
-            current.append(line[match.end() :])
+            current.append(match.string[match.end() :])
             after_blank = False
             continue
         if index in prose and line[:1].strip() and (after_blank or LIST_ITEM.match(line)):

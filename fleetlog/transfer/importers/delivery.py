@@ -94,7 +94,11 @@ def import_paths(
         "masked": ingested.masked,
         "notices": _remarks(harvest.notices),
         "problems": _remarks(harvest.problems),
-        "warnings": [*ingested.warnings, *_weight_of_rules(connection, records["memories"], ingested)],
+        "warnings": [
+            *(f"{place}: {message}" for place, message in dict.fromkeys(harvest.warnings)),
+            *ingested.warnings,
+            *_weight_of_rules(connection, records["memories"], ingested),
+        ],
     }
 
 
@@ -184,7 +188,7 @@ def _with_status(item: Harvested, harvest: Harvest) -> Harvested:
     """A note that `--type` makes a decision has the status that its properties give."""
     written = harvest.statuses.get(item.place.path, "")
     if (status := read_status(written)) is None:
-        harvest.notices.append(Remark(Place(item.place.path, 1), not_understood(written)))
+        harvest.warnings.append(Remark(Place(item.place.path, 1), not_understood(written)))
     return (
         item if status == "current" else item._replace(record=item.record | {"status": status or "proposed"})
     )

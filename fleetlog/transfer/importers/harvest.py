@@ -67,6 +67,7 @@ class Harvest:
     found: list[Harvested] = field(default_factory=list)
     problems: list[Remark] = field(default_factory=list)  # What could not be read. These fail the command.
     notices: list[Remark] = field(default_factory=list)
+    warnings: list[Remark] = field(default_factory=list)  # Unlike notices, all of these are shown.
     formats: dict[Path, str] = field(default_factory=dict)
     # Origins that were read in full, so that what they no longer hold is forgotten.
     whole_origins: dict[str, Place] = field(default_factory=dict)

@@ -24,6 +24,8 @@ from fleetlog.transfer.importers.dates import Dates
 from fleetlog.transfer.importers.harvest import (
     SUMMARY_CHARACTERS,
     InputFile,
+    Place,
+    Remark,
     Target,
     shortened,
     tags_of,
@@ -167,7 +169,7 @@ def _statuses(file: InputFile, text: str, fields: Json, note_type: str | None) -
             file.harvest.statuses[file.path] = written
     for each in found:
         if each.status is None:
-            file.notice(each.line, not_understood(each.words))
+            file.harvest.warnings.append(Remark(Place(file.path, each.line), not_understood(each.words)))
     return found
 
 

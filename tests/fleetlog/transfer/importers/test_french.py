@@ -19,7 +19,7 @@ def test_headings_give_types_and_months_give_dates(tmp_path, imported, held):
     log = """## Décisions passées
 - [1er août 2026] On garde PostgreSQL.
 ## Lecons apprises
-- [lundi 2 février 2026 à 9h30]\xa0: Le cache masque les erreurs.
+- [lundi 2\xa0fe\u0301vrier 2026 a\u0300 9h30]\xa0: Le cache masque les erreurs.
 ## Divers
 - [2026-03-02] Le bureau ferme tôt.
 """
