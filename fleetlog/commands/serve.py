@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser,
         "--model",
         metavar="NAME",
-        help="multilingual, a sentence-transformers model or folder, or none",
+        help="fix one model: default, multilingual, a sentence-transformers model or folder, or none",
     )
     add_option(
         parser, "--reranker", metavar="NAME", help="a cross-encoder that reorders results, or `default`"

@@ -31,7 +31,7 @@ from mcp_gateway.runtime.semantics import NO_MODEL
 from projections.checkpoint.copies import Surplus
 from projections.replica.replica import CHECKPOINT_FILE
 from projections.search import model_tag
-from projections.search.embedders import DEFAULT_MODEL, DEFAULT_TAG
+from projections.search.embedders import DEFAULT_MODEL, DEFAULT_TAG, MULTILINGUAL_MODEL
 
 MIB = 1024 * 1024
 ROOM_BYTES_LOW = 1024 * MIB
@@ -224,13 +224,12 @@ def _clock(log_time: datetime) -> Check:
 
 def _loaded_model(gateway: Gateway) -> Check:
     semantics = gateway.semantics
-    if semantics.model == NO_MODEL:
+    if not (model := semantics.first):
         return Check("model", "warn", "Search goes by words alone.", "Serve without `--model none`.")
-    if not semantics.embedder:
-        return Check("model", "warn", f"{semantics.model} is not loaded, so words alone count.", FETCH_MODEL)
-    return Check(
-        "model", "ok", f"{semantics.model}.", semantics.shortfall(gateway.replica.workspaces.values())
-    )
+    if not model.embedder:
+        return Check("model", "warn", f"{model.tag} is not loaded, so words alone count.", FETCH_MODEL)
+    loaded = " and ".join(each.tag for each in (model, semantics.second) if each and each.embedder)
+    return Check("model", "ok", f"{loaded}.", semantics.shortfall(gateway.replica.workspaces.values()))
 
 
 def _cached_model(name: str | None) -> Check:
@@ -239,7 +238,7 @@ def _cached_model(name: str | None) -> Check:
     if name == NO_MODEL:
         return Check("model", "warn", "Search goes by words alone.", "Unset FLEETLOG_MODEL.")
     tag = model_tag(name)
-    if tag != DEFAULT_TAG and not find_spec("sentence_transformers"):
+    if tag not in (DEFAULT_TAG, MULTILINGUAL_MODEL) and not find_spec("sentence_transformers"):
         advice = "Install fleetlog with its extra `sentence-transformers`."
         return Check("model", "fail", f"{tag} needs a library that is not installed.", advice)
     file = (DEFAULT_MODEL, "onnx/model_quantized.onnx") if tag == DEFAULT_TAG else (tag, "config.json")

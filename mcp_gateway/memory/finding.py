@@ -30,6 +30,7 @@ async def find_hits(
     semantics = call.gateway.semantics
     if not with_tasks and any(space.state.tasks for space in spaces):
         accept = _without_tasks(accept)
+    call.warn(semantics.notice_query(spaces, query))
     ranked = await semantics.search(spaces, query, limit=limit, now=call.now, accept=accept)
     call.warn(semantics.shortfall(spaces))
     names = dict.fromkeys([query.strip(), *("".join(found) for found in _CITED.findall(query))])

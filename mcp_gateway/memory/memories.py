@@ -1,5 +1,6 @@
 """The tools that write memories, and the look for near twins that follows a store."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -39,12 +40,17 @@ class BrainRemember(Command, frozen=True, kw_only=True):
     kind: Annotated[MemoryType, Meta(extra={"advertised": ("fact", "correction", "decision")})] = "fact"
 
 
-async def similar_to(call: Call, vector: bytes, *, limit: int, besides: str | None = None) -> list[Similar]:
+async def similar_to(
+    call: Call, text: str, vectors: Mapping[str, bytes], *, limit: int, besides: str | None = None
+) -> list[Similar]:
+    """For the text of the memory `besides`, its twins. For any other text, titles count too."""
     found = await call.gateway.semantics.similar(
         call.workspace,
-        vector,
+        text,
+        vectors,
         limit=limit,
         accept=lambda document: document.status in LIVE and document.id != besides,
+        by_title=besides is None,
     )
     return [Similar(document.id, document.title, round(min(score, 1), 4)) for document, score in found]
 
@@ -53,10 +59,7 @@ async def remember_and_compare(call: Call, command: Remember) -> Remembered:
     remembered = await call.write(remember, command, embed=True)
     if not call.gateway.semantics.embedder:
         call.warn("Semantic search is off, as no embedding model is loaded: near twins are not looked for.")
-    vectors = [vector.data for vector in call.vectors] or await call.gateway.semantics.embed(
-        [("", command.content)]
-    )
-    close = await similar_to(call, vectors[0], limit=TWINS_LISTED, besides=remembered.id) if vectors else []
+    close = await similar_to(call, command.content, call.vectors, limit=TWINS_LISTED, besides=remembered.id)
     return replace(remembered, similar=[twin for twin in close if twin.score >= SIMILAR_COSINE])
 
 

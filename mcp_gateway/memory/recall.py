@@ -33,7 +33,7 @@ Kind = Literal["memory", MemoryType, "handoff", "skill", "observation", "task", 
 
 class BrainRecall(Arguments, frozen=True, kw_only=True):
     """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations. A
-    score under 0.25 is no match. With no query: kept memories and open threads."""
+    score under 0.23 is no match. With no query: kept memories and open threads."""
 
     query: Text | None = None
     kinds: tuple[Kind, ...] = ()
@@ -47,8 +47,8 @@ class BrainRecall(Arguments, frozen=True, kw_only=True):
 
 
 class FindSimilar(Arguments, frozen=True, kw_only=True):
-    """The memories nearest to a text, by cosine. Above 0.92, read the match and update it rather than add a
-    twin."""
+    """The memories nearest to a text, or titled so. Above a cosine of 0.92, read the match and update it
+    rather than add a twin."""
 
     content: Text
     limit: Limit = 5
@@ -119,9 +119,9 @@ def _record_of(state: State, document: Document) -> Openable | Task | None:
 
 async def find_similar(call: Call, command: FindSimilar) -> SimilarMemories:
     semantics, budget = call.gateway.semantics, Budget(command.max_tokens)
+    call.warn(semantics.notice_query([call.workspace], command.content))
     call.warn(semantics.shortfall([call.workspace]))
-    vectors = await semantics.embed([("", command.content)])
-    results = await similar_to(call, vectors[0], limit=min(command.limit, RESULTS_MAX)) if vectors else []
+    results = await similar_to(call, command.content, {}, limit=min(command.limit, RESULTS_MAX))
     # The very same text is a match even where its vector is missing.
     same = [
         memory

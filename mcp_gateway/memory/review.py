@@ -1,6 +1,7 @@
 """Keeping the memory clean: what has gone stale, what is said twice, and what nobody reads."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice
@@ -189,12 +190,15 @@ async def _twins(call: Call, most: int) -> list[ReviewItem]:
     recent = dict.fromkeys(
         change.memory_id for change in islice(state.memory_changes.in_order.falling(), TWINS_SOUGHT_AMONG)
     )
-    vectors = {row.id: row for row in await queries.vectors_of(call.checkpoint, state.name, recent)}
+    vectors = defaultdict[str, dict[str, bytes]](dict)
+    for row in await queries.vectors_of(call.checkpoint, state.name, recent):
+        if call.gateway.replica.holds(call.workspace, row):
+            vectors[row.id][row.model] = row.data
     for memory_id in recent:
-        row = vectors.get(memory_id)
-        if not row or memory_id in paired or call.workspace.embedded.get(memory_id) != row.digest:
+        if memory_id not in vectors or memory_id in paired:
             continue
-        for near in await similar_to(call, row.data, limit=3, besides=memory_id):
+        content = state.memories[memory_id].content
+        for near in await similar_to(call, content, vectors[memory_id], limit=3, besides=memory_id):
             memory, twin = state.memories[memory_id], state.memories[near.id]
             if near.score >= TWIN_COSINE and twin.id not in paired and _may_be_merged(state, memory, twin):
                 paired |= {memory.id, twin.id}

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 import msgspec
 
 from eventlog.events.showings import Glimpse, RecordsShown
-from eventlog.format.commits import Request, Vector
+from eventlog.format.commits import Request
 from eventlog.format.names import GLOBAL
 from mcp_gateway.core.access import Grant, authenticate
 from mcp_gateway.core.draft import Draft
@@ -29,7 +29,7 @@ from projections.folds.state import State
 from projections.history import queries
 from projections.replica.searchable import document_of, is_task, task_id_of
 from projections.replica.workspace import Workspace
-from projections.search import Document
+from projections.search import Document, language_of
 
 if TYPE_CHECKING:
     from mcp_gateway.runtime.gateway import Gateway
@@ -55,7 +55,7 @@ class Call:
     stale: bool = False  # The log could not be reached, so the answer comes from what is known.
     peek: bool = False
     warnings: list[str] = field(default_factory=list)
-    vectors: list[Vector] = field(default_factory=list)  # For the texts that the call wrote.
+    vectors: dict[str, bytes] = field(default_factory=dict)  # Of the text that the call wrote, by model.
     news: str | None = None  # What else the caller should know, added to the reply.
 
     @property
@@ -135,7 +135,9 @@ class Call:
             result: T = msgspec.json.decode(first.reply, type=get_type_hints(rule)["return"])
             return result
         self.warnings += outcome.draft.warnings
-        self.vectors = job.vectors
+        self.vectors = {vector.model: vector.data for vector in job.vectors}
+        if embed:
+            self.notice_language([outcome])
         return outcome.result  # type: ignore[no-any-return]
 
     async def write_each(self, jobs: Sequence[Job]) -> list[Outcome]:
@@ -144,12 +146,21 @@ class Call:
             await asyncio.gather(*(self.gateway.writer.submit(self.workspace_name, job) for job in jobs))
         )
 
+    def notice_language(self, outcomes: Iterable[Outcome]) -> None:
+        """Tell the caller if what it has written changes how this workspace is searched, or should."""
+        records = (record for outcome in outcomes for record in outcome.draft.records)
+        written, semantics = list(filter(None, map(document_of, records))), self.gateway.semantics
+        self.warn(semantics.notice_records(self.workspace, written))
+        if any(language_of(document.text) == "other" for document in written):
+            self.warn(semantics.language_hint(self.workspace, written))
+
     async def embed(self, jobs: Sequence[Job], *, with_task: bool = False) -> None:
         """Give jobs the vectors of the texts that they will write. `backfill` later embeds any missed.
 
         Tasks go without, except that `with_task` embeds the one that a job is about.
         """
-        if not self.gateway.semantics.embedder:
+        semantics = self.gateway.semantics
+        if not semantics.embedder:
             return
         outcomes = self.gateway.writer.preview(self.workspace_name, jobs)
         written = {
@@ -159,9 +170,12 @@ class Call:
             if document and (not is_task(document) or (with_task and _is_about(outcome.draft, document)))
         }
         documents = [document for _, document in written.values()]
-        for vector in await self.gateway.semantics.vectors_for(self.workspace, documents):
+        for vector in await semantics.vectors_for(self.workspace, documents):
             job = written[vector.id][0]
-            job.vectors = job.vectors or [vector]  # Two long texts' vectors might not fit in one commit.
+            if (
+                not job.vectors or job.vectors[0].id == vector.id
+            ):  # Two long texts' might not fit in a commit.
+                job.vectors.append(vector)
 
     def note(
         self, rule: Callable[[Draft], object], workspace: str | None = None, *, for_retry: bool = False

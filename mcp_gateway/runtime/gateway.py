@@ -26,6 +26,7 @@ from mcp_gateway.core.access import RateLimit
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.roster import Roster
 from mcp_gateway.runtime import metrics
+from mcp_gateway.runtime.backfill import Backfill
 from mcp_gateway.runtime.bookkeeper import Bookkeeper
 from mcp_gateway.runtime.health import LASTING_SECONDS, Health
 from mcp_gateway.runtime.losses import Losses
@@ -86,7 +87,7 @@ class Gateway:
         self.address = address
         self.options = options
         self.url = options.url
-        self.semantics = Semantics(options.model, options.reranker)
+        self.semantics = Semantics(options.model, options.reranker, progress)
         self.rate_limit = RateLimit(options.calls_per_second)
         self.health = Health(self)
         self.opening_failure: str | None = None
@@ -102,7 +103,7 @@ class Gateway:
     async def __aenter__(self) -> "Gateway":
         async with contextlib.AsyncExitStack() as cleanup:
             cleanup.callback(self.semantics.close)
-            loading = asyncio.create_task(self.semantics.load(self._progress))
+            loading = asyncio.create_task(self.semantics.load())
             cleanup.callback(loading.cancel)
             self._client = await connect(self.address)
             cleanup.push_async_callback(self._client.close)
@@ -174,7 +175,7 @@ class Gateway:
                 if not tries_left:
                     raise
                 await asyncio.sleep(TICK_SECONDS)
-        self.replica = replica = Replica(stream, self.options.projections, model=self.semantics.model)
+        self.replica = replica = Replica(stream, self.options.projections, *self.semantics.tags)
         self.writer = Writer(
             replica, self.clock, self._turns, expire=self._expiry.expire, require_room=self.require_room
         )
@@ -187,7 +188,7 @@ class Gateway:
         if before_serving:
             await before_serving
         repeat = self._log_chores.repeat
-        repeat("embedding", lambda: self.semantics.backfill(replica, self.writer), every=TICK_SECONDS)
+        repeat("embedding", Backfill(self.semantics, replica, self.writer).run, every=TICK_SECONDS)
         repeat("expiry", self._expire_everywhere, every=TICK_SECONDS)
         repeat("bookkeeping", self._flush_bookkeeping, every=BOOKKEEPING_SECONDS)
         self.presence.start_afresh(self.clock.now())

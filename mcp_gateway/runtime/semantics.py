@@ -1,33 +1,32 @@
-"""The embedding model at work: off the event loop, optional, and catching up with what lacks a vector."""
+"""Search by meaning: which model a text needs, and running the models off the event loop.
+
+Every record has a vector from the first model. Unless `--model` has fixed that one, a second, multilingual
+model joins in for a workspace as soon as its records or a query turn out to be in another language.
+"""
 
 import asyncio
 import os
-import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from itertools import islice
 from typing import TypeVar
 
 import structlog
 
-from eventlog.errors import LogError
 from eventlog.format.commits import Vector
-from mcp_gateway.runtime.writer import Job, Writer
+from mcp_gateway.runtime.models import Model
 from projections import search
-from projections.replica.replica import Replica
-from projections.replica.searchable import document_of
 from projections.replica.workspace import Workspace
 from projections.search import Document, Embedder, Hit, ModelUnavailable, Reranker
 from projections.search.documents import Accept
+from projections.search.embedders import Floats
 
 NO_MODEL = "none"
-RELOAD_SECONDS = 120
-IDLE_SECONDS = 0.25
-AFTER_FAILURE_SECONDS = 5
-BACKFILL_RECORDS = 32
-LANGUAGE_SAMPLE = 200
 QUICK_BYTES = 4096  # Longer work goes to the bulk thread, where it holds up no query.
+SWITCHED = (
+    "{cause} is not in English, so search in {workspace!r} now also uses a multilingual model. It is "
+    "fetched once (480 MB), and embeds in the background."
+)
 
 T = TypeVar("T")
 
@@ -35,71 +34,135 @@ log = structlog.get_logger()
 
 
 class Semantics:
-    def __init__(self, model: str | None, reranker: str | None) -> None:
-        self._names = model, reranker
-        self.model = NO_MODEL if model == NO_MODEL else search.model_tag(model)
-        self.embedder: Embedder | None = None
-        self._hurried: Embedder | None = None
-        self._jobs_running = 0
+    def __init__(self, model: str | None, reranker: str | None, progress: Callable[[str], None]) -> None:
+        self.first = None if model == NO_MODEL else Model(model)
+        self.second = Model("multilingual") if model is None else None
+        self._reranker_name, self._progress = reranker, progress
         self._reranker: Reranker | None = None
+        self._loading: dict[bool, asyncio.Task[None]] = {}
+        self._jobs_running = 0
         self._quick = ThreadPoolExecutor(min(8, os.cpu_count() or 2), thread_name_prefix="search")
         self._bulk = ThreadPoolExecutor(1, thread_name_prefix="embed")
 
-    async def load(self, progress: Callable[[str], None]) -> None:
-        """A model that cannot be fetched just now is done without. One that is misconfigured raises."""
-        model, reranker = self._names
-        try:
-            if model != NO_MODEL and not self.embedder:
-                self.embedder = await asyncio.to_thread(search.load_embedder, model, progress)
-                self._hurried = await asyncio.to_thread(search.hurried, self.embedder)
-            if reranker:
-                self._reranker = await asyncio.to_thread(search.load_reranker, reranker, progress)
-        except ModelUnavailable as error:
-            progress(f"{error} Meanwhile, search goes by words alone.")
+    @property
+    def tags(self) -> tuple[str, str | None]:
+        return self.first.tag if self.first else NO_MODEL, self.second.tag if self.second else None
+
+    @property
+    def embedder(self) -> Embedder | None:
+        return self.first.embedder if self.first else None
+
+    async def load(self) -> None:
+        """What is needed from the start."""
+        if self.first:
+            await self.first.load(self._progress)
+            if self.first.failure:
+                self._progress(f"{self.first.failure} Meanwhile, search goes by words alone.")
+        if self._reranker_name:
+            try:
+                self._reranker = await asyncio.to_thread(
+                    search.load_reranker, self._reranker_name, self._progress
+                )
+            except ModelUnavailable as error:
+                self._progress(f"{error} Search goes without the reranker.")
+
+    def require(self, is_second: bool) -> Embedder | None:
+        """That model if it is at hand. If not, it is loaded in the background."""
+        model, loading = self.second if is_second else self.first, self._loading.get(is_second)
+        if model and model.is_due and (loading is None or loading.done()):
+            self._loading[is_second] = asyncio.create_task(self._load_late(model))
+        return model.embedder if model else None
+
+    async def _load_late(self, model: Model) -> None:
+        had_failed = model.failure
+        await model.load(self._progress)
+        if not (had_failed and model.failure):
+            self._progress(model.failure or f"Search now uses {model.tag}.")
 
     def close(self) -> None:
+        for loading in self._loading.values():
+            loading.cancel()
         for pool in (self._quick, self._bulk):
             pool.shutdown(wait=False, cancel_futures=True)
 
-    async def embed(self, texts: Sequence[tuple[str, str]]) -> list[bytes] | None:
+    def notice_records(self, workspace: Workspace, arriving: Iterable[Document] = ()) -> str | None:
+        """Bring in the multilingual model if the records call for it. Returns what to tell whoever did."""
+        if not self.second or workspace.is_multilingual or not workspace.index.languages.are_mixed(arriving):
+            return None
+        return self._switch(workspace, "Some of what is stored")
+
+    def notice_query(self, workspaces: Sequence[Workspace], query: str) -> str | None:
+        """The same for a query."""
+        lacking = [each for each in workspaces if each.digests and not each.is_multilingual]
+        if not (self.second and lacking and search.language_of(query) == "other"):
+            return None
+        said = [self._switch(workspace, "A query") for workspace in lacking]
+        return said[0]
+
+    def _switch(self, workspace: Workspace, cause: str) -> str:
+        workspace.become_multilingual()
+        self.require(is_second=True)
+        self._progress(said := SWITCHED.format(cause=cause, workspace=workspace.name))
+        return said
+
+    async def embed(self, texts: Sequence[tuple[str, str]], *, is_second: bool = False) -> list[bytes] | None:
         """A vector for each (title, text), or None if the model is missing or fails."""
-        is_quick = len(texts) == 1 and len(texts[0][1]) < QUICK_BYTES
-        pool, embedder = (self._quick, self._for_one_text()) if is_quick else (self._bulk, self.embedder)
+        model, is_quick = (
+            self.second if is_second else self.first,
+            len(texts) == 1 and len(texts[0][1]) < QUICK_BYTES,
+        )
+        embedder = self._for_one_text(model) if is_quick else model and model.embedder
         if not embedder:
             return None
         try:
+            pool = self._quick if is_quick else self._bulk
             return await self._on(pool, lambda: search.embed_documents(embedder, list(texts)))
         except Exception as error:  # Whatever went wrong in there, the text must still be stored.
             log.error("embedding_failed", error=type(error).__name__)
             return None
 
-    async def vectors_for(self, workspace: Workspace, documents: Iterable[Document]) -> list[Vector]:
-        digested = [(document, search.text_digest(document.title, document.text)) for document in documents]
-        lacking = [pair for pair in digested if workspace.embedded.get(pair[0].id) != pair[1]]
-        blobs = (
-            await self.embed([(document.title, document.text) for document, _ in lacking])
-            if lacking
-            else None
-        )
+    async def embed_one(self, title: str, text: str, *, is_second: bool = False) -> bytes | None:
+        return next(iter(await self.embed([(title, text)], is_second=is_second) or ()), None)
+
+    async def vectors_for(self, workspace: Workspace, documents: Sequence[Document]) -> list[Vector]:
+        """To be written with their texts. The second model's wait for `Backfill`, unless they are quick."""
+        is_quick = workspace.is_multilingual and sum(len(each.text) for each in documents) < QUICK_BYTES
+        vectors = await self.vectors_by(False, workspace, documents)
+        return [*vectors, *await self.vectors_by(True, workspace, documents)] if is_quick else vectors
+
+    async def vectors_by(
+        self, is_second: bool, workspace: Workspace, documents: Iterable[Document]
+    ) -> list[Vector]:
+        digested = ((document, search.text_digest(document.title, document.text)) for document in documents)
+        lacking = [
+            pair for pair in digested if not workspace.has_vector(pair[0].id, pair[1], is_second=is_second)
+        ]
+        texts = [(document.title, document.text) for document, _ in lacking]
+        blobs = await self.embed(texts, is_second=is_second) if texts else None
         return [
-            Vector(document.id, digest, self.model, search.CHUNKER, blob)
+            Vector(document.id, digest, self.tags[is_second] or NO_MODEL, search.CHUNKER, blob)
             for (document, digest), blob in zip(lacking, blobs or (), strict=False)
         ]
 
     async def search(
         self, workspaces: Sequence[Workspace], query: str, *, limit: int, now: datetime, accept: Accept | None
     ) -> list[Hit]:
-        embedder = self._for_one_text()
+        indexes, embedders = (
+            [workspace.index for workspace in workspaces],
+            self._embedders_for(workspaces, query),
+        )
 
         def find() -> list[Hit]:
-            vector = None
-            try:
-                vector = search.embed_query(embedder, query) if embedder else None
-            except Exception as error:  # The words alone still give an answer.
-                log.error("embedding_failed", error=type(error).__name__)
-            indexes = [workspace.index for workspace in workspaces]
+            first, second = (_query_vector(embedder, query) for embedder in embedders)
             return search.search(
-                indexes, query, vector, limit=limit, now=now, accept=accept, reranker=self._reranker
+                indexes,
+                query,
+                first,
+                limit=limit,
+                now=now,
+                accept=accept,
+                reranker=self._reranker,
+                second=second,
             )
 
         return await self._on(self._quick, find)
@@ -107,16 +170,46 @@ class Semantics:
     async def bearing_on(
         self, workspaces: Sequence[Workspace], prompt: str, *, now: datetime, accept: Accept
     ) -> list[Hit]:
-        indexes, embedder = [workspace.index for workspace in workspaces], self._for_one_text()
+        indexes = [workspace.index for workspace in workspaces]
+        first, second = self._embedders_for(workspaces, prompt)
         return await self._on(
-            self._quick, lambda: search.bearing_on(indexes, prompt, embedder, now=now, accept=accept)
+            self._quick,
+            lambda: search.bearing_on(indexes, prompt, first, now=now, accept=accept, second=second),
         )
 
     async def similar(
-        self, workspace: Workspace, vector: bytes, *, limit: int, accept: Accept
+        self,
+        workspace: Workspace,
+        text: str,
+        at_hand: Mapping[str, bytes],
+        *,
+        limit: int,
+        accept: Accept,
+        by_title: bool = False,
     ) -> list[tuple[Document, float]]:
+        """`at_hand` has the vectors of the text that are made already, by their models' tags."""
+        blobs: list[bytes | None] = []
+        for is_second in (False, True):
+            blob = at_hand.get(self.tags[is_second] or NO_MODEL)
+            if blob is None and (
+                not is_second or _needs_second([workspace], search.language_of(text) or "english")
+            ):
+                blob = await self.embed_one("", text, is_second=is_second)
+            blobs.append(blob)
+        first, second = blobs
+        if first is None:
+            return []
         return await self._on(
-            self._quick, lambda: search.similar(workspace.index, vector, limit=limit, accept=accept)
+            self._quick,
+            lambda: search.similar(
+                workspace.index,
+                first,
+                limit=limit,
+                accept=accept,
+                text=text,
+                second=second,
+                by_title=by_title,
+            ),
         )
 
     async def twins(
@@ -129,53 +222,45 @@ class Semantics:
     def shortfall(self, workspaces: Iterable[Workspace]) -> str | None:
         """A warning for a search that could not go by meaning throughout."""
         if not self.embedder:
-            return "Semantic search is off, as no embedding model is loaded: these results go by words alone."
-        if waiting := sum(len(workspace.unembedded) for workspace in workspaces):
+            off = "Semantic search is off, as no embedding model is loaded: these results go by words alone."
+            return f"{off} {self.first.failure}" if self.first and self.first.failure else off
+        spaces = list(workspaces)
+        if waiting := sum(len(workspace.unembedded[False]) for workspace in spaces):
             return f"{waiting:,} records are not embedded yet, and are found by their words alone."
-        return None
+        if not (self.second and any(workspace.is_multilingual for workspace in spaces)):
+            return None
+        by_words = "Meanwhile, text that is not English is found by its words."
+        if not self.second.embedder:
+            return f"{self.second.failure or 'The multilingual model is loading.'} {by_words}"
+        waiting = sum(len(workspace.unembedded.get(True, ())) for workspace in spaces)
+        return f"{waiting:,} records wait for the multilingual model. {by_words}" if waiting else None
 
-    def language_hint(self, texts: Iterable[str]) -> str | None:
-        if self.embedder and not self.embedder.multilingual and search.mostly_not_english(texts):
+    def language_hint(self, workspace: Workspace, arriving: Iterable[Document] = ()) -> str | None:
+        """Why text in another language is searched poorly here, and will stay so until someone acts."""
+        if self.second:
+            return self.second.failure if workspace.is_multilingual else None
+        if self.embedder and not self.embedder.multilingual and workspace.index.languages.are_mixed(arriving):
             return (
-                "This text is mostly not English, which the embedding model reads poorly. Install the extra "
-                "`sentence-transformers` and run `fleetlog serve --model multilingual`."
+                "Some of this text is not English, which the model that `--model` has fixed reads poorly. "
+                "Serve without `--model`, or with `--model multilingual`."
             )
         return None
 
-    def language_hint_for(self, workspace: Workspace) -> str | None:
-        newest = islice(workspace.state.memory_changes.in_order.falling(), LANGUAGE_SAMPLE)
-        return self.language_hint(workspace.state.memories[change.memory_id].content for change in newest)
+    def _embedders_for(
+        self, workspaces: Sequence[Workspace], query: str
+    ) -> tuple[Embedder | None, Embedder | None]:
+        """Each model that will judge some record against this query."""
+        first = self._for_one_text(self.first)
+        if not any(workspace.is_multilingual for workspace in workspaces):
+            return first, None
+        language = search.language_of(query)
+        second = self._for_one_text(self.second) if _needs_second(workspaces, language) else None
+        covers_all = all(not each.unembedded.get(True, each.digests) for each in workspaces)
+        return None if second and language == "other" and covers_all else first, second
 
-    async def backfill(self, replica: Replica, writer: Writer) -> None:
-        """Embed what came without a vector for this model, and log it so that no gateway need do so again."""
-        while self.model != NO_MODEL:
-            if not self.embedder:
-                await asyncio.sleep(RELOAD_SECONDS)
-                await self.load(lambda _: None)
-                continue
-            behind = [workspace for workspace in replica.workspaces.values() if workspace.unembedded]
-            for workspace in behind:
-                if not await self._backfill_some(workspace, writer):
-                    await asyncio.sleep(AFTER_FAILURE_SECONDS)
-            await asyncio.sleep(0 if behind else IDLE_SECONDS)
-
-    async def _backfill_some(self, workspace: Workspace, writer: Writer) -> bool:
-        # Picked at random from the next few hundred, so that several gateways share the work.
-        next_up = list(islice(workspace.unembedded, BACKFILL_RECORDS * 16))
-        records = map(workspace.state.find, random.sample(next_up, min(len(next_up), BACKFILL_RECORDS)))
-        documents = [document for record in records if record and (document := document_of(record))]
-        vectors = await self.vectors_for(workspace, documents)
-        try:
-            await asyncio.gather(
-                *(writer.submit(workspace.name, Job(vectors=[vector])) for vector in vectors)
-            )
-        except LogError:
-            return False
-        return bool(vectors) or not documents
-
-    def _for_one_text(self) -> Embedder | None:
+    def _for_one_text(self, model: Model | None) -> Embedder | None:
         """The two-core embedder if no other job is running, or else the usual one."""
-        return self._hurried if self._hurried and not self._jobs_running else self.embedder
+        return None if model is None else model.embedder if self._jobs_running else model.hurried
 
     async def _on(self, pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
         self._jobs_running += 1
@@ -183,3 +268,18 @@ class Semantics:
             return await asyncio.get_running_loop().run_in_executor(pool, work)
         finally:
             self._jobs_running -= 1
+
+
+def _needs_second(workspaces: Sequence[Workspace], language: search.Language) -> bool:
+    return any(
+        each.is_multilingual and (language != "english" or each.index.languages.foreign or each.index.pending)
+        for each in workspaces
+    )
+
+
+def _query_vector(embedder: Embedder | None, query: str) -> Floats | None:
+    try:
+        return search.embed_query(embedder, query) if embedder else None
+    except Exception as error:  # The words alone still give an answer.
+        log.error("embedding_failed", error=type(error).__name__)
+        return None

@@ -97,6 +97,7 @@ async def ingest(call: Call, command: Ingest) -> Ingested:
         if not command.defer_vectors:
             await call.embed(step)
         outcomes += await call.write_each(step)
+        call.notice_language(outcomes[start:])
 
     results: dict[str, list[ItemResult]] = {name: [] for name in KINDS}
     for (name, _, _), outcome in zip(given, outcomes, strict=True):
@@ -107,8 +108,6 @@ async def ingest(call: Call, command: Ingest) -> Ingested:
         results[name].append(outcome.result)
         for warning in outcome.draft.warnings:
             call.warn(warning)
-    texts = (item.get("content") or item.get("text") for _, _, item in given if isinstance(item, dict))
-    call.warn(call.gateway.semantics.language_hint(text for text in texts if isinstance(text, str)))
     return Ingested(**results, masked=masker.masked)
 
 

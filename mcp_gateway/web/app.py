@@ -61,7 +61,7 @@ async def report_metrics(request: Request) -> Response:
     metrics.LAG_SECONDS.set(gateway.lag_seconds)
     metrics.LOG_SEQUENCE.set(gateway.replica.follower.sequence)
     metrics.UNEMBEDDED.set(
-        sum(len(workspace.unembedded) for workspace in gateway.replica.workspaces.values())
+        sum(workspace.count_unembedded() for workspace in gateway.replica.workspaces.values())
     )
     return Response(prometheus_client.generate_latest(), media_type=prometheus_client.CONTENT_TYPE_LATEST)
 

@@ -50,12 +50,10 @@ async def open_twins(call: Call, task: Task) -> tuple[Twin, ...]:
         return ()
     async with done_without(call, "Near twins of this task cannot be looked for just now."):
         # A retry has written nothing, and so has no vector at hand.
-        vectors = [vector.data for vector in call.vectors] or await semantics.embed(
-            [(document.title, document.text)]
+        vector = call.vectors.get(semantics.tags[0]) or await semantics.embed_one(
+            document.title, document.text
         )
-        found = await semantics.twins(
-            call.workspace, task.title, vectors[0] if vectors else None, accept=is_open
-        )
+        found = await semantics.twins(call.workspace, task.title, vector, accept=is_open)
         found = found or await _alike_in_title(call, task.title, is_open)
         return tuple(
             Twin(twin.id, twin.title, twin.status, twin.responsible, round(score, 3))
@@ -75,8 +73,8 @@ async def _alike_in_title(call: Call, title: str, accept: Accept) -> list[tuple[
     blobs = []
     for text in (title, *(other.title for other in near)) if near else ():
         # One at a time, since several texts would wait behind an import's.
-        if not (embedded := await semantics.embed([(text, text)])):
+        if not (embedded := await semantics.embed_one(text, text)):
             return []
-        blobs += embedded
+        blobs.append(embedded)
     cosines = alike(blobs[0], blobs[1:]) if blobs else {}
     return sorted(((near[place], cosine) for place, cosine in cosines.items()), key=lambda twin: -twin[1])

@@ -103,7 +103,7 @@ class Replay:
                 if type(record) not in state.tables:
                     self._append(name, record)
         for vector in link.commit.vectors:
-            self._append(name, VectorRow(vector.id, vector.digest, vector.data))
+            self._append(name, VectorRow.of(vector))
         self._heads[name] = HeadRow(name, link.head.n, link.head.hash, sequence, state.at, state.exists)
 
     def differences(self, frozen: FrozenProjections) -> list[str]:

@@ -9,7 +9,7 @@ from msgspec import Raw, inspect
 
 from eventlog.events.catalog import EVENT_TYPES
 from eventlog.events.event import Event
-from eventlog.format.commits import Entry
+from eventlog.format.commits import Entry, Vector
 from projections.folds.state import ARCHIVED, HELD
 from projections.folds.table import Record
 
@@ -46,9 +46,16 @@ class EventRow(Record, frozen=True):
 class VectorRow(Record, frozen=True):
     table = "vectors"
 
+    name: str
     id: str
+    model: str
     digest: str
     data: bytes
+
+    @classmethod
+    def of(cls, vector: Vector) -> "VectorRow":
+        """A record may have a vector from each of two models, so both name the row."""
+        return cls(f"{vector.id}\n{vector.model}", vector.id, vector.model, vector.digest, vector.data)
 
 
 class HeadRow(Record, frozen=True):

@@ -15,7 +15,7 @@ import structlog
 from projections.replica.workspace import SavedSearch, Workspace
 
 # Raise this when a record is made into other terms, or an index is saved another way.
-FORMAT = 1
+FORMAT = 2
 _CHECKSUM_BYTES = 4
 
 log = structlog.get_logger()
@@ -29,7 +29,7 @@ class IndexFiles:
         self._identity = f"{identity} {FORMAT} {releases}"
 
     def save(self, workspace: Workspace) -> None:
-        if not (workspace.embedded or workspace.unembedded or workspace.words_only):
+        if not workspace.digests:
             return
         encoded = msgspec.msgpack.encode(workspace.saved_search())
         try:

@@ -11,7 +11,7 @@ from pathlib import Path
 import structlog
 
 from eventlog.errors import Diverged, LogError, Unavailable, Unreadable
-from eventlog.format.commits import decode_commit, read_after
+from eventlog.format.commits import Vector, decode_commit, read_after
 from eventlog.jetstream.follower import Follower, Position
 from eventlog.jetstream.stream import Stream, StreamMessage
 from eventlog.supervision import Chores
@@ -41,15 +41,15 @@ log = structlog.get_logger()
 
 
 class Replica:
-    def __init__(self, stream: Stream, folder: Path, *, model: str) -> None:
+    def __init__(self, stream: Stream, folder: Path, model: str, second_model: str | None = None) -> None:
         self.set_aside = SetAside.beside(folder)
         self.chores = Chores()
         self._file = folder / CHECKPOINT_FILE
         self.stream = stream
-        self.model = model
+        self.model, self.second_model = model, second_model
         self.workspaces: dict[str, Workspace] = {}
         self.follower = Follower(stream, self, Position())
-        identity = f"{stream.identity} {model} {CHUNKER}"
+        identity = f"{stream.identity} {model} {second_model} {CHUNKER}"
         self.checkpoint = Checkpoint(self._file, identity, lambda: self.follower.position)
         self._index_files = IndexFiles(folder / INDEX_FOLDER, identity)
         self._is_loaded = False
@@ -131,12 +131,19 @@ class Replica:
                 if kind in SEARCHABLE:
                     workspace.reindex(record, replaced)
         for vector in commit.vectors:
-            ours = vector.model == self.model and vector.chunker == CHUNKER
-            if ours and workspace.attach(vector.id, vector.digest, vector.data):
-                checkpoint.upsert(name, VectorRow(vector.id, vector.digest, vector.data), replaces=True)
+            is_ours = vector.model in (self.model, self.second_model) and vector.chunker == CHUNKER
+            if is_ours and self._attach(workspace, vector):
+                checkpoint.upsert(name, VectorRow.of(vector), replaces=True)
         workspace.head, workspace.sequence = head, message.sequence
         checkpoint.upsert(name, workspace.head_row(), replaces=True)
         workspace.announce_move()
+
+    def _attach(self, workspace: Workspace, vector: Vector | VectorRow) -> bool:
+        return workspace.attach(vector.id, vector.digest, vector.data, is_second=vector.model != self.model)
+
+    def holds(self, workspace: Workspace, vector: Vector | VectorRow) -> bool:
+        """Whether the record has that model's vector of that very text."""
+        return workspace.has_vector(vector.id, vector.digest, is_second=vector.model != self.model)
 
     async def rest(self) -> None:
         while self.has_backlog and self._flushing and not self._flushing.done():
@@ -182,7 +189,7 @@ class Replica:
                 for record in workspace.searchable():
                     workspace.reindex(record)
         for name, vector in scan(database, VectorRow, "WHERE list_contains(?, workspace)", [unsaved]):
-            self.workspaces[name].attach(vector.id, vector.digest, vector.data)
+            self._attach(self.workspaces[name], vector)
 
     async def _replay(self, progress: Callable[[str], None]) -> None:
         target, first, said_at = None, self.follower.sequence, time.monotonic()

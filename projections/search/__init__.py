@@ -5,21 +5,24 @@ Importing it is cheap: FAISS, onnxruntime and PyTorch load when they are first n
 
 from projections.search.bearing import bearing_on
 from projections.search.blobs import embed_documents, embed_query
+from projections.search.detection import Language, language_of, mostly_not_english
 from projections.search.documents import Document, Hit, text_digest
 from projections.search.embedders import CHUNKER, Embedder, hurried, load_embedder, model_tag
 from projections.search.hub import ModelMisconfigured, ModelUnavailable
-from projections.search.index import SavedIndex, SearchIndex, similar
+from projections.search.index import SavedIndex, SearchIndex
+from projections.search.likeness import SAME_COSINE, similar
 from projections.search.ranking import RELEVANT, search
-from projections.search.terms import mostly_not_english
 from projections.search.torch_models import Reranker, load_reranker
 from projections.search.twins import alike, twins
 
 __all__ = [
     "CHUNKER",
     "RELEVANT",
+    "SAME_COSINE",
     "Document",
     "Embedder",
     "Hit",
+    "Language",
     "ModelMisconfigured",
     "ModelUnavailable",
     "Reranker",
@@ -30,6 +33,7 @@ __all__ = [
     "embed_documents",
     "embed_query",
     "hurried",
+    "language_of",
     "load_embedder",
     "load_reranker",
     "model_tag",

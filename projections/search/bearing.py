@@ -6,11 +6,11 @@ means. So a record's evidence is its score plus its plain cosine, and the cosine
 
 from collections.abc import Sequence
 from datetime import datetime
-from math import isnan, log10, nan
+from math import log10
 
 from projections.search.blobs import embed_query
 from projections.search.documents import Accept, Hit
-from projections.search.embedders import Embedder, Floats
+from projections.search.embedders import Embedder
 from projections.search.index import SearchIndex, all_current
 from projections.search.ranking import search
 from projections.search.terms import searched_text
@@ -26,34 +26,33 @@ _SHARED_WORDS_MIN, _SHARED_PART_MIN = 2, 0.5
 
 
 def bearing_on(
-    indexes: Sequence[SearchIndex], prompt: str, embedder: Embedder | None, *, now: datetime, accept: Accept
+    indexes: Sequence[SearchIndex],
+    prompt: str,
+    embedder: Embedder | None,
+    *,
+    now: datetime,
+    accept: Accept,
+    second: Embedder | None = None,
 ) -> list[Hit]:
     """The strongest first."""
     if not subject_words(prompt):
         return []
 
-    def find(query: str) -> tuple[Floats | None, list[Hit]]:
-        vector = embed_query(embedder, query) if embedder else None
-        return vector, search(indexes, query, vector, limit=_CANDIDATES, now=now, accept=accept)
+    def find(query: str) -> list[Hit]:
+        vector, other = (embed_query(each, query) if each else None for each in (embedder, second))
+        return search(indexes, query, vector, limit=_CANDIDATES, now=now, accept=accept, second=other)
 
-    vector, hits = find(prompt)
+    hits = find(prompt)
     headline = prompt.strip().partition("\n")[0][:_HEADLINE_CHARACTERS_MAX]
     with all_current(indexes) as contents:
         records = sum(len(each.documents) for each in contents)
-        cosines = [
-            float(chunks.scores([vector], [hit.document.id])[0][0])
-            if vector is not None and chunks.fits(len(vector))
-            else nan
-            for hit in hits
-            for chunks in [contents[hit.index].chunks]
-        ]
     bar = _EVIDENCE_MIN + _EVIDENCE_PER_TENFOLD * log10(max(1, records))
     strong = [
-        (hit.score if isnan(cosine) else hit.score + cosine, hit)
-        for hit, cosine in zip(hits, cosines, strict=True)
-        if (_shares_words(hit, prompt, headline) if isnan(cosine) else _is_clear(hit, cosine, bar))
+        (hit.score + (hit.cosine or 0), hit)
+        for hit in hits
+        if (_shares_words(hit, prompt, headline) if hit.cosine is None else _is_clear(hit, hit.cosine, bar))
     ]
-    by_headline = find(headline)[1] if len(strong) > 1 and headline != prompt.strip() else []
+    by_headline = find(headline) if len(strong) > 1 and headline != prompt.strip() else []
     gains = {(hit.index, hit.document.id): _HEADLINE_WEIGHT * hit.score for hit in by_headline}
     strong.sort(key=lambda pair: -pair[0] - gains.get((pair[1].index, pair[1].document.id), 0))
     return [hit for _, hit in strong]

@@ -1,7 +1,7 @@
-"""Dates as terms, so that "in May 2023" or "le 8 mai 2023" favours the records of that month or day."""
+"""Dates as terms, so that "in May 2023", "le 8 mai 2023" or "last week" favours the records of that time."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
 
 _MONTH_NAMES = (
@@ -23,6 +23,17 @@ _DAY = r"(\d\d?)(?:st|nd|rd|th|er)?"
 _SPELLED = re.compile(rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTHS)})[.,]? (?:{_DAY}, ?|{_DAY} )?(\d{{4}})\b")
 _ISO = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
 
+_RECENT = {
+    "today": r"today|this (?:morning|afternoon)|aujourd['’]hui|ce matin",
+    "yesterday": r"yesterday|last night|(?<!avant-)hier",
+    "this week": r"this week|(?:the )?past week|the last week(?! of)|cette semaine",
+    "last week": r"last week(?! of)|(?:la )?semaine (?:derni[eè]re|pass[eé]e)",
+    "this month": r"this month|ce mois(?:-ci)?",
+    "last month": r"last month(?! of)|(?:le )?mois (?:dernier|pass[eé])",
+}
+_ANY_RECENT = re.compile(rf"\b(?:{'|'.join(f'({words})' for words in _RECENT.values())})\b", re.IGNORECASE)
+_DAY_LONG = timedelta(days=1)
+
 
 @lru_cache(maxsize=4096)
 def day_terms(day: date) -> list[str]:
@@ -37,6 +48,28 @@ def named_date_terms(query: str) -> list[str]:
     for year, month, day in _ISO.findall(query):
         terms += _terms(int(year), int(month), int(day or 0))
     return terms
+
+
+def recent_days(query: str, today: date) -> list[tuple[str, tuple[str, ...]]]:
+    """Each phrase that counts back from today, with the terms of the time that it means."""
+    found = {match[0]: list(_RECENT)[(match.lastindex or 1) - 1] for match in _ANY_RECENT.finditer(query)}
+    return [(phrase, _recent_terms(meaning, today)) for phrase, meaning in found.items()]
+
+
+def _recent_terms(meaning: str, today: date) -> tuple[str, ...]:
+    if meaning.endswith("month"):
+        day = today if meaning == "this month" else today.replace(day=1) - _DAY_LONG
+        return (day_terms(day)[0],)
+    since_sunday = today.weekday() + 1
+    # People say "last week" of the week before this one, and also of the last few days.
+    spans = {
+        "today": (0, 0),
+        "yesterday": (1, 1),
+        "this week": (0, 6),
+        "last week": (min(3, since_sunday), since_sunday + 6),
+    }
+    nearest, farthest = spans[meaning]
+    return tuple(day_terms(today - ago * _DAY_LONG)[1] for ago in range(nearest, farthest + 1))
 
 
 def _terms(year: int, month: int, day: int) -> list[str]:

@@ -31,6 +31,7 @@ class Hit(Struct, frozen=True):
     document: Document
     score: float
     snippet: str
+    cosine: float | None = None  # The plain one, with the record's best chunk, if both have a vector.
 
 
 Accept = Callable[[Document], bool]

@@ -1,16 +1,17 @@
-"""The embedder protocol, the default model on onnxruntime, and the choice between models."""
+"""The embedder protocol, the two models on onnxruntime, and the choice between models."""
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import shake_128
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from projections.search.hub import ModelUnavailable, Progress, fetch_file, first_line, forbid_telemetry
-from projections.search.terms import mostly_not_english
+from projections.search.bert import Bert
+from projections.search.detection import language_of
+from projections.search.hub import Progress, fetch_file, forbid_telemetry, opening
 
 Floats = NDArray[np.float32]
 
@@ -21,6 +22,22 @@ CHUNK_TOKENS_MAX = 190
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_TAG = "all-MiniLM-L6-v2/int8"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# What a model makes of texts with nothing in common shows where its scale starts.
+_UNRELATED_TEXTS = (
+    "The ferry leaves the harbour at dawn.",
+    "Why do cats purr?",
+    "Interest rates rose again last quarter.",
+    "She tuned her violin before the concert.",
+    "Simmer the lentils for twenty minutes.",
+    "The compiler reports a missing bracket.",
+    "Glaciers carve deep valleys.",
+    "Who won the match on Sunday?",
+    "The tenant must give a month's notice.",
+    "Vaccines train the immune system.",
+    "Roman roads were paved with stone.",
+    "Thanks, see you tomorrow!",
+)
 
 
 class Embedder(Protocol):
@@ -41,68 +58,106 @@ class Embedder(Protocol):
         """A vector whose product with a chunk's is near 0 if they are unrelated, and near 1 if alike."""
 
 
+class Background:
+    """What a model makes of any text at all, which a query must not get credit for."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._mean: Floats = np.mean([embedder.encode(text) for text in _UNRELATED_TEXTS], axis=0)
+
+    def taken_from(self, vector: Floats) -> Floats:
+        return (vector - self._mean) / (1 - np.float32(self._mean @ self._mean))
+
+
 class OnnxEmbedder:
-    """all-MiniLM-L6-v2 in int8. Texts run one by one, as a batch would share its quantisation scale."""
+    """A model in int8. Texts run one by one, as a batch would share its quantisation scale."""
 
-    model = DEFAULT_TAG
     chunker = CHUNKER
-    multilingual = False
-    chunk_tokens = CHUNK_TOKENS_MAX
-    _INPUT_TOKENS_MAX = 256
 
-    def __init__(self, progress: Progress) -> None:
-        tokenizer_path = fetch_file(DEFAULT_MODEL, "tokenizer.json", progress)
-        model_path = fetch_file(DEFAULT_MODEL, "onnx/model_quantized.onnx", progress)
-
+    def __init__(self, tokenizer_path: str, graph: Callable[[], str | bytes], *, tokens_max: int) -> None:
         from tokenizers import Tokenizer
 
-        self._model_path = model_path
-        try:
-            self._tokenizer = Tokenizer.from_file(tokenizer_path)
-            self._session = _open_session(model_path, threads=1)
-        except Exception as error:  # Both libraries raise plain exceptions from native code.
-            raise ModelUnavailable(
-                f"The cached model is damaged ({first_line(error)}). Remove it with "
-                f"`hf cache rm model/{DEFAULT_MODEL}`, and it will be downloaded again."
-            ) from error
+        self._graph, self._tokens_max = graph, tokens_max
+        self._session = _open_session(graph(), threads=1)
+        self._tokenizer = Tokenizer.from_file(tokenizer_path)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        self._unknown = self._tokenizer.token_to_id("[UNK]")
 
-    def on_two_cores(self) -> "OnnxEmbedder":
+    def on_two_cores(self) -> Self:
         twin = copy.copy(self)
-        twin._session = _open_session(self._model_path, threads=2)
+        twin._session = _open_session(self._graph(), threads=2)
         return twin
 
     def token_starts(self, text: str) -> Sequence[int]:
         return token_starts(self._tokenizer, text)
 
+    def _fitted(self, token_ids: list[int]) -> list[int]:
+        *tokens, closing = token_ids
+        return [*tokens[: self._tokens_max - 1], closing]
+
+    def _pooled(self, inputs: dict[str, Any]) -> Floats:
+        return unit(self._session.run(None, inputs)[0][0].mean(axis=0))
+
+
+class EnglishEmbedder(OnnxEmbedder):
+    model = DEFAULT_TAG
+    multilingual = False
+    chunk_tokens = CHUNK_TOKENS_MAX
+
+    def __init__(self, progress: Progress) -> None:
+        tokenizer_path = fetch_file(DEFAULT_MODEL, "tokenizer.json", progress)
+        model_path = fetch_file(DEFAULT_MODEL, "onnx/model_quantized.onnx", progress)
+        with opening(DEFAULT_MODEL):
+            super().__init__(tokenizer_path, lambda: model_path, tokens_max=256)
+        self._unknown = self._tokenizer.token_to_id("[UNK]")
+
     def encode(self, text: str) -> Floats:
         encoding = self._tokenizer.encode(text)
-        *tokens, closing = encoding.ids
-        ids = np.array([[*tokens[: self._INPUT_TOKENS_MAX - 1], closing]], dtype=np.int64)
+        tokens = encoding.ids
+        ids = np.array([self._fitted(tokens)], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        vector = unit(self._session.run(None, inputs)[0][0].mean(axis=0))
+        vector = self._pooled(inputs)
         if self._unknown not in tokens:
             return vector
         # Two Thai sentences are the same run of unknown tokens to the model, and must not pass for twins.
-        spans = zip(encoding.ids, encoding.offsets, strict=True)
+        spans = zip(tokens, encoding.offsets, strict=True)
         unread = [text[start:end] for token, (start, end) in spans if token == self._unknown]
-        weight = np.float32(min(1, 3 * len(unread) / len(tokens)))
+        weight = np.float32(min(1, 3 * len(unread) / (len(tokens) - 1)))
         return unit(vector + weight * _fingerprint(unread, len(vector)))
 
     def encode_query(self, text: str) -> Floats:
         # To this model any two texts in one foreign language look alike, so there the words must decide.
-        return self.encode(text) * np.float32(0.45 if mostly_not_english([text]) else 1)
+        return self.encode(text) * np.float32(0.45 if language_of(text) == "other" else 1)
 
 
-def _open_session(path: str, *, threads: int) -> Any:
+class MultilingualEmbedder(OnnxEmbedder):
+    """Its vectors stand in for those that sentence-transformers makes with this model, and have their tag."""
+
+    model = MULTILINGUAL_MODEL
+    multilingual = True
+    chunk_tokens = 126
+
+    def __init__(self, progress: Progress) -> None:
+        names = ("tokenizer.json", "config.json", "model.safetensors")
+        tokenizer_path, *bert_paths = (fetch_file(MULTILINGUAL_MODEL, name, progress) for name in names)
+        with opening(MULTILINGUAL_MODEL):
+            self._bert = Bert(*bert_paths)
+            super().__init__(tokenizer_path, self._bert.graph, tokens_max=128)
+        self._background = Background(self)
+
+    def encode(self, text: str) -> Floats:
+        return self._pooled(self._bert.inputs(self._fitted(self._tokenizer.encode(text).ids)))
+
+    def encode_query(self, text: str) -> Floats:
+        return self._background.taken_from(self.encode(text))
+
+
+def _open_session(graph: str | bytes, *, threads: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
     options.add_session_config_entry("session.force_spinning_stop", "1")  # No thread spins between texts.
-    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 def hurried(embedder: Embedder) -> Embedder:
@@ -137,7 +192,9 @@ def load_embedder(name: str | None, progress: Progress) -> Embedder:
     forbid_telemetry()
     tag = model_tag(name)
     if tag == DEFAULT_TAG:
-        return OnnxEmbedder(progress)
+        return EnglishEmbedder(progress)
+    if tag == MULTILINGUAL_MODEL:
+        return MultilingualEmbedder(progress)
 
     from projections.search.torch_models import TorchEmbedder
 

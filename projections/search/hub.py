@@ -56,5 +56,16 @@ def downloading(repository: str) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def opening(repository: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The libraries raise plain exceptions from native code.
+        raise ModelUnavailable(
+            f"The cached model is damaged ({first_line(error)}). Remove it with "
+            f"`hf cache rm model/{repository}`, and it will be downloaded again."
+        ) from error
+
+
 def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__

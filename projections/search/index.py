@@ -1,7 +1,7 @@
 """One workspace's searchable records, and the queue through which they change."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from math import inf
 from threading import Lock
@@ -11,7 +11,9 @@ import numpy as np
 from msgspec import Struct
 
 from projections.search.blobs import unpack
+from projections.search.detection import language_of
 from projections.search.documents import Accept, Document
+from projections.search.mixture import Languages
 from projections.search.terms import document_terms
 from projections.search.vectors import SavedVectors, VectorIndex
 from projections.search.words import SavedWords, Scores, WordIndex
@@ -20,6 +22,7 @@ Query = TypeVar("Query", contravariant=True)
 
 # Rather than ask an index for more than this, go through all the records.
 _FETCHED_MAX = 2_500
+_FEW = 500  # So many are scored sooner than they are found.
 _CHANGES_PER_STEP = 4_096
 
 
@@ -38,6 +41,17 @@ class SavedIndex(Struct, frozen=True):
     words: SavedWords
     chunks: SavedVectors | None
     memories: SavedVectors | None
+    second_chunks: SavedVectors | None = None
+    second_memories: SavedVectors | None = None
+    foreign: frozenset[str] = frozenset()
+
+
+class Meanings:
+    """What one model made of the records."""
+
+    def __init__(self) -> None:
+        self.chunks = VectorIndex()
+        self.memories = VectorIndex()  # One row for a memory's whole content.
 
 
 class Contents:
@@ -46,16 +60,30 @@ class Contents:
     def __init__(self) -> None:
         self.documents: dict[str, Document] = {}
         self.words = WordIndex()
-        self.chunks = VectorIndex()
-        self.memories = VectorIndex()  # One row for a memory's whole content.
+        self.first = Meanings()
+        self.second = Meanings()  # The multilingual model's, where it works beside the English one.
+        self.languages = Languages()
         self._places: dict[tuple[str, int], tuple[str, ...]] = {}
+
+    @property
+    def vector_indexes(self) -> tuple[VectorIndex, ...]:
+        return self.first.chunks, self.first.memories, self.second.chunks, self.second.memories
+
+    def saved(self) -> SavedIndex:
+        ids = list(self.documents)
+        chunks, memories, second_chunks, second_memories = (index.saved(ids) for index in self.vector_indexes)
+        words = self.words.saved(ids)
+        return SavedIndex(
+            ids, words, chunks, memories, second_chunks, second_memories, frozenset(self.languages.foreign)
+        )
 
     def restore(self, documents: Sequence[Document], saved: SavedIndex) -> None:
         ids = [document.id for document in documents]
         for document in documents:
-            self._place(document)
+            self._place(document, is_foreign=document.id in saved.foreign)
         self.words.restore(ids, saved.words)
-        for index, vectors in ((self.chunks, saved.chunks), (self.memories, saved.memories)):
+        kept = (saved.chunks, saved.memories, saved.second_chunks, saved.second_memories)
+        for index, vectors in zip(self.vector_indexes, kept, strict=True):
             if vectors:
                 index.restore(ids, vectors)
 
@@ -65,10 +93,11 @@ class Contents:
             self.words.put(document.id, document_terms(document))
         if old is not None:
             self._leave_place(old)
-        self._place(document)
+        self._place(document, is_foreign=language_of(document.text) == "other")
 
-    def _place(self, document: Document) -> None:
+    def _place(self, document: Document, *, is_foreign: bool) -> None:
         self.documents[document.id] = document
+        self.languages.add(document, is_foreign=is_foreign)
         if document.group is not None:
             place = document.group, document.position
             self._places[place] = (*self._places.get(place, ()), document.id)
@@ -79,22 +108,27 @@ class Contents:
             self.words.remove(id)
             self.drop_vector(id)
 
-    def put_vector(self, id: str, blob: bytes) -> None:
+    def put_vector(self, id: str, blob: bytes, is_second: bool) -> None:
         if document := self.documents.get(id):
-            chunks, whole = unpack(blob)
-            self.chunks.put(id, chunks)
+            (chunks, whole), meanings = unpack(blob), self.second if is_second else self.first
+            meanings.chunks.put(id, chunks)
             if document.is_memory:
-                self.memories.put(id, whole)
+                meanings.memories.put(id, whole)
 
     def drop_vector(self, id: str) -> None:
-        self.chunks.remove(id)
-        self.memories.remove(id)
+        for index in self.vector_indexes:
+            index.remove(id)
 
     def _leave_place(self, document: Document) -> None:
+        self.languages.remove(document)
         if document.group is not None:
             place = document.group, document.position
             if others := tuple(id for id in self._places.pop(place) if id != document.id):
                 self._places[place] = others
+
+    @property
+    def has_neighbours(self) -> bool:
+        return bool(self._places)
 
     def neighbours(self, id: str, offset: int) -> tuple[str, ...]:
         """The passages that stand `offset` places after this one."""
@@ -111,18 +145,23 @@ def _searched_fields(document: Document) -> tuple[object, ...]:
 class Selection:
     """The records of one index that pass a filter."""
 
-    def __init__(self, contents: Contents, accept: Accept | None) -> None:
+    def __init__(
+        self, contents: Contents, accept: Accept | None, *, within: Collection[str] | None = None
+    ) -> None:
         self.contents = contents
         self._accept = accept
+        self._within = within
         self._all: list[str] | None = None
 
     def holds(self, id: str) -> bool:
+        if self._within is not None and id not in self._within:
+            return False
         return self._accept is None or self._accept(self.contents.documents[id])
 
     def best(self, ranker: Ranker[Query], query: Query, count: int) -> dict[str, float]:
         """The first `count` by score and then by id, however few pass and wherever the index put them."""
         size = 2 * count
-        while True:
+        while self._within is None or len(self._within) > _FEW:
             ids, scores, ceiling = ranker.top(query, size)
             best = self._first(ids, scores, count, above=ceiling)
             if len(best) == count or ceiling == -inf:
@@ -131,7 +170,9 @@ class Selection:
             if size > _FETCHED_MAX or self._all is not None:
                 break
         if self._all is None:
-            self._all = [document.id for document in filter(self._accept, self.contents.documents.values())]
+            self._all = list(
+                filter(self.holds, self.contents.documents if self._within is None else self._within)
+            )
         return self._first(*ranker.among(query, self._all), count, above=-inf)
 
     def _first(self, ids: Sequence[str], scores: Scores, count: int, *, above: float) -> dict[str, float]:
@@ -161,12 +202,17 @@ class SearchIndex:
     def remove(self, id: str) -> None:
         self._queue.append((Contents.remove, (id,)))
 
-    def put_vector(self, id: str, blob: bytes) -> None:
+    def put_vector(self, id: str, blob: bytes, *, is_second: bool = False) -> None:
         """Give a record what `embed_documents` made of it. An unknown id is ignored."""
-        self._queue.append((Contents.put_vector, (id, blob)))
+        self._queue.append((Contents.put_vector, (id, blob, is_second)))
 
     def drop_vector(self, id: str) -> None:
         self._queue.append((Contents.drop_vector, (id,)))
+
+    @property
+    def languages(self) -> Languages:
+        """As of the last search or flush. Without the lock, only its counts may be read."""
+        return self._contents.languages
 
     @property
     def pending(self) -> bool:
@@ -188,10 +234,7 @@ class SearchIndex:
     def saved(self) -> SavedIndex:
         """Encode it before the index next changes."""
         with self.current() as contents:
-            ids = list(contents.documents)
-            return SavedIndex(
-                ids, contents.words.saved(ids), contents.chunks.saved(ids), contents.memories.saved(ids)
-            )
+            return contents.saved()
 
     def restore(self, documents: Sequence[Document], saved: SavedIndex) -> None:
         """Fill an empty index. The documents are those that `saved.ids` names, in that order."""
@@ -220,8 +263,8 @@ class SearchIndex:
                 change(self._contents, *arguments)
             except ValueError as error:  # A vector is only a cache: its record is still found by words.
                 _warn_of_bad_vector(arguments[0], error)
-        self._contents.chunks.settle()
-        self._contents.memories.settle()
+        for index in self._contents.vector_indexes:
+            index.settle()
 
 
 def _warn_of_bad_vector(id: str, error: ValueError) -> None:
@@ -236,16 +279,3 @@ def all_current(indexes: Sequence[SearchIndex]) -> Iterator[list[Contents]]:
     with ExitStack() as stack:
         held = {index: stack.enter_context(index.current()) for index in sorted(set(indexes), key=id)}
         yield [held[index] for index in indexes]
-
-
-def similar(
-    index: SearchIndex, blob: bytes, *, limit: int, accept: Accept | None = None
-) -> list[tuple[Document, float]]:
-    """The memories whose whole content is most like the blob's, with the plain cosine."""
-    query = unpack(blob)[1][0].astype(np.float32)
-    with index.current() as contents:
-        if limit < 1 or not contents.memories.fits(len(query)):
-            return []
-        selection = Selection(contents, lambda found: found.is_memory and (accept is None or accept(found)))
-        best = list(selection.best(contents.memories, query, max(limit, 16)).items())[:limit]
-        return [(contents.documents[id], min(1.0, cosine)) for id, cosine in best]

@@ -7,17 +7,21 @@ query could get, not against what happened to be found, so the best of a bad lot
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from math import sqrt, tanh
+from math import isnan, sqrt, tanh
 
 import numpy as np
+from numpy.typing import NDArray
 
 from projections.search.blobs import well_formed
+from projections.search.dates import recent_days
+from projections.search.detection import Language, language_of
 from projections.search.documents import Accept, Document, Hit, own_title
 from projections.search.embedders import Floats
 from projections.search.index import Contents, SearchIndex, Selection, all_current
 from projections.search.snippets import snippet
 from projections.search.terms import query_words
 from projections.search.torch_models import Reranker
+from projections.search.vectors import VectorIndex
 from projections.search.words import Scores, WordQuery, bm25
 
 RELEVANT = 0.23
@@ -32,10 +36,15 @@ _DISMISSIVE_LOGIT, _CONVINCED_LOGIT = -11, 5
 
 # Records are short and to the point: a repeated word says little more, and a longer record little less.
 _SATURATION, _LENGTH_WEIGHT = 0.7, 0.2
-_WORDS_WEIGHT = 0.5
+_WORDS_WEIGHT = 0.6
+_SHORT_TERMS, _LONG_TERMS = 10, 30
+_UNMATCHED_SHARE = (
+    2 / 3
+)  # With this much of the query or more left unmatched, a lone word counts for nothing.
 _WORDS_ALONE_WEIGHT = 0.7  # With no vector, words also stand in for the cosine that usually comes with them.
 _CLEAR_COSINE = 0.3
 _DISTINCTION_GAIN_MAX = 1.3
+_SECOND_OPINION_MARGIN = 0.1
 
 # A passage moves this far toward a stronger one, by how many places apart they are.
 _NEIGHBOUR_PULL = {-2: 0.45, -1: 0.5, 1: 0.5, 2: 0.45}
@@ -45,11 +54,21 @@ _LINKS_SHARE, _LINKS_COUNTED = 0.02, 5
 
 
 @dataclass(frozen=True)
+class _Sense:
+    """A query as one model reads it."""
+
+    plain: Floats
+    distinctive: Floats
+    """Without what it shares with all the records searched: all of a project's notes are alike."""
+    shared: float
+
+
+@dataclass(frozen=True)
 class _Query:
     words: WordQuery
-    vector: Floats | None
-    centre: Floats | None
-    """The mean of all the vectors searched."""
+    language: Language
+    first: _Sense | None
+    second: _Sense | None
 
 
 @dataclass(slots=True)
@@ -57,6 +76,7 @@ class _Candidate:
     index: int
     document: Document
     strength: float
+    cosine: float
 
 
 def search(
@@ -68,19 +88,28 @@ def search(
     now: datetime,
     accept: Accept | None = None,
     reranker: Reranker | None = None,
+    second: Floats | None = None,
 ) -> list[Hit]:
-    """The best records that `accept` passes, with scores from 0 to 1. `vector` is from `embed_query`."""
+    """The best records that `accept` passes, with scores from 0 to 1.
+
+    `vector` is from `embed_query`, and so is `second`, by the multilingual model where it works beside.
+    """
     query = well_formed(query[:_QUERY_CHARACTERS_MAX])
     if limit < 1 or not query.strip():
         return []
     count = max(limit, _CANDIDATES)
-    words = query_words(query)
     with all_current(indexes) as contents:
-        weighed = _weigh(words, vector, contents)
+        weighed = _Query(
+            _weighed_words(query, now, contents),
+            language_of(query),
+            _sense(vector, [each.first.chunks for each in contents]),
+            _sense(second, [each.second.chunks for each in contents]),
+        )
         candidates = [
-            _Candidate(number, each.documents[id], strength)
+            _Candidate(number, each.documents[id], strength, cosine)
             for number, each in enumerate(contents)
-            for id, strength in _find(Selection(each, accept), weighed, count).items()
+            if each.documents
+            for id, (strength, cosine) in _find(each, accept, weighed, count).items()
         ]
     ranked = _rank(candidates, now)
     if reranker is not None and ranked:
@@ -89,75 +118,117 @@ def search(
         ranked = _rank(ordered, now)
     return [
         Hit(
-            candidate.index,
-            candidate.document,
+            each.index,
+            each.document,
             round(score, 4),
-            snippet(candidate.document.text, weighed.words),
+            snippet(each.document.text, weighed.words),
+            None if isnan(each.cosine) else round(each.cosine, 4),
         )
-        for score, candidate in ranked[:limit]
+        for score, each in ranked[:limit]
     ]
 
 
-def _weigh(words: list[tuple[str, ...]], vector: Floats | None, contents: list[Contents]) -> _Query:
-    word_query = WordQuery.weigh(words, [each.words for each in contents])
-    comparable = [each.chunks for each in contents if vector is not None and each.chunks.fits(len(vector))]
-    if not comparable:
-        return _Query(word_query, None, None)
-    centre = np.sum([each.total for each in comparable], axis=0) / sum(each.row_count for each in comparable)
-    return _Query(word_query, np.ascontiguousarray(vector, np.float32), centre.astype(np.float32))
+def _weighed_words(query: str, now: datetime, contents: list[Contents]) -> WordQuery:
+    """ "Last week" stands for its days if any record is of those, and is otherwise two words."""
+    indexes, dates = [each.words for each in contents], list[tuple[str, ...]]()
+    for phrase, days in recent_days(query, now.date()):
+        if any(index.holders(day) for index in indexes for day in days):
+            query, dates = query.replace(phrase, " "), [*dates, days]
+    return WordQuery.weigh([*dates, *query_words(query)], indexes)
 
 
-def _find(selection: Selection, query: _Query, count: int) -> dict[str, float]:
-    """One index's candidates, and their strengths."""
-    contents = selection.contents
-    ids: dict[str, float] = {}
-    if query.vector is not None and contents.chunks.fits(len(query.vector)):
-        ids |= selection.best(contents.chunks, query.vector, count)
+def _sense(vector: Floats | None, indexes: list[VectorIndex]) -> _Sense | None:
+    comparable = [index for index in indexes if vector is not None and index.fits(len(vector))]
+    if vector is None or not comparable:
+        return None
+    total = sum((index.total for index in comparable[1:]), comparable[0].total)
+    centre = (total / sum(index.row_count for index in comparable)).astype(np.float32)
+    plain = np.ascontiguousarray(vector, np.float32)
+    shared = plain @ centre
+    return _Sense(plain, plain - centre * (shared / (centre @ centre or 1)), float(shared))
+
+
+def _find(
+    contents: Contents, accept: Accept | None, query: _Query, count: int
+) -> dict[str, tuple[float, float]]:
+    """One index's candidates, each with its strength and its plain cosine."""
+    selection, ids = Selection(contents, accept), dict[str, float]()
+    if query.first and contents.first.chunks.fits(len(query.first.plain)):
+        ids |= selection.best(contents.first.chunks, query.first.plain, count)
+    if query.second and contents.second.chunks.fits(len(query.second.plain)):
+        within = contents.languages.foreign if query.language == "english" else None
+        ids |= Selection(contents, accept, within=within).best(
+            contents.second.chunks, query.second.plain, count
+        )
     if query.words.words:
         ids |= selection.best(contents.words, query.words, count)
-    strengths = _strengths(contents, query, list(ids))
+    found = _strengths(contents, query, list(ids))
+    if not contents.has_neighbours:
+        return found
 
     # A reply often holds the answer while the turn before it holds the words, and so do sections of a page.
     pulls = [
-        (neighbour, pull, strengths[id])
-        for id in sorted(strengths, key=lambda id: (-strengths[id], id))[: int(count * _PULLING_SHARE)]
+        (neighbour, pull, found[id][0])
+        for id in sorted(found, key=lambda id: (-found[id][0], id))[: int(count * _PULLING_SHARE)]
         for offset, pull in _NEIGHBOUR_PULL.items()
         for neighbour in contents.neighbours(id, offset)
         if selection.holds(neighbour)
     ]
-    own = strengths | _strengths(contents, query, list({id for id, _, _ in pulls} - strengths.keys()))
+    own = found | _strengths(contents, query, list({id for id, _, _ in pulls} - found.keys()))
     pulled = own.copy()
     for id, pull, toward in pulls:
-        pulled[id] = max(pulled[id], own[id] + pull * (toward - own[id]))
+        strength, cosine = own[id]
+        pulled[id] = max(pulled[id][0], strength + pull * (toward - strength)), cosine
     return pulled
 
 
-def _strengths(contents: Contents, query: _Query, ids: list[str]) -> dict[str, float]:
+def _strengths(contents: Contents, query: _Query, ids: list[str]) -> dict[str, tuple[float, float]]:
     if not ids:
         return {}
     words = query.words
-    matched = bm25(words, *contents.words.counts(words, ids), _SATURATION, _LENGTH_WEIGHT)
+    counts, lengths = contents.words.counts(words, ids)
+    matched = bm25(words, counts, lengths, _SATURATION, _LENGTH_WEIGHT)
     whole = words.whole_weight or 1.0
     # No record holds all of a long query, so a full match needs only the root of the query's weight.
-    share = matched / min(whole, sqrt(whole * words.rarest_weight))
+    full_match = min(whole, sqrt(whole * words.rarest_weight))
+    (plain, cosines), is_misread = _cosines(contents, query, ids)
 
-    cosines = _cosines(contents, query, ids)
-    # A word in common is chance, unless the meaning agrees or it is most of the query.
+    # A short record's vector has weighed each of its words. So one word in common is no further evidence,
+    # unless it is much of the query.
+    shortness = np.clip((_LONG_TERMS - lengths * words.mean_length) / (_LONG_TERMS - _SHORT_TERMS), 0, 1)
+    lone_word = np.minimum(matched, ((counts > 0) * words.weights).max(axis=1, initial=0))
+    counted = lone_word * shortness * ~is_misread * np.clip((1 - matched / whole) / _UNMATCHED_SHARE, 0, 1)
+    # Words in common are chance, unless the meaning agrees or they are most of the query.
     trust = np.clip(np.maximum(cosines / _CLEAR_COSINE, matched / whole), 0, 1)
-    fused = np.maximum(0, cosines) + _WORDS_WEIGHT * trust * share
-    strengths = np.where(np.isnan(cosines), _WORDS_ALONE_WEIGHT * share, fused)
-    return dict(zip(ids, strengths.tolist(), strict=True))
+    fused = np.maximum(0, cosines) + _WORDS_WEIGHT * trust * (matched - counted) / full_match
+    strengths = np.where(np.isnan(cosines), _WORDS_ALONE_WEIGHT * matched / full_match, fused)
+    return dict(zip(ids, zip(strengths.tolist(), plain.tolist(), strict=True), strict=True))
 
 
-def _cosines(contents: Contents, query: _Query, ids: list[str]) -> Scores:
-    """Each record's cosine, or NaN, with no credit for being typical: all of a project's notes are alike."""
-    if query.vector is None or query.centre is None or not contents.chunks.fits(len(query.vector)):
-        return np.full(len(ids), np.nan)
-    shared = query.vector @ query.centre
-    distinctive = query.vector - query.centre * (shared / (query.centre @ query.centre or 1))
-    plain, distinct = contents.chunks.scores([query.vector, distinctive], ids)
+def _cosines(contents: Contents, query: _Query, ids: list[str]) -> tuple[Scores, NDArray[np.bool_]]:
+    """What `_compared` gives, by the model that suits each record. Then where that model was not at hand."""
+    first, foreign = _compared(contents.first.chunks, query.first, ids), contents.languages.foreign
+    is_foreign = np.full(len(ids), query.language == "other")
+    if foreign:
+        is_foreign |= [id in foreign for id in ids]
+    if query.second is None:
+        return first, is_foreign
+    second = _compared(contents.second.chunks, query.second, ids)
+    if query.language is None:  # A few bare words could be in any language.
+        is_foreign |= second[1] > first[1] + _SECOND_OPINION_MARGIN
+    lacks_second = np.isnan(second[0])
+    return np.where(
+        np.isnan(first[0]) | (is_foreign & ~lacks_second), second, first
+    ), is_foreign & lacks_second
+
+
+def _compared(index: VectorIndex, sense: _Sense | None, ids: list[str]) -> Scores:
+    """Each record's plain cosine, and then the same with no credit for being typical. NaN if it has none."""
+    if sense is None or not index.fits(len(sense.plain)):
+        return np.full((2, len(ids)), np.nan)
+    cosines = index.scores([sense.plain, sense.distinctive], ids)
     # Uncapped, a record would gain merely by being about something else.
-    cosines: Scores = np.minimum(distinct + shared, plain * _DISTINCTION_GAIN_MAX)
+    cosines[1] = np.minimum(cosines[1] + sense.shared, cosines[0] * _DISTINCTION_GAIN_MAX)
     return cosines
 
 
@@ -170,7 +241,7 @@ def _rerank(
     # The reranker only raises scores. It underrates paraphrased answers, which would fall under RELEVANT.
     gains = np.maximum(0, (logits - _DISMISSIVE_LOGIT) / (_CONVINCED_LOGIT - _DISMISSIVE_LOGIT)) ** 2
     return [
-        _Candidate(candidate.index, candidate.document, candidate.strength + gain)
+        _Candidate(candidate.index, candidate.document, candidate.strength + gain, candidate.cosine)
         for candidate, gain in zip(candidates, gains.tolist(), strict=True)
     ]
 

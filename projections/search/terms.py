@@ -5,8 +5,8 @@ so it does not matter that a few words are too few to tell their language.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain
 
 import tantivy
 
@@ -42,12 +42,6 @@ _ONLY_FRENCH = _FRENCH - _ENGLISH - _words("ai c ca car comment est j l n pour s
     "où",
     "été",
 }
-# French plus the commonest German, Spanish, Italian, Portuguese and Dutch words that English lacks.
-_FOREIGN_SIGNS = _ONLY_FRENCH | _words("""
-    che como das del dem der di een ein eine el het ist las los mit nicht niet não para por uma una und von
-    wie wir zu
-""")
-_ENGLISH_SIGNS = _ONLY_ENGLISH - _words("am an do no so was will")
 _FRENCH_MARK = "·"
 
 # Thai and Lao, Myanmar, Khmer, kana, Han and Hangul.
@@ -151,21 +145,3 @@ def query_words(query: str) -> list[tuple[str, ...]]:
         elif piece not in stop_words:
             words.append((_english_stem(piece), _french_stem(piece)))
     return list({word[0]: word for word in words}.values())
-
-
-def mostly_not_english(texts: Iterable[str]) -> bool:
-    """Whether most of the texts are in another language. It reads the start of the first 500."""
-    return sum(_foreignness(text[:400]) for text in islice(texts, 500)) > 0
-
-
-def _foreignness(text: str) -> int:
-    """1 for another language, -1 for English, 0 if there is too little prose to tell."""
-    letters = [letter for letter in text if letter.isalpha()]
-    if 3 * sum(letter > "\u036f" for letter in letters) > len(letters):  # Past the Latin alphabets.
-        return 1
-    tokens = [token.strip(".,;:!?") for token in text.split()]
-    words = {token.lower() for token in tokens if token.isalpha()}
-    accented = any(token.islower() and token.isalpha() and not token.isascii() for token in tokens)
-    if len(words & _FOREIGN_SIGNS) + accented > len(words & _ENGLISH_SIGNS):
-        return 1
-    return -1 if len(words) >= 3 else 0

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from projections.search.embedders import CHUNK_TOKENS_MAX, CHUNKER, Floats, token_starts, unit
+from projections.search.embedders import CHUNK_TOKENS_MAX, CHUNKER, Background, Floats, token_starts, unit
 from projections.search.hub import (
     ModelMisconfigured,
     Progress,
@@ -19,22 +19,6 @@ from projections.search.hub import (
 )
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-
-# What a model makes of texts with nothing in common shows where its scale starts.
-_UNRELATED_TEXTS = (
-    "The ferry leaves the harbour at dawn.",
-    "Why do cats purr?",
-    "Interest rates rose again last quarter.",
-    "She tuned her violin before the concert.",
-    "Simmer the lentils for twenty minutes.",
-    "The compiler reports a missing bracket.",
-    "Glaciers carve deep valleys.",
-    "Who won the match on Sunday?",
-    "The tenant must give a month's notice.",
-    "Vaccines train the immune system.",
-    "Roman roads were paved with stone.",
-    "Thanks, see you tomorrow!",
-)
 
 
 class TorchEmbedder:
@@ -53,7 +37,7 @@ class TorchEmbedder:
         self._tokenizer = Tokenizer.from_str(tokenizer.to_str())
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        self._background: Floats = np.mean([self.encode(text) for text in _UNRELATED_TEXTS], axis=0)
+        self._background = Background(self)
 
     def token_starts(self, text: str) -> Sequence[int]:
         return token_starts(self._tokenizer, text)
@@ -63,8 +47,7 @@ class TorchEmbedder:
             return unit(self._model.encode(text, show_progress_bar=False).astype(np.float32))
 
     def encode_query(self, text: str) -> Floats:
-        shared = np.float32(self._background @ self._background)
-        return (self.encode(text) - self._background) / (1 - shared)
+        return self._background.taken_from(self.encode(text))
 
 
 class Reranker:

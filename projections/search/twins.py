@@ -27,8 +27,8 @@ def twins(
     words = query_words(title)
     with index.current() as contents:
         selection, likeness = Selection(contents, accept), {}
-        if blob and contents.chunks.fits(len(vector := unpack(blob)[1][0].astype(np.float32))):
-            cosines = selection.best(contents.chunks, vector, _CANDIDATES)
+        if blob and contents.first.chunks.fits(len(vector := unpack(blob)[1][0].astype(np.float32))):
+            cosines = selection.best(contents.first.chunks, vector, _CANDIDATES)
             likeness = {id: min(1.0, cosine) for id, cosine in cosines.items() if cosine >= TWIN_COSINE}
         query = WordQuery.weigh(words, [contents.words])
         for id in selection.best(contents.words, query, _CANDIDATES) if query.words else ():

@@ -1,14 +1,11 @@
 """Agents that know only the bare URL, and name neither themselves nor a workspace once they have begun."""
 
 from contextlib import AsyncExitStack
-from importlib.util import find_spec
 
 import anyio
 import pytest
 from mcp import Client
 from mcp.client.sse import sse_client
-
-from tests.harness import eventually
 
 AGENTS = ["scanner", "trader", "analyst", "scribe", "auditor"]
 FRENCH_RULE = "Ne jamais acheter un jeton dont la capitalisation est sous cinq millions"
@@ -80,22 +77,3 @@ async def test_a_session_keeps_its_name_across_a_restart_so_a_retry_writes_nothi
         await anyio.to_thread.run_sync(gateway.start)
         assert await use(client, "create_task", title="Once", request_id="r1") == first
         assert await use(client, "create_task", title="Once", request_id="r1", agent_id="ana") == first
-
-
-@pytest.mark.skipif(not find_spec("sentence_transformers"), reason="needs the sentence-transformers extra")
-def test_with_the_multilingual_model_an_english_question_finds_a_french_memory(start_gateway):
-    gateway = start_gateway("--model", "none")
-    wanted = gateway.call("remember", content="Les sauvegardes sont effacées au bout de trente jours")["id"]
-    for other in (
-        "Le serveur redémarre chaque lundi",
-        "Les factures partent en fin de mois",
-        "Le café est dans la cuisine",
-    ):
-        gateway.call("remember", content=other)
-    gateway.stop()
-    gateway = start_gateway("--model", "multilingual", data=gateway.data)
-    eventually(lambda: "warnings" not in gateway.call("brain_recall", query="anything"))
-    assert [
-        memory["id"]
-        for memory in gateway.call("get_context", query="How long do we keep backups?")["memories"]
-    ][:1] == [wanted]

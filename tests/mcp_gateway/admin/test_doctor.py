@@ -3,20 +3,25 @@ import time
 import pytest
 
 from mcp_gateway.admin.doctor import nats_check
-from tests.harness import free_port
+from tests.harness import eventually, free_port
 
 
 def findings(done):
     return {check["name"]: check for check in done.json["checks"]}
 
 
-def test_a_working_gateway_passes_and_a_workspace_in_french_gets_the_hint(fleetlog, gateway, call, workspace):
+def test_a_working_gateway_passes_and_french_under_a_fixed_model_gets_the_hint(
+    fleetlog, start_gateway, workspace
+):
+    gateway = start_gateway("--model", "default")
     for day in ("lundi", "mardi", "jeudi", "vendredi", "samedi", "dimanche"):
-        call(
+        gateway.call(
             "remember",
+            workspace=workspace,
             content=f"Nous ne livrons pas les commandes le {day}, parce que le dépôt est fermé.",
         )
 
+    eventually(lambda: "language_hint" in gateway.call("list_workspaces")["workspaces"][0])
     done = fleetlog("doctor", "--url", gateway.url, "--workspace", workspace, "--json")
 
     checks = findings(done)

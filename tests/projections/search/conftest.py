@@ -41,8 +41,6 @@ def _blob(embedder, title, text):
 
 @cache
 def _load(name):
-    if name == "multilingual":
-        pytest.importorskip("sentence_transformers", reason="needs the sentence-transformers extra")
     return name and load_embedder(name, lambda message: None)
 
 

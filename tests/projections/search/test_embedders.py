@@ -145,3 +145,33 @@ def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch, load):
 def test_two_cores_give_the_very_same_vectors(shelf):
     records = [("", "Builds are slow"), ("Keys", "Rotate the signing keys every ninety days. " * 60)]
     assert embed_documents(hurried(shelf.embedder), records) == embed_documents(shelf.embedder, records)
+
+
+def test_vectors_that_pytorch_made_with_the_multilingual_model_stay_valid(new_shelf):
+    extra = pytest.importorskip("sentence_transformers", reason="needs the sentence-transformers extra")
+    extra.SentenceTransformer(model_tag("multilingual"))  # It needs more of the model's files than we do.
+    from projections.search.blobs import unpack
+    from projections.search.torch_models import TorchEmbedder
+
+    records = [("Clés", "Les clés sont renouvelées en mai"), ("", "部署前必须备份数据库"), ("", FILLER * 20)]
+    embedders = new_shelf("multilingual").embedder, TorchEmbedder(model_tag("multilingual"), print)
+    for ours, theirs in zip(*(embed_documents(each, records) for each in embedders), strict=True):
+        cosines = (unpack(ours)[0].astype(float) * unpack(theirs)[0]).sum(axis=1)
+        assert cosines.min() > 0.98
+
+
+def test_a_named_title_comes_first_but_not_before_a_twin(shelf):
+    text = "MCP hard stop rule when gateway is down"
+    shelf.add("titled", "Si le serveur ne répond pas, arrête tout.", title="MCP Hard Stop")
+    shelf.add("one word", "Lunch is at noon.", title="Gateway")
+    shelf.add("near", "When the gateway is down, stop and wait.")
+    shelf.add("twin", f"{text}.")
+
+    def found(**options):
+        return {
+            each.id: cosine
+            for each, cosine in similar(shelf.index, shelf.blob(text), limit=9, text=text, **options)
+        }
+
+    assert list(found(by_title=True)) == ["twin", "titled", "near", "one word"]
+    assert found(by_title=True) == pytest.approx(found(), abs=1e-4)

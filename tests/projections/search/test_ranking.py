@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from projections.search import RELEVANT, load_reranker
+from mcp_gateway.catalog import TOOLS
+from projections.search import RELEVANT, SAME_COSINE, load_reranker
 
 STEPS = ("builds an image", "runs the migrations", "needs an approval", "warms the cache", "pages on failure")
 NOTES = [
@@ -129,3 +130,14 @@ def test_asking_for_more_only_adds_to_the_end(shelf):
         assert len(longest) == 50
         for limit in (1, 8, 25, 41):
             assert shelf.search(query, limit=limit) == longest[:limit]
+
+
+def test_one_word_in_common_does_not_beat_the_meaning_of_a_short_note(shelf):
+    shelf.add("meant", "Sessions expire after thirty minutes without activity")
+    shelf.add("chance", "Logs of each user are kept in the audit bucket")
+    assert shelf.ids("How long may an idle user stay signed in?")[0] == "meant"
+
+
+def test_models_are_told_the_threshold_that_the_code_uses():
+    assert f"under {RELEVANT} is no match" in TOOLS["brain_recall"].description
+    assert f"cosine of {SAME_COSINE}" in TOOLS["find_similar"].description

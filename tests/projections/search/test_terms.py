@@ -78,3 +78,34 @@ def test_any_text_can_be_stored_and_asked(new_shelf, text):
 )
 def test_a_workspace_is_mostly_not_english(texts, expected):
     assert mostly_not_english(iter(texts)) is expected
+
+
+@pytest.mark.parametrize(
+    ("when", "found"),
+    [
+        ("last week", "02-19"),
+        ("Last Week", "02-19"),
+        ("la semaine dernière", "02-19"),
+        ("yesterday", "02-28"),
+        ("hier", "02-28"),
+        ("today", "03-01"),
+        ("this month", "03-01"),
+    ],
+)
+def test_a_time_counted_back_from_today_is_a_date(shelf, when, found):
+    shelf.add(
+        "01-10", "There was an outage last week, and another yesterday", at=datetime(2026, 1, 10, tzinfo=UTC)
+    )
+    for month, day in ((2, 19), (2, 28), (3, 1)):
+        shelf.add(
+            f"{month:02}-{day:02}",
+            f"A full disk caused outage {day}",
+            at=datetime(2026, month, day, tzinfo=UTC),
+        )
+    assert shelf.ids(f"outage {when}")[0] == found
+
+
+def test_last_week_is_two_words_where_no_record_is_of_that_week(wordy):
+    wordy.add("said", "The outage was last week", at=datetime(2025, 1, 10, tzinfo=UTC))
+    wordy.add("other", "The outage was long", at=datetime(2025, 6, 10, tzinfo=UTC))
+    assert wordy.ids("outage last week") == ["said", "other"]

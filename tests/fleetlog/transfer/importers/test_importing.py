@@ -207,11 +207,11 @@ def test_a_credential_is_blanked_out_and_counted(tmp_path, fleetlog, held):
     assert token[:12] not in json.dumps(held())
 
 
-def test_notes_that_are_not_english_bring_the_way_to_a_model_for_them(tmp_path, fleetlog):
+def test_notes_that_are_not_english_bring_in_a_model_for_them(tmp_path, fleetlog):
     line = "Il faut toujours sauvegarder la base de données avant de déployer une nouvelle version du service"
     text = "".join(f"# Note {n}\n{line} numéro {n}.\n" for n in range(30))
     status, _, errors = fleetlog("import", write(tmp_path / "notes.md", text))
-    assert (status, errors.count("--model multilingual")) == (0, 1)
+    assert (status, errors.count("now also uses a multilingual model")) == (0, 1)
 
 
 def test_a_folder_with_nothing_in_it_says_so_and_forgets_nothing(tmp_path, fleetlog, imported, held):

@@ -1,0 +1,49 @@
+"""Embedding what came without a vector, and logging the vectors so that no gateway need do so again."""
+
+import asyncio
+import random
+from itertools import islice
+
+from eventlog.errors import LogError
+from mcp_gateway.runtime.semantics import Semantics
+from mcp_gateway.runtime.writer import Job, Writer
+from projections.replica.replica import Replica
+from projections.replica.workspace import Workspace
+
+AFTER_FAILURE_SECONDS = 5
+RECORDS_PER_STEP = 32
+
+
+class Backfill:
+    def __init__(self, semantics: Semantics, replica: Replica, writer: Writer) -> None:
+        self._semantics, self._replica, self._writer = semantics, replica, writer
+
+    async def run(self) -> None:
+        """Until nothing is left that can be done now."""
+        while behind := self._behind():
+            for workspace, is_second in behind:
+                if not await self._embed_some(workspace, is_second):
+                    await asyncio.sleep(AFTER_FAILURE_SECONDS)
+
+    def _behind(self) -> list[tuple[Workspace, bool]]:
+        semantics, behind = self._semantics, []
+        for workspace in self._replica.workspaces.values():
+            semantics.notice_records(workspace)
+            for is_second, waiting in workspace.unembedded.items():
+                if semantics.require(is_second) and waiting:
+                    behind.append((workspace, is_second))
+        return behind
+
+    async def _embed_some(self, workspace: Workspace, is_second: bool) -> bool:
+        # Picked at random from the next few hundred, so that several gateways share the work.
+        next_up = list(islice(workspace.unembedded[is_second], RECORDS_PER_STEP * 16))
+        keys = random.sample(next_up, min(len(next_up), RECORDS_PER_STEP))
+        documents = filter(None, map(workspace.document, keys))
+        vectors = await self._semantics.vectors_by(is_second, workspace, documents)
+        try:
+            await asyncio.gather(
+                *(self._writer.submit(workspace.name, Job(vectors=[each])) for each in vectors)
+            )
+        except LogError:
+            return False
+        return bool(vectors) or not keys

@@ -1,0 +1,44 @@
+"""Which languages a workspace's records are in, and which model compares a query with each.
+
+The English model is much the better on English, and of little use on anything else. So it compares English
+with English, and the multilingual model compares all other pairs.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from projections.search.detection import language_of
+from projections.search.documents import Document
+
+# What calls for the multilingual model. Docs count less: they often hold a translation that no one needs.
+_MEMORIES_MIN, _MEMORIES_SHARE = 3, 0.05
+_RECORDS_SHARE = 0.1
+
+
+class Languages:
+    def __init__(self) -> None:
+        self.foreign: set[str] = set()
+        self._counts = Counter[tuple[bool, bool]]()  # By whether they are memories, and foreign.
+
+    def add(self, document: Document, *, is_foreign: bool) -> None:
+        self._counts[document.is_memory, is_foreign] += 1
+        if is_foreign:
+            self.foreign.add(document.id)
+
+    def remove(self, document: Document) -> None:
+        self._counts[document.is_memory, document.id in self.foreign] -= 1
+        self.foreign.discard(document.id)
+
+    def are_mixed(self, arriving: Iterable[Document] = ()) -> bool:
+        """Whether enough of the records are in another language, with those that are about to come."""
+        coming = Counter((document.is_memory, language_of(document.text) == "other") for document in arriving)
+        memories, foreign_memories, others, foreign_others = (
+            self._counts[is_memory, is_foreign] + coming[is_memory, is_foreign]
+            for is_memory in (True, False)
+            for is_foreign in (False, True)
+        )
+        foreign = foreign_memories + foreign_others
+        enough_memories = min(_MEMORIES_MIN, _MEMORIES_SHARE * (memories + foreign_memories))
+        return (foreign_memories > 0 and foreign_memories >= enough_memories) or (
+            foreign > _RECORDS_SHARE * (memories + others + foreign)
+        )

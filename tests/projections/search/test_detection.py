@@ -1,0 +1,79 @@
+"""Only prose in another language counts as that language."""
+
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from projections.search import Document, language_of
+from projections.search.mixture import Languages
+
+FRENCH = "Ne jamais déployer le vendredi"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FRENCH,
+        "Comment lancer les tests ?",
+        "On n'utilise pas `yarn install` dans ce depot",
+        "Wir veröffentlichen nicht am Freitag",
+        "¿Dónde están las copias de seguridad?",
+        "Yedekler otuz beş gün saklanır",
+        "Резервная копия базы",
+        "部署前必须备份数据库",
+        "لا تنشر يوم الجمعة",
+    ],
+)
+def test_prose_in_another_language_is_seen(text):
+    assert language_of(text) == "other"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Maria de la Cruz owns billing",
+        "François Müller, Zoë Brontë",
+        "São Paulo and Zürich regions",
+        "田中太郎",
+        "What did Дмитрий Иванов decide?",
+        "Supported locales: en, de, es, et, da, el",
+        "del cache[la_key]; est = un(le, des)",
+        'The button reads "Enregistrer les modifications de la page"',
+        "```\n# Il ne faut pas toucher à ce fichier\n```",
+        "Coup de grâce for the café résumé",
+        "",
+    ],
+)
+def test_names_code_and_quotations_are_no_evidence(text):
+    assert language_of(text) != "other"
+
+
+@given(st.text(st.characters(exclude_categories=())))
+def test_no_text_counts_when_it_is_fenced_as_code(text):
+    assert language_of(f"Run this:\n```\n{text.replace('`', '')}\n```") != "other"
+
+
+@pytest.mark.parametrize(
+    ("english", "french", "are_memories", "is_mixed"),
+    [
+        (0, 1, True, True),
+        (15, 1, True, True),
+        (500, 2, True, False),
+        (500, 3, True, True),
+        (95, 5, False, False),
+        (80, 20, False, True),
+    ],
+)
+def test_a_stray_text_in_a_large_english_workspace_is_not_enough(english, french, are_memories, is_mixed):
+    def record(number, text):
+        return Document(
+            id=str(number), kind="fact", title="", text=text, at=datetime.now(UTC), is_memory=are_memories
+        )
+
+    languages = Languages()
+    for number in range(english):
+        languages.add(record(number, "The build is slow"), is_foreign=False)
+    assert not languages.are_mixed()
+    assert languages.are_mixed(record(-number, FRENCH) for number in range(1, french + 1)) == is_mixed
