@@ -8,7 +8,8 @@ from eventlog.events.messages import OWNER
 from mcp_gateway.core.access import Grant
 from mcp_gateway.core.arguments import Arguments, Limit
 from mcp_gateway.core.results import Budget, Result
-from mcp_gateway.oversight.rules.concerns import KINDS, Concern, concerns, place
+from mcp_gateway.oversight.rules.concern import KINDS, Concern
+from mcp_gateway.oversight.rules.concerns import concerns, place
 from mcp_gateway.oversight.rules.decisions import (
     Dismiss,
     Dismissed,
