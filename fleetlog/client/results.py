@@ -215,6 +215,8 @@ class Tally(Result):
 class MessageId(Result):
     id: str
     recipients: NotRequired[list[str]]
+    task_id: NotRequired[str]
+    task_status: NotRequired[str]
 
 
 class Posted(Result):
@@ -342,7 +344,7 @@ class TaskClaimed(Result):
 
 class NewNode(TypedDict):
     id: str
-    task: NotRequired[str]
+    task: str
     deps: NotRequired[list[str]]
     assignee: NotRequired[str]
     retries: NotRequired[int]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -55,6 +56,7 @@ class MemoryView(Result, frozen=True):
 
 
 _SHOWN_FIELDS = [name for name in Memory.__struct_fields__ if name in MemoryView.__struct_fields__]
+_shown_values = attrgetter(*_SHOWN_FIELDS)
 
 
 def title_from(content: str) -> str:
@@ -67,9 +69,9 @@ def title_from(content: str) -> str:
 
 def view(state: State, record: Openable) -> MemoryView:
     if isinstance(record, Memory):
-        fields: dict[str, Any] = {name: getattr(record, name) for name in _SHOWN_FIELDS}
-        return MemoryView(workspace=state.name, critical=record.type == "rule", **fields)
-    fields = {"tags": (), "version": 1, "links": (), **_as_memory(record)}
+        shown = dict(zip(_SHOWN_FIELDS, _shown_values(record), strict=True))
+        return MemoryView(workspace=state.name, critical=record.type == "rule", **shown)
+    fields: dict[str, Any] = {"tags": (), "version": 1, "links": (), **_as_memory(record)}
     by, at = fields.pop("by"), fields.pop("at")
     fields["title"] = fields.get("title") or title_from(fields["content"])
     status = "forgotten" if record.forgotten else "current"
@@ -88,9 +90,14 @@ def view(state: State, record: Openable) -> MemoryView:
 def as_of_now(state: State, record: Openable, now: datetime) -> MemoryView:
     """A memory that is past `expires` reads as stale, though no event has made it so."""
     entry = view(state, record)
-    if entry.status == "current" and entry.expires and entry.expires <= now:
+    if entry.expires and status_at(entry, now) != entry.status:
         return replace(entry, status="stale", stale_reason=f"Expired at {rfc3339(entry.expires)}.")
     return entry
+
+
+def status_at(memory: Memory | MemoryView, now: datetime) -> str:
+    has_expired = memory.status == "current" and memory.expires and memory.expires <= now
+    return "stale" if has_expired else memory.status
 
 
 def task_as_record(state: State, task: Task) -> MemoryView:

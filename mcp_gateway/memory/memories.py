@@ -1,6 +1,7 @@
 """The tools that write memories, and the look for near twins that follows a store."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Coroutine, Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -41,26 +42,42 @@ class BrainRemember(Command, frozen=True, kw_only=True):
 
 
 async def similar_to(
-    call: Call, text: str, vectors: Mapping[str, bytes], *, limit: int, besides: str | None = None
+    call: Call,
+    text: str,
+    vectors: Mapping[str, bytes],
+    *,
+    limit: int,
+    besides: str | None = None,
+    by_title: bool = False,
 ) -> list[Similar]:
-    """For the text of the memory `besides`, its twins. For any other text, titles count too."""
     found = await call.gateway.semantics.similar(
         call.workspace,
         text,
         vectors,
         limit=limit,
         accept=lambda document: document.status in LIVE and document.id != besides,
-        by_title=besides is None,
+        by_title=by_title,
     )
     return [Similar(document.id, document.title, round(min(score, 1), 4)) for document, score in found]
 
 
 async def remember_and_compare(call: Call, command: Remember) -> Remembered:
-    remembered = await call.write(remember, command, embed=True)
+    def look() -> Coroutine[None, None, list[Similar]]:
+        return similar_to(call, command.content, call.vectors, limit=TWINS_LISTED + 1)
+
+    def look_early() -> None:
+        if call.vectors:
+            early.append((len(call.state.memory_changes), asyncio.create_task(look())))
+
+    early: list[tuple[int, asyncio.Task[list[Similar]]]] = []
+    remembered = await call.write(remember, command, embed=True, meanwhile=look_early)
     if not call.gateway.semantics.embedder:
         call.warn("Semantic search is off, as no embedding model is loaded: near twins are not looked for.")
-    close = await similar_to(call, command.content, call.vectors, limit=TWINS_LISTED, besides=remembered.id)
-    return replace(remembered, similar=[twin for twin in close if twin.score >= SIMILAR_COSINE])
+    # Another agent may have stored a twin in the same moment, which only a later look can find.
+    is_only_change = early and len(call.state.memory_changes) == early[0][0] + 1
+    close = await (early[0][1] if is_only_change else look())
+    twins = [twin for twin in close if twin.score >= SIMILAR_COSINE and twin.id != remembered.id]
+    return replace(remembered, similar=twins[:TWINS_LISTED])
 
 
 async def brain_remember(call: Call, command: BrainRemember) -> Remembered:

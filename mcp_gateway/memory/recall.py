@@ -8,7 +8,7 @@ from eventlog.events.memories import MemoryType
 from eventlog.events.sources import SourceKind
 from mcp_gateway.core.arguments import Arguments, Files, Limit, Name, Score, Tags, Text, Until
 from mcp_gateway.core.results import Budget, Result, snippet
-from mcp_gateway.core.views import as_of_now, task_as_record
+from mcp_gateway.core.views import MemoryView, status_at, task_as_record, view
 from mcp_gateway.memory import handoffs
 from mcp_gateway.memory.context import kept_memories
 from mcp_gateway.memory.finding import find_with_few_tasks, tied_to
@@ -16,7 +16,7 @@ from mcp_gateway.memory.memories import similar_to
 from mcp_gateway.memory.rules.memories import Similar
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
-from projections.folds.memories import ALWAYS_IN_CONTEXT
+from projections.folds.memories import ALWAYS_IN_CONTEXT, Memory
 from projections.folds.state import BEGINNING, Openable, State
 from projections.folds.tasks import Task
 from projections.replica.searchable import document_of, is_task, task_id_of
@@ -94,10 +94,10 @@ async def brain_recall(call: Call, command: BrainRecall) -> Recalled:
     )
     if not (command.query and command.query.strip()):
         return _without_query(call, command, accept, limit, budget)
-    spaces = call.in_view
+    spaces, now = call.in_view, call.now
     hits = await find_with_few_tasks(call, spaces, command.query, limit=limit, accept=accept)
     results = budget.take(
-        _found(call, state, record, hit.snippet, round(hit.score, 3))
+        _found(now, state, record, hit.snippet, round(hit.score, 3))
         for hit in hits
         if hit.score >= command.min_score
         and (record := _record_of(state := spaces[hit.index].state, hit.document))
@@ -105,8 +105,9 @@ async def brain_recall(call: Call, command: BrainRecall) -> Recalled:
     if budget.more:
         call.warn("The reply was cut to size: narrow the search, or raise `max_tokens`.")
     records = [found for found in results if found.kind != "task"]
-    call.note_used((found.workspace, found.id) for found in records if (found.score or 0) >= RELEVANT)
-    call.note_shown(call.glimpse(found.workspace, found.id) for found in records)
+    used = [(found.workspace, found.id) for found in records if (found.score or 0) >= RELEVANT]
+    call.afterwards(call.note_used, used)
+    call.afterwards(call.note_shown, [call.glimpse(found.workspace, found.id) for found in records])
     return Recalled(results, more=budget.more)
 
 
@@ -121,7 +122,9 @@ async def find_similar(call: Call, command: FindSimilar) -> SimilarMemories:
     semantics, budget = call.gateway.semantics, Budget(command.max_tokens)
     call.warn(semantics.notice_query([call.workspace], command.content))
     call.warn(semantics.shortfall([call.workspace]))
-    results = await similar_to(call, command.content, {}, limit=min(command.limit, RESULTS_MAX))
+    results = await similar_to(
+        call, command.content, {}, limit=min(command.limit, RESULTS_MAX), by_title=True
+    )
     # The very same text is a match even where its vector is missing.
     same = [
         memory
@@ -175,7 +178,7 @@ def _without_query(
     tied = tied_to(call, command.files)
     tied_ids = {record.key for _, record in tied}
     passing = (
-        _found(call, state, record, snippet(document.text, 300), None)
+        _found(call.now, state, record, snippet(document.text, 300), None)
         for state, record in (tied if command.files else chain(kept_memories(states), standing, others))
         if (document := document_of(record)) and (accept is None or accept(document))
     )
@@ -206,8 +209,12 @@ def _newest_of_other_kinds(states: list[State]) -> list[tuple[State, Openable | 
     return sorted(records, key=newest_first, reverse=True)
 
 
-def _found(call: Call, state: State, record: Openable | Task, excerpt: str, score: float | None) -> Found:
-    shown = task_as_record(state, record) if isinstance(record, Task) else as_of_now(state, record, call.now)
+def _found(now: datetime, state: State, record: Openable | Task, excerpt: str, score: float | None) -> Found:
+    shown: Memory | MemoryView
+    if isinstance(record, Memory):  # It has every field that is needed, and a view of it would take longer.
+        shown = record
+    else:
+        shown = task_as_record(state, record) if isinstance(record, Task) else view(state, record)
     source = shown.sources[0].ref if shown.sources else shown.created_by
     at = shown.occurred_at or shown.created_at
     return Found(
@@ -215,7 +222,7 @@ def _found(call: Call, state: State, record: Openable | Task, excerpt: str, scor
         shown.type,
         shown.title,
         excerpt,
-        shown.status,
+        status_at(shown, now),
         score,
         at,
         source,

@@ -109,14 +109,29 @@ class Call:
             self.warn(f"There is more: {advice}.")
 
     def job(self, rule: Callable[[Draft], Any], request: Request | None = None) -> Job:
-        is_admin = self.grant.includes("admin")
-        return Job(rule, self.agent, self.grant.is_bound, request, self.is_person, self.roster, is_admin)
+        is_admin, has_token = self.grant.includes("admin"), self.grant.token_id is not None
+        return Job(
+            rule, self.agent, self.grant.is_bound, request, self.is_person, self.roster, is_admin, has_token
+        )
 
-    async def write(self, rule: Callable[[Draft, A], T], command: A, *, embed: bool = False) -> T:
-        """Carry out a rule, once. Its result is stored for retries, so it must quote no one's text."""
+    async def write(
+        self,
+        rule: Callable[[Draft, A], T],
+        command: A,
+        *,
+        embed: bool = False,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> T:
+        """Carry out a rule, once. Its result is stored for retries, so it must quote no one's text.
+
+        `meanwhile` is called when `vectors` is ready, to start what can be done while the disk syncs.
+        """
         job = self.job(lambda draft: rule(draft, command), self.request)
         if embed:
             await self.embed([job], with_task=True)
+        self.vectors = {vector.model: vector.data for vector in job.vectors}
+        if meanwhile:
+            meanwhile()
         outcome = await self.gateway.writer.submit(self.workspace_name, job)
         if outcome.error:
             raise outcome.error
@@ -135,7 +150,6 @@ class Call:
             result: T = msgspec.json.decode(first.reply, type=get_type_hints(rule)["return"])
             return result
         self.warnings += outcome.draft.warnings
-        self.vectors = {vector.model: vector.data for vector in job.vectors}
         if embed:
             self.notice_language([outcome])
         return outcome.result  # type: ignore[no-any-return]
@@ -176,6 +190,10 @@ class Call:
                 not job.vectors or job.vectors[0].id == vector.id
             ):  # Two long texts' might not fit in a commit.
                 job.vectors.append(vector)
+
+    def afterwards(self, work: Callable[[A], object], argument: A) -> None:
+        """In the loop's next turn: once the reply has left, and before its caller can have called again."""
+        asyncio.get_running_loop().call_soon(work, argument)
 
     def note(
         self, rule: Callable[[Draft], object], workspace: str | None = None, *, for_retry: bool = False

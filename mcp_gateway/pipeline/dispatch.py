@@ -1,10 +1,11 @@
 """The one way in for every call, over MCP or HTTP: check it, place it, run it, and account for it."""
 
+import asyncio
 import contextlib
 import os
 import time
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from hashlib import sha256
 from typing import Any
 
@@ -37,6 +38,7 @@ from mcp_gateway.pipeline.reading import read_soon
 from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.gateway import Gateway
 from projections.checkpoint.file import CheckpointError
+from projections.folds.state import BEGINNING
 
 TOKENS_TRUSTED_SECONDS = 60
 LINKING_ARGUMENTS = ("links", "steps", "gotchas", "memories", "skills")
@@ -59,17 +61,16 @@ async def dispatch(gateway: Gateway, operation: Operation, arguments: Any, origi
         outcome = refusal.code
         raise refusal from None
     finally:
+        # In the loop's next turn, by when the reply is on its way.
         seconds = time.perf_counter() - started
-        metrics.CALLS.labels(operation.name, outcome).inc()
-        metrics.CALL_SECONDS.labels(operation.name).observe(seconds)
-        log.info(
-            "call",
-            operation=operation.name,
-            outcome=outcome,
-            ms=round(seconds * 1000, 1),
-            request_id=request_id,
-            **place,
-        )
+        asyncio.get_running_loop().call_soon(_account, operation.name, outcome, seconds, request_id, place)
+
+
+def _account(operation: str, outcome: str, seconds: float, request_id: str, place: dict[str, str]) -> None:
+    metrics.CALLS.labels(operation, outcome).inc()
+    metrics.CALL_SECONDS.labels(operation).observe(seconds)
+    milliseconds = round(seconds * 1000, 1)
+    log.info("call", operation=operation, outcome=outcome, ms=milliseconds, request_id=request_id, **place)
 
 
 async def authorise(gateway: Gateway, token: str | None, *, catch_up: bool = True) -> Grant:
@@ -113,8 +114,7 @@ async def _admit(
 
     now = gateway.clock.now()
     command, meant, warnings = await read_soon(operation, arguments, now)
-    connection = parse(Arguments, {"workspace": origin.workspace, "agent_id": origin.agent}, now)
-    origin = replace(origin, workspace=connection.workspace, agent=connection.agent_id)
+    origin = _with_clean_names(origin)
     agent = resolve_agent(grant, command.caller, origin, gateway.system)
     gateway.rate_limit.admit(grant.token_id or agent)
     if operation.whole_gateway:
@@ -150,6 +150,18 @@ async def _admit(
     if is_read and not operation.whole_gateway:
         await _before_reading(call)
     return call, command
+
+
+def _with_clean_names(origin: Origin) -> Origin:
+    workspace, agent = _clean_names(origin.workspace, origin.agent)
+    is_clean = (workspace, agent) == (origin.workspace, origin.agent)
+    return origin if is_clean else replace(origin, workspace=workspace, agent=agent)
+
+
+@lru_cache(maxsize=1024)  # A connection gives the same two on every call.
+def _clean_names(workspace: str | None, agent: str | None) -> tuple[str | None, str | None]:
+    named = parse(Arguments, {"workspace": workspace, "agent_id": agent}, BEGINNING)
+    return named.workspace, named.agent_id
 
 
 def _stands_alone(operation: Operation, arguments: Any, origin: Origin) -> bool:

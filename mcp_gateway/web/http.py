@@ -2,9 +2,11 @@
 
 import time
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import unquote
 
 import msgspec
+from starlette.datastructures import QueryParams
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
@@ -20,26 +22,35 @@ def gateway_of(request: Request) -> Gateway:
 
 
 def origin_of(request: Request) -> Origin:
-    def named(what: str) -> str | None:
-        header = request.headers.get(f"fleetlog-{what}", "").encode("latin-1").decode(errors="replace")
-        return (request.scope["query_string"] and request.query_params.get(what)) or unquote(header) or None
+    headers = dict(reversed(request.scope["headers"]))  # Of a repeated header, the first.
+    query = query_of(request)
 
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    def named(what: str) -> str | None:
+        header = headers.get(b"fleetlog-" + what.encode(), b"").decode(errors="replace")
+        return query.get(what) or unquote(header) or None
+
+    scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
     bearer = token.strip() if scheme.lower() == "bearer" else ""
-    is_person = "fleetlog-person" in request.headers
     return Origin(
         bearer or None,
         named("workspace"),
         named("agent"),
-        names_a_person=is_person,
+        names_a_person=b"fleetlog-person" in headers,
         hung_up=request.is_disconnected,
-        wait_ends=time.monotonic() + _wait_left(request),
+        wait_ends=time.monotonic() + _wait_left(headers.get(b"fleetlog-wait-left", b"inf")),
     )
 
 
-def _wait_left(request: Request) -> float:
+def query_of(request: Request) -> QueryParams:
+    return _parsed_query(request.scope["query_string"])
+
+
+_parsed_query = lru_cache(maxsize=256)(QueryParams)  # An MCP client sends the same with every call.
+
+
+def _wait_left(header: bytes) -> float:
     with suppress(ValueError):
-        if (seconds := float(request.headers.get("fleetlog-wait-left", "inf"))) >= 0:
+        if (seconds := float(header)) >= 0:
             return seconds
     raise Refusal("invalid", "The header Fleetlog-Wait-Left must be a number of seconds, 0 or more.")
 

@@ -24,7 +24,7 @@ from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.pipeline.operation import OperationTable, tools_among
 from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.web import mcp_batches, mcp_calls
-from mcp_gateway.web.http import origin_of, read_body, refusal_response
+from mcp_gateway.web.http import origin_of, query_of, read_body, refusal_response
 from mcp_gateway.web.mcp_server import build_server, tools_in
 
 SESSION_HEADER = "mcp-session-id"
@@ -78,13 +78,13 @@ class McpEndpoint:
 
     async def _route(self, request: Request) -> Response:
         origin = origin_of(request)
-        if groups := request.query_params.get("tools"):
+        if groups := query_of(request).get("tools"):
             tools_in(groups, self._tools)
         if request.method != "POST":
             return await self._answer_without_body(request, origin)
         await authorise(self._gateway, origin.token, catch_up=False)
         body = without_lone_surrogates(await read_body(request))
-        if session := request.query_params.get("session_id"):
+        if session := query_of(request).get("session_id"):
             return self._accept_for_stream(request, body, origin, session)
         return await self._answer(request.scope, body, origin, request.headers.get(SESSION_HEADER))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from ops.bench import compare, coordination, growth, hints, hooks, long_log, recall, starting, text
+from ops.bench import compare, coordination, growth, hints, hooks, languages, long_log, recall, starting, text
 from ops.bench.corpus import BenchError
 from ops.bench.peers import peers_in
 from ops.bench.report import Report, hardware
@@ -35,8 +35,10 @@ USUAL_PARTS = {
     "text": text.text,
     "approximate": recall.approximate,
     "evidence": recall.evidence,
+    "notes": languages.notes,
 }
 PARTS = USUAL_PARTS | {
+    "languages": languages.languages,
     "models": recall.models,
     "peer-evidence": recall.peer_evidence,
     "hints": hints.hints,
@@ -48,10 +50,11 @@ WITH_PEERS = {"compare", "peer-evidence", "hints", "load"}
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m ops.bench", description=__doc__)
     add = parser.add_argument
-    add("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all but the last four)")
+    add("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all but the last five)")
     add("--text", type=Path, metavar="DIR", help="real prose, in .md, .rst and .txt files")
     add("--conversations", type=Path, metavar="DIR", help="conversations with questions, in .json files")
     add("--issues", type=Path, metavar="FILE", help="coding conversations and later issues, for `hints`")
+    add("--languages", type=Path, metavar="FILE", help="passages and questions by language, for `languages`")
     add("--work", type=Path, metavar="DIR", required=True, help="where loaded stores are kept between runs")
     add("--peers", type=Path, metavar="DIR", help="the peers' environments, made if missing (WORK/peers)")
     add("--peer", action="append", metavar="NAME", help="measure only this peer; may be repeated")
@@ -75,7 +78,9 @@ async def run(args: argparse.Namespace, report: Report) -> None:
     peers = [peer for peer in peers if not args.peer or peer.name in args.peer]
     versions = [f"{peer.name} {peer.install(args.python)}" for peer in peers]
     print(f"{'; '.join((hardware(), *versions))}. Load average at the start: {os.getloadavg()[0]:.2f}.\n")
-    setting = Setting(work, args.text, args.conversations, peers, args.scale, args.load_seconds, args.issues)
+    setting = Setting(
+        work, args.text, args.conversations, peers, args.scale, args.load_seconds, args.issues, args.languages
+    )
     for part in parts:
         say(f"Part: {part}")
         await PARTS[part](setting, report)

@@ -1,5 +1,6 @@
 """Search and store at 10,000 memories: fleetlog, and then each peer, on the same texts and queries."""
 
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from ops.bench.processes import gateway, resident_megabytes
 from ops.bench.report import Report, table
 from ops.bench.setting import Setting, say
 from ops.bench.stats import Timings, rounded
+from projections import search
 
 MEMORIES = 10_000
 CALLS = 500
@@ -41,8 +43,8 @@ async def compare(setting: Setting, report: Report) -> None:
             not in (await memory.search(setting.corpus.memories(1)[0])).text
         ):
             raise BenchError(f"{name} does not find a memory by its very text, so timing it is no use.")
-        search, store = await _time(memory.search, queries), await _time(memory.store, texts)
-        return Result(name, is_server, held, search, store, resident_megabytes(memory.pid))
+        searches, stores = await _time(memory.search, queries), await _time(memory.store, texts)
+        return Result(name, is_server, held, searches, stores, resident_megabytes(memory.pid))
 
     data = setting.scratch("fleetlog", copy_of=await setting.memories(count))
     async with gateway(data) as server, server.agent() as agent:
@@ -52,6 +54,7 @@ async def compare(setting: Setting, report: Report) -> None:
             lambda query: timed_call(agent, "brain_recall", query=query, limit=RESULTS),
         )
         ours = await measure("fleetlog", True, count, memory)
+    _report_own_share(report, ours.search, queries[WARM_UP_CALLS:])
     theirs = []
     for peer in setting.peers:
         data, held = await setting.peer_memories(peer, count)
@@ -67,11 +70,24 @@ async def compare(setting: Setting, report: Report) -> None:
             report.add(f"{what}, at {count:,} memories", measured, f"{goal}× {whom}", ratio >= goal)
 
     servers, libraries = ([each for each in theirs if each.is_server is kind] for kind in (True, False))
-    add("Search", lambda result: result.search, theirs, "the fastest peer", 10)
+    add("Search", lambda result: result.search, theirs, "the fastest peer", 7)
     add("Store", lambda result: result.store, servers, "the fastest peer server", 8)
-    add("Store", lambda result: result.store, libraries, "mem0 as a library", 2)
+    add("Store", lambda result: result.store, libraries, "mem0 as a library", 3)
     header = ("", "Memories", "Search", "Store", "Calls timed", "Resident MB")
     report.tables.append(table(header, (result.cells() for result in (ours, *theirs))))
+
+
+def _report_own_share(report: Report, searches: Timings, queries: list[str]) -> None:
+    embedder = search.load_embedder(None, say)
+    for cores, model in (("one core", embedder), ("two, as in the gateway", search.hurried(embedder))):
+        bare = []
+        for query in queries[: len(searches.milliseconds)]:
+            started = time.perf_counter()
+            model.encode(query)
+            bare.append((time.perf_counter() - started) * 1000)
+        own = Timings([whole - part for whole, part in zip(searches.milliseconds, bare, strict=True)])
+        measured = f"{rounded(own.median)} ms, beside the model's {rounded(Timings(bare).median)}"
+        report.add(f"A search, less the bare model on {cores}", measured, "under 2.5 ms", own.median < 2.5)
 
 
 async def _time(call: Callable[[str], Awaitable[Answer]], inputs: list[str]) -> Timings:

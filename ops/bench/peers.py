@@ -20,6 +20,7 @@ from projections.search.embedders import DEFAULT_MODEL
 from projections.search.hub import fetch_file
 
 RESULTS = 10
+_TWIN_REFUSAL = "uplicate"  # mcp-memory-service begins the word in either case.
 
 
 class Answer(NamedTuple):
@@ -36,9 +37,17 @@ class Memory:
     search: Callable[[str], Awaitable[Answer]]
 
 
-async def timed_call(client: Client, tool: str, /, **arguments: object) -> Answer:
+async def timed_call(
+    client: Client, tool: str, tolerated: str | None = None, /, **arguments: object
+) -> Answer:
+    """A refusal that holds the `tolerated` words counts as an answer, since the work was done."""
     started = time.perf_counter()
-    result: Json = await client.call(tool, **arguments)
+    try:
+        result: Json = await client.call(tool, **arguments)
+    except Refused as refusal:
+        if not (tolerated and tolerated in str(refusal)):
+            raise
+        result = {"text": str(refusal)}
     milliseconds = (time.perf_counter() - started) * 1000
     return Answer(milliseconds, result.get("text") or json.dumps(result, ensure_ascii=False))
 
@@ -123,9 +132,9 @@ class MemoryService(Peer):
         async with serving(command, data / "output", variables) as server, connected(server.port) as client:
 
             async def call(tool: str, **arguments: object) -> Answer:
-                answer = await timed_call(client, tool, **arguments)
-                if answer.text.startswith("Error") and "uplicate" not in answer.text:
-                    raise Refused(answer.text)  # It does not flag its errors.
+                answer = await timed_call(client, tool, _TWIN_REFUSAL, **arguments)
+                if answer.text.startswith("Error") and _TWIN_REFUSAL not in answer.text:
+                    raise Refused(answer.text)  # It does not flag all of its errors.
                 return answer
 
             yield Memory(

@@ -70,8 +70,8 @@ async def _evidence_recall(setting: Setting, server: Server, store: Storing) -> 
 async def evidence(setting: Setting, report: Report) -> None:
     async with gateway(setting.scratch("fleetlog")) as server:
         for what, store, goal in (
-            ("Evidence recall@10, each turn through `remember`", remembered, 0.68),
-            ("The same, ingested as conversations", ingested, 0.75),
+            ("Evidence recall@10, each turn through `remember`", remembered, 0.693),
+            ("The same, ingested as conversations", ingested, 0.785),
         ):
             score, _ = await _evidence_recall(setting, server, store)
             report.add(what, f"{score:.3f}", str(goal), score >= goal)

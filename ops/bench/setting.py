@@ -25,6 +25,7 @@ class Setting:
     scale: float
     load_seconds: float
     issues: Path | None = None
+    languages: Path | None = None
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -85,12 +86,22 @@ class Setting:
         return data, held
 
 
-async def ingest(server: Server, texts: list[str], *, origin: str = "corpus") -> None:
-    """Store texts in bulk, embedded, as `fleetlog import` does."""
-    records = [{"origin": origin, "part": str(part), "content": text} for part, text in enumerate(texts)]
+async def ingest(
+    server: Server,
+    texts: list[str],
+    *,
+    origin: str = "corpus",
+    workspace: str = WORKSPACE,
+    with_ids: bool = False,
+) -> None:
+    """Store texts in bulk, embedded, as `fleetlog import` does. `with_ids` names each by its place."""
+    records = [
+        {"origin": origin, "part": str(part), "content": text} | ({"id": str(part)} if with_ids else {})
+        for part, text in enumerate(texts)
+    ]
     for start in range(0, len(records), RECORDS_PER_REQUEST):
         some = records[start : start + RECORDS_PER_REQUEST]
-        reply = await operate(server.port, "ingest", workspace=WORKSPACE, agent_id="loader", memories=some)
+        reply = await operate(server.port, "ingest", workspace=workspace, agent_id="loader", memories=some)
         if others := [each for each in reply["memories"] if each["outcome"] != "created"]:
             raise BenchError(f"A passage was not stored: {others[0]}")
 

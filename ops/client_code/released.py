@@ -93,3 +93,6 @@ NOT_REQUIRED = {
     "TaskChange.task_id",
     "Rows.types",
 }
+
+# The gateway now does without these, but code that reads the released types counts on them.
+REQUIRED = {"NewNode.task"}

@@ -133,9 +133,10 @@ class Shapes:
         return name if name in self._defined else "Json"  # A struct that holds its own kind.
 
     def _given_keys(self, struct: inspect.StructType, name: str) -> Keys:
+        places = {f"{name}.{field.name}": field for field in struct.fields}
         return {
-            field.name: _key(self.argument(field.type, f"{name}.{field.name}"), field.required)
-            for field in struct.fields
+            field.name: _key(self.argument(field.type, place), field.required or place in released.REQUIRED)
+            for place, field in places.items()
         }
 
     def _free_name(self, name: str, struct: type) -> str:

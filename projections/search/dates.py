@@ -2,7 +2,9 @@
 
 import re
 from datetime import date, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
+
+from projections.languages import in_any_language
 
 _MONTH_NAMES = (
     "january jan janvier",
@@ -21,17 +23,10 @@ _MONTH_NAMES = (
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _DAY = r"(\d\d?)(?:st|nd|rd|th|er)?"
 _SPELLED = re.compile(rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTHS)})[.,]? (?:{_DAY}, ?|{_DAY} )?(\d{{4}})\b")
+_YEAR = re.compile(r"\d{4}")
 _ISO = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
 
-_RECENT = {
-    "today": r"today|this (?:morning|afternoon)|aujourd['’]hui|ce matin",
-    "yesterday": r"yesterday|last night|(?<!avant-)hier",
-    "this week": r"this week|(?:the )?past week|the last week(?! of)|cette semaine",
-    "last week": r"last week(?! of)|(?:la )?semaine (?:derni[eè]re|pass[eé]e)",
-    "this month": r"this month|ce mois(?:-ci)?",
-    "last month": r"last month(?! of)|(?:le )?mois (?:dernier|pass[eé])",
-}
-_ANY_RECENT = re.compile(rf"\b(?:{'|'.join(f'({words})' for words in _RECENT.values())})\b", re.IGNORECASE)
+_RECENT = ("today", "yesterday", "this_week", "last_week", "this_month", "last_month")
 _DAY_LONG = timedelta(days=1)
 
 
@@ -42,7 +37,9 @@ def day_terms(day: date) -> list[str]:
 
 def named_date_terms(query: str) -> list[str]:
     """The terms of the months and days that a query names."""
-    terms = []
+    terms: list[str] = []
+    if not _YEAR.search(query):
+        return terms
     for before, month, after_comma, after, year in _SPELLED.findall(query.lower()):
         terms += _terms(int(year), _MONTHS[month], int(before or after_comma or after or 0))
     for year, month, day in _ISO.findall(query):
@@ -52,21 +49,27 @@ def named_date_terms(query: str) -> list[str]:
 
 def recent_days(query: str, today: date) -> list[tuple[str, tuple[str, ...]]]:
     """Each phrase that counts back from today, with the terms of the time that it means."""
-    found = {match[0]: list(_RECENT)[(match.lastindex or 1) - 1] for match in _ANY_RECENT.finditer(query)}
+    found = {match[0]: str(match.lastgroup) for match in _recent_phrases().finditer(query)}
     return [(phrase, _recent_terms(meaning, today)) for phrase, meaning in found.items()]
+
+
+@cache
+def _recent_phrases() -> re.Pattern[str]:
+    groups = (f"(?P<{meaning}>{in_any_language(f'dates.recent.{meaning}')})" for meaning in _RECENT)
+    return re.compile(rf"\b(?=\w)(?:{'|'.join(groups)})", re.IGNORECASE)
 
 
 def _recent_terms(meaning: str, today: date) -> tuple[str, ...]:
     if meaning.endswith("month"):
-        day = today if meaning == "this month" else today.replace(day=1) - _DAY_LONG
+        day = today if meaning == "this_month" else today.replace(day=1) - _DAY_LONG
         return (day_terms(day)[0],)
     since_sunday = today.weekday() + 1
     # People say "last week" of the week before this one, and also of the last few days.
     spans = {
         "today": (0, 0),
         "yesterday": (1, 1),
-        "this week": (0, 6),
-        "last week": (min(3, since_sunday), since_sunday + 6),
+        "this_week": (0, 6),
+        "last_week": (min(3, since_sunday), since_sunday + 6),
     }
     nearest, farthest = spans[meaning]
     return tuple(day_terms(today - ago * _DAY_LONG)[1] for ago in range(nearest, farthest + 1))

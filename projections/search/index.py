@@ -160,7 +160,7 @@ class Selection:
 
     def best(self, ranker: Ranker[Query], query: Query, count: int) -> dict[str, float]:
         """The first `count` by score and then by id, however few pass and wherever the index put them."""
-        size = 2 * count
+        size = count * 4 // 3 + 1
         while self._within is None or len(self._within) > _FEW:
             ids, scores, ceiling = ranker.top(query, size)
             best = self._first(ids, scores, count, above=ceiling)

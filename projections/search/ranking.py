@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from math import isnan, sqrt, tanh
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -111,11 +112,11 @@ def search(
             if each.documents
             for id, (strength, cosine) in _find(each, accept, weighed, count).items()
         ]
-    ranked = _rank(candidates, now)
+    ranked = _rank(candidates, now, limit if reranker is None else max(limit, _RERANKED))
     if reranker is not None and ranked:
         ordered = [candidate for _, candidate in ranked]
         ordered[:_RERANKED] = _rerank(ordered[:_RERANKED], reranker, query, weighed.words)
-        ranked = _rank(ordered, now)
+        ranked = _rank(ordered, now, limit)
     return [
         Hit(
             each.index,
@@ -124,7 +125,7 @@ def search(
             snippet(each.document.text, weighed.words),
             None if isnan(each.cosine) else round(each.cosine, 4),
         )
-        for score, each in ranked[:limit]
+        for score, each in ranked
     ]
 
 
@@ -246,10 +247,16 @@ def _rerank(
     ]
 
 
-def _rank(candidates: list[_Candidate], now: datetime) -> list[tuple[float, _Candidate]]:
-    today = now.toordinal()
-    scored = [(_score(each, today), each) for each in candidates]
-    return sorted(scored, key=lambda pair: (-pair[0], pair[1].document.id, pair[1].index))
+def _rank(candidates: list[_Candidate], now: datetime, most: int) -> list[tuple[float, _Candidate]]:
+    """Age, links and status only lower a score, so the weakest candidates need not be scored at all."""
+    today, scored, floor = now.toordinal(), list[tuple[float, _Candidate]](), -1.0
+    for each in sorted(candidates, key=attrgetter("strength"), reverse=True):
+        if len(scored) == most:
+            floor = min(score for score, _ in scored)
+        if tanh(each.strength) < floor:
+            break
+        scored.append((_score(each, today), each))
+    return sorted(scored, key=lambda pair: (-pair[0], pair[1].document.id, pair[1].index))[:most]
 
 
 def _score(candidate: _Candidate, today: int) -> float:

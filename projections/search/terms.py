@@ -6,6 +6,7 @@ so it does not matter that a few words are too few to tell their language.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 import tantivy
@@ -83,7 +84,8 @@ def _pieces(token: str) -> Iterator[tuple[str, bool]]:
         if unspaced:
             yield unspaced, True
             continue
-        humps = _CAMEL_HUMP.split(word) if len(word) <= _WORD_CHARACTERS_MAX else []
+        may_have_humps = len(word) <= _WORD_CHARACTERS_MAX and not word.islower()
+        humps = _CAMEL_HUMP.split(word) if may_have_humps else []
         for part in [word, *humps] if len(humps) > 1 else [word]:
             yield part[:_WORD_CHARACTERS_MAX].casefold().translate(_LIGATURES), False
 
@@ -143,5 +145,10 @@ def query_words(query: str) -> list[tuple[str, ...]]:
         if unspaced:
             words += [(pair,) for pair in _pairs(piece) or [piece]]
         elif piece not in stop_words:
-            words.append((_english_stem(piece), _french_stem(piece)))
+            words.append(_both_stems(piece))
     return list({word[0]: word for word in words}.values())
+
+
+@lru_cache(maxsize=_CACHED_TOKENS_MAX // 5)
+def _both_stems(word: str) -> tuple[str, str]:
+    return _english_stem(word), _french_stem(word)

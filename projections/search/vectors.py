@@ -17,7 +17,9 @@ EXACT_ROWS_MAX = 5_000
 # An approximate search looks at this many times the rows that it vouches for.
 _OVERSAMPLING = 3
 _SPARE_ROWS = 24
+_ROWS_PER_RECORD_MAX = 2  # Of a long record, few rows are near any one query.
 _ROWS_PER_STEP = 4096
+_NO_ROWS = range(0)
 
 
 def _faiss() -> Any:
@@ -53,6 +55,8 @@ class VectorIndex:
         self._dimensions = 0
         self._exact: Any = None
         self._coarse: Any = None
+        self._scratch: Any = None
+        self._view: Halves | None = None
 
     def fits(self, dimensions: int) -> bool:
         """Whether there is anything here to compare with a vector of this size."""
@@ -126,12 +130,16 @@ class VectorIndex:
         if self._exact is None:
             faiss = _faiss()
             halves = faiss.ScalarQuantizer.QT_fp16
-            self._exact = faiss.IndexScalarQuantizer(self._dimensions, halves, faiss.METRIC_INNER_PRODUCT)
+            self._exact, self._scratch = (
+                faiss.IndexScalarQuantizer(self._dimensions, halves, faiss.METRIC_INNER_PRODUCT)
+                for _ in range(2)
+            )
         self._exact.add_sa_codes(rows.view(np.uint8))
+        self._view = None
 
     def _compact(self) -> None:
         kept = self._stored_rows()[np.frombuffer(self._live, bool)]
-        self._exact = self._coarse = None
+        self._exact = self._coarse = self._view = None
         if len(kept):
             self._store(kept)
         self._owners = []
@@ -142,13 +150,17 @@ class VectorIndex:
 
     def _stored_rows(self) -> Halves:
         """A view of FAISS's own memory, good until the next change."""
-        codes = self._exact.codes
-        view: Halves = _faiss().rev_swig_ptr(codes.data(), codes.size()).view(np.float16)
-        return view.reshape(-1, self._dimensions)
+        if self._view is None:
+            codes = self._exact.codes
+            halves: Halves = _faiss().rev_swig_ptr(codes.data(), codes.size()).view(np.float16)
+            self._view = halves.reshape(-1, self._dimensions)
+        return self._view
 
     def scores(self, queries: Sequence[Floats], ids: Sequence[str]) -> Scores:
         """For each query, each record's exact score, or NaN if it has no vector."""
-        spans = [self._rows.get(id, ()) for id in ids]
+        spans = [self._rows.get(id, _NO_ROWS) for id in ids]
+        if self.row_count == len(self._rows) and all(spans):  # One row each, as short notes have.
+            return self._score_rows(queries, np.array([span[0] for span in spans], np.int64))
         lengths = np.fromiter(map(len, spans), np.intp, len(spans))
         scores = np.full((len(queries), len(ids)), np.nan)
         if len(rows := np.fromiter(chain.from_iterable(spans), np.int64)):
@@ -163,7 +175,8 @@ class VectorIndex:
         return ids, self.scores([query], ids)[0]
 
     def top(self, query: Floats, size: int) -> tuple[Sequence[str], Scores, float]:
-        """The records of about the best `size` rows, their scores, and a score that none left out exceeds."""
+        """About the best `size` records, their scores, and a score that none left out exceeds."""
+        size = size * min(self.row_count, _ROWS_PER_RECORD_MAX * len(self._rows)) // max(1, len(self._rows))
         if self.row_count <= size:
             return *self.among(query, list(self._rows)), -inf
         if self.row_count <= EXACT_ROWS_MAX:
@@ -182,6 +195,9 @@ class VectorIndex:
     def _search(self, index: Any, query: Floats, size: int) -> tuple[Any, Any]:
         """The best live rows. Asking for some to spare is faster than having FAISS skip the others."""
         _faiss()
+        if self.row_count == len(self._owners):
+            scores, rows = index.search(query[None], min(size, self.row_count))
+            return scores[0], rows[0]
         asked = size * len(self._owners) // self.row_count + _SPARE_ROWS
         while True:
             scores, rows = index.search(query[None], asked)
@@ -191,11 +207,13 @@ class VectorIndex:
             asked *= 4
 
     def _score_rows(self, queries: Sequence[Floats], rows: NDArray[np.int64]) -> Scores:
-        scores, stored = np.empty((len(queries), len(rows))), self._stored_rows()
+        """Searching a copy of just these rows takes a third of the time of decoding and multiplying them."""
+        _faiss()
+        scores, stored, asked = np.empty((len(queries), len(rows))), self._stored_rows(), np.array(queries)
         for start in range(0, len(rows), _ROWS_PER_STEP):
-            step = slice(start, start + _ROWS_PER_STEP)
-            vectors = self._exact.sa_decode(stored[rows[step]].view(np.uint8))
-            for each, query in zip(scores, queries, strict=True):
-                # Not a matrix product, whose last digits depend on where a row stands.
-                each[step] = np.einsum("ij,j->i", vectors, query)
+            step = rows[start : start + _ROWS_PER_STEP]
+            self._scratch.add_sa_codes(stored.take(step, axis=0).view(np.uint8))
+            found, places = self._scratch.search(asked, len(step))
+            self._scratch.reset()
+            scores[np.arange(len(queries))[:, None], start + places] = found
         return scores

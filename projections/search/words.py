@@ -49,7 +49,7 @@ class WordQuery:
 
     @classmethod
     def weigh(cls, words: Sequence[tuple[str, ...]], indexes: Sequence["WordIndex"]) -> "WordQuery":
-        records = sum(map(len, indexes))
+        records, indexes = sum(map(len, indexes)), [index for index in indexes if len(index)]
         holders = [(sum(index.holders(term) for index in indexes for term in word), word) for word in words]
         present = sorted(pair for pair in holders if pair[0])
         rarest = present[:_WORDS_MAX]
@@ -138,20 +138,28 @@ class WordIndex:
 
     def holders(self, term: str) -> int:
         """How many records hold a term."""
-        return self._holders[self._numbers.get(term, -1)]
+        return self._holders.get(self._numbers.get(term, -1), 0)
 
     def counts(self, query: WordQuery, ids: Sequence[str]) -> tuple[Scores, Scores]:
         """How often each record holds each word, and each record's length against the mean."""
         packed = list(map(self._terms.__getitem__, ids))
         numbers = np.frombuffer(b"".join(packed), np.uint32)
         lengths = np.fromiter(map(len, packed), np.intp, len(packed)) // _NUMBER_BYTES
-        ends = lengths.cumsum()
-        counts = np.zeros((len(ids), len(query.words)))
-        for column, word in enumerate(query.words):
-            for term in filter(self.holders, word):
-                owners = ends.searchsorted((numbers == self._numbers[term]).nonzero()[0], "right")
-                counts[:, column] += np.bincount(owners, minlength=len(ids))
-        return counts, lengths / query.mean_length
+        held = self._held_terms(query)
+        cells = np.zeros(0, np.intp)
+        if held and len(numbers):
+            terms, columns = np.array(held, np.uint32).T
+            which, positions = np.divmod((terms[:, None] == numbers).ravel().nonzero()[0], len(numbers))
+            cells = lengths.cumsum().searchsorted(positions, "right") * len(query.words) + columns[which]
+        counts = np.bincount(cells, minlength=len(ids) * len(query.words)).astype(float)
+        return counts.reshape(len(ids), len(query.words)), lengths / query.mean_length
+
+    def _held_terms(self, query: WordQuery) -> list[tuple[int, int]]:
+        """The number of each term that some record holds, and the place of its word in the query."""
+        numbered = (
+            (self._numbers.get(term), place) for place, word in enumerate(query.words) for term in word
+        )
+        return [(number, place) for number, place in numbered if number is not None and self._holders[number]]
 
     def among(self, query: WordQuery, ids: Sequence[str]) -> tuple[Sequence[str], Scores]:
         """Those of the records that hold any of the words, and their BM25 scores."""
@@ -175,20 +183,16 @@ class WordIndex:
     def _ask_tantivy(self, query: WordQuery, size: int) -> list[tuple[int, float]]:
         if (searcher := self._searcher) is None:
             return []
-        clauses = []
-        for word, weight in zip(query.words, query.weights.tolist(), strict=True):
-            for term in filter(self.holders, word):
-                if held := searcher.doc_freq("terms", spelled := self._spell(term)):
-                    clause = tantivy.Query.term_query(_SCHEMA, "terms", spelled, "freq")
-                    boost = weight / rarity(held, max(held, searcher.num_docs))
-                    clauses.append((tantivy.Occur.Should, tantivy.Query.boost_query(clause, boost)))
+        clauses, weights, records = [], query.weights.tolist(), searcher.num_docs
+        for number, place in self._held_terms(query):
+            spelled = array("I", [number]).tobytes().hex()  # tantivy knows a term by its number.
+            if held := searcher.doc_freq("terms", spelled):
+                clause = tantivy.Query.term_query(_SCHEMA, "terms", spelled, "freq")
+                boost = weights[place] / rarity(held, max(held, records))
+                clauses.append((tantivy.Occur.Should, tantivy.Query.boost_query(clause, boost)))
         hits = searcher.search(tantivy.Query.boolean_query(clauses), size, count=False).hits
         serials = searcher.fast_field_values("serial", [address for _, address in hits])
         return [(int(serial or 0), score) for serial, (score, _) in zip(serials, hits, strict=True)]
-
-    def _spell(self, term: str) -> str:
-        """tantivy knows a term by its number, in hexadecimal."""
-        return array("I", [self._numbers[term]]).tobytes().hex()
 
     @property
     def commit_due(self) -> bool:

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 import subprocess
@@ -6,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from ops.bench.client import Refused
 from ops.bench.corpus import BenchError, Corpus, passages_in, read_conversations
+from ops.bench.peers import timed_call
 from ops.bench.report import Report
 from ops.bench.stats import Timings, recall
 
@@ -73,8 +76,9 @@ def test_a_tiny_real_run_prints_its_figures(tmp_path):
     assert ran.returncode == 0, ran.stderr
     for row in (
         "| fleetlog | 10 | ",
-        "through `remember` | 0.500 | 0.68 | **missed** |",
+        "through `remember` | 0.500 | 0.693 | **missed** |",
         "as conversations | 0.500 |",
+        "| A search, less the bare model on one core | ",
         "100 vectors | 1.000 | 0.98 | met |",
         "| The same through two gateways | ",
     ):
@@ -99,3 +103,32 @@ def test_hints_are_judged_by_the_conversation_whose_note_they_give(tmp_path):
     assert ran.returncode == 0, ran.stderr
     assert "| 1 of 2: 50% | 70% or more | **missed** |" in ran.stdout
     assert "| fleetlog | 1 of 1 | 0 of 1 | 16 of 16 | 16 of 16 | 16 of 16 | 16 of 16 |" in ran.stdout
+
+
+def test_a_peers_refusal_of_a_twin_is_an_answer_and_any_other_ends_the_run():
+    class Peer:
+        async def call(self, tool, content):
+            raise Refused(content)
+
+    def store(said):
+        return asyncio.run(timed_call(Peer(), "memory_store", "uplicate", content=said))
+
+    assert store("Duplicate content detected").text == "Duplicate content detected"
+    with pytest.raises(Refused):
+        store("The disk is full")
+
+
+def test_a_quiz_is_asked_in_each_language_and_across_them(tmp_path):
+    def quiz(*texts):
+        return {"passages": texts[:2], "questions": [{"question": texts[2], "passage": 1}]}
+
+    quizzes = {
+        "en": quiz("The cat sleeps on the roof.", "The train leaves at noon.", "When does the train leave?"),
+        "fr": quiz("Le chat dort sur le toit.", "Le train part à midi.", "Quand est-ce que le train part ?"),
+    }
+    (tmp_path / "quiz.json").write_text(json.dumps(quizzes))
+    command = [sys.executable, "-m", "ops.bench", "languages", "--languages", tmp_path / "quiz.json"]
+    command += ["--work", tmp_path / "work"]
+    ran = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2], timeout=280)
+    assert ran.returncode == 0, ran.stderr
+    assert "| fr | 1.000 | 1.000 | 1.000 | 1.000 | 1.000 |" in ran.stdout

@@ -106,7 +106,7 @@ def test_the_board_shows_claims_ballots_and_posts(fleetlog, call):
 
 
 def test_settings_are_shown_and_changed(fleetlog, call):
-    assert "context_pack         off" in fleetlog("config")
+    assert re.search("context_pack +off", fleetlog("config"))
     fleetlog("config", "context-pack", "ON")
     fleetlog("config", "agents_write_memory=no")
     settings = call("get_settings")["settings"]
@@ -115,6 +115,7 @@ def test_settings_are_shown_and_changed(fleetlog, call):
         "agents_write_memory": False,
         "rule_ballots": False,
         "recall_on_prompt": True,
+        "owner_approves_rules": False,
     }
     assert "on or off" in fleetlog("config", "context_pack", "maybe", status=1)
     assert "context_pack" in fleetlog("config", "colour", status=1)
