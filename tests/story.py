@@ -22,6 +22,7 @@ class Story:
         self.events, self.warnings = [], []  # Of the last command.
         self.log = []  # Every event, with its stamp.
         self.roster = Roster()
+        self.agents = set()  # The callers that do not count as a person.
         self._seeds = itertools.count()
 
     def do(self, rule, by="planner", *, verified=False, **arguments):
@@ -51,6 +52,16 @@ class Story:
         return list(self.state.messages.to.rising(agent))
 
     def _draft(self, agent, verified=False):
+        is_owner = agent != "fleetlog" and agent not in self.agents
+        seed = str(next(self._seeds))
         return Draft(
-            self.state, self.shared, agent, verified, self.now, str(next(self._seeds)), roster=self.roster
+            self.state,
+            self.shared,
+            agent,
+            verified,
+            self.now,
+            seed,
+            is_owner,
+            self.roster,
+            is_admin=agent != "fleetlog",
         )

@@ -82,6 +82,7 @@ class BallotClosed(BallotEvent, frozen=True):
     result: BallotResult
     settled: bool = False  # By this event's agent, an admin, whatever the votes said.
     reason: str | None = None
+    older_n: int | None = None  # The ballot, if a later one has been opened on the memory since.
 
     @property
     def special_phrase(self) -> str | None:

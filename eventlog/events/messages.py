@@ -27,6 +27,7 @@ class MessageSent(Event, frozen=True):
     message: str = ""
     about: str | None = None  # The memory, topic, task or post that it concerns.
     expires: datetime | None = None
+    task_id: str | None = None  # On a question to the owner: the task that its sender had in hand.
 
     @property
     def special_phrase(self) -> str | None:

@@ -18,7 +18,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from eventlog.errors import LogError
-from eventlog.events.messages import EVERYONE, InboxRead, MessageKind
+from eventlog.events.messages import EVERYONE, OWNER, InboxRead, MessageKind
 from eventlog.format.names import GLOBAL
 from mcp_gateway.coordination.rules import ballots
 from mcp_gateway.coordination.rules.messages import mark_seen
@@ -125,7 +125,11 @@ def new_items(call: Call, state: State, mark: int) -> Iterator[Item]:
     """Oldest first, so that a reply that is cut leaves no message behind the mark."""
     is_new = partial(_is_new, call, mark)
     lists = [state.messages.to.rising_from(is_new, recipient) for recipient in _recipients(call)]
-    messages = _as_items(call, heapq.merge(*lists, key=by_number))
+    messages = (
+        # The owner may have answered a question from `status`, without reading this inbox.
+        replace(item, seen=True) if call.agent == OWNER and state.messages.about(item.id) else item
+        for item in _as_items(call, heapq.merge(*lists, key=by_number))
+    )
     return heapq.merge(messages, (item for item in _standing(call, state) if item.n > mark), key=by_number)
 
 

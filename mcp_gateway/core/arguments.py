@@ -45,7 +45,7 @@ def workspace_name(text: str) -> str:
 
 def chosen_id(text: str) -> str:
     if not re.fullmatch(r"\w[\w.:/@#-]*", record_id := text.strip()):
-        raise ValueError("must hold only letters, digits and _ . : / @ # -")
+        raise ValueError("must start with a letter, a digit or _, and hold only those and . : / @ # -")
     return record_id
 
 

@@ -45,9 +45,10 @@ class Draft:
     verified: bool
     now: datetime
     seed: str  # Random for each command, and the same each time that it is decided again.
-    is_person: bool = True
+    is_person: bool = False
     roster: Roster = field(default_factory=Roster)
-    is_admin: bool = True
+    is_admin: bool = False
+    has_token: bool = False  # Without tokens every caller is an admin, which then proves nothing.
     events: list[tuple[Event, Stamp]] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -103,10 +104,11 @@ class Draft:
         *,
         about: str | None = None,
         expires: datetime | None = None,
+        task_id: str | None = None,
     ) -> str:
         """Name other records by id: a quotation would outlive the erasing of its record."""
         message_id = self.new_id("msg")
-        self.emit(MessageSent(message_id, kind, recipient, message, about, expires))
+        self.emit(MessageSent(message_id, kind, recipient, message, about, expires, task_id))
         return message_id
 
     def tell_owner(self, message: str, *, about: str | None = None) -> None:

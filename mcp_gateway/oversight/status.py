@@ -1,13 +1,18 @@
 """The list of what needs a person, and the operations that deal with it."""
 
+import re
 from collections import Counter
 
 from msgspec.structs import replace
 
+from eventlog.events.memories import MemoryUpdated
 from eventlog.events.messages import OWNER
 from mcp_gateway.core.access import Grant
-from mcp_gateway.core.arguments import Arguments, Limit
+from mcp_gateway.core.arguments import TEXT_BYTES_MAX, Arguments, Id, Limit
+from mcp_gateway.core.records import require_memory
 from mcp_gateway.core.results import Budget, Result
+from mcp_gateway.memory.rules.proposals import effects
+from mcp_gateway.memory.rules.revisions import adoption_of
 from mcp_gateway.oversight.rules.concern import KINDS, Concern
 from mcp_gateway.oversight.rules.concerns import concerns, place
 from mcp_gateway.oversight.rules.decisions import (
@@ -25,12 +30,15 @@ from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.work.rules.stalls import Outlook
 from projections.folds.state import State
+from projections.history import queries
 
 
 class GetStatus(Arguments, frozen=True, kw_only=True):
-    """What needs a person, here and in `global`."""
+    """What needs a person, here and in `global`. `dated` adds `arose_at`, which tells a concern from one
+    that had its key in another log, or before a restore."""
 
     limit: Limit = 100
+    dated: bool = False
 
 
 class GetFleetStatus(GetStatus, frozen=True, kw_only=True):
@@ -43,20 +51,71 @@ class Status(Result, frozen=True):
     more: bool
 
 
+class GetProposal(Arguments, frozen=True, kw_only=True):
+    """What is proposed for a memory, whole and in plain words. `effects` is empty if nothing is."""
+
+    memory_id: Id
+
+
+class Proposal(Result, frozen=True):
+    effects: list[str]
+    proposed_by: str | None = None
+    ballot_n: int | None = None  # If one is open.
+    for_owner: bool = False
+
+
+async def get_proposal(call: Call, command: GetProposal) -> Proposal:
+    state = call.state
+    memory = require_memory(state, command.memory_id, even_forgotten=True)
+    if not (proposal := _proposal_for(state, memory.id)):
+        return Proposal([])
+    said = effects(state, proposal, length=TEXT_BYTES_MAX)
+    if ballot := state.ballots.open_on(memory.id):
+        return Proposal(said, ballot.proposed_by, ballot.n, ballot.for_owner)
+    return Proposal(said, memory.updated_by)
+
+
+async def settle_and_tell(call: Call, command: SettleBallot) -> Settled:
+    proposal = _proposal_for(call.state, command.memory_id)
+    said = effects(call.state, proposal) if proposal else []
+    settled = await call.write(settle_ballot, command, embed=True)
+    is_that_one = call.state.ballots[settled.ballot_n].proposal == proposal
+    return replace(settled, effects=tuple(said)) if is_that_one else settled
+
+
+def _proposal_for(state: State, memory_id: str) -> MemoryUpdated | None:
+    if ballot := state.ballots.open_on(memory_id):
+        return ballot.proposal
+    memory = state.memories.get(memory_id)
+    return adoption_of(memory) if memory and memory.status == "proposed" else None
+
+
 async def get_status(call: Call, command: GetStatus) -> Status:
-    return _status(call, command, [space.state for space in call.in_view])
+    return await _status(call, command, [space.state for space in call.in_view])
 
 
 async def get_fleet_status(call: Call, command: GetFleetStatus) -> Status:
-    return _status(call, command, visible_states(call.gateway.replica, call.grant))
+    return await _status(call, command, visible_states(call.gateway.replica, call.grant))
 
 
-def _status(call: Call, command: GetStatus, states: list[State]) -> Status:
+async def _status(call: Call, command: GetStatus, states: list[State]) -> Status:
     found, budget = _concerns_in(call.gateway, states), Budget(command.max_tokens)
     reads_for_owner = call.grant.includes("admin") or call.reader == OWNER
     items = budget.take(found if reads_for_owner else map(_without_private_words, found), command.limit)
     call.warn_of_more(budget, "raise `limit` or `max_tokens`")
-    return Status(items, _counts(found), budget.more)
+    return Status(await _dated(call, items) if command.dated else items, _counts(found), budget.more)
+
+
+async def _dated(call: Call, found: list[Concern]) -> list[Concern]:
+    """With the time of the event that each key names. Unlike `since`, it never moves."""
+    numbers = [max(map(int, re.findall(r"-(\d+)", concern.key)), default=0) for concern in found]
+    times = {}
+    for workspace in {concern.workspace for concern in found}:
+        times[workspace] = await queries.times_of(call.checkpoint, workspace, numbers)
+    return [
+        replace(concern, arose_at=times[concern.workspace].get(n))
+        for concern, n in zip(found, numbers, strict=True)
+    ]
 
 
 def measure(gateway: Gateway, grant: Grant) -> None:
@@ -92,12 +151,13 @@ _BALLOT_HOME = Home(
 OPERATIONS = [
     Operation("get_status", GetStatus, Status, get_status, scope="read"),
     Operation("get_fleet_status", GetFleetStatus, Status, get_fleet_status, scope="read", whole_gateway=True),
+    Operation("get_proposal", GetProposal, Proposal, get_proposal, scope="read", home=_BALLOT_HOME),
     Operation("dismiss", Dismiss, Dismissed, write(dismiss), scope="admin"),
     Operation(
         "settle_ballot",
         SettleBallot,
         Settled,
-        write(settle_ballot, embed=True),
+        settle_and_tell,
         scope="admin",
         home=_BALLOT_HOME,
     ),

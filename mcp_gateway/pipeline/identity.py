@@ -49,10 +49,13 @@ class Home:
 def _holds_it_still(state: State, command: Any, _: str) -> int:
     """What a move has left behind gives way to the memory that moved, unless the call is about the past."""
     record = state.find(command.id)
-    is_about_the_past = any(
-        getattr(command, name, None) for name in ("version", "as_of", "restore", "moved_to")
-    )
-    return 0 if record is None else 1 if getattr(record, "moved_to", None) and not is_about_the_past else 3
+    if record is None:
+        return 0
+    has_moved = getattr(record, "moved_to", None)
+    if getattr(command, "restore", False):  # It undoes a `forget`, which reached the memory that moved.
+        return 2 if has_moved or (state.name == GLOBAL and not record.forgotten) else 3
+    is_about_the_past = any(getattr(command, name, None) for name in ("version", "as_of", "moved_to"))
+    return 1 if has_moved and not is_about_the_past else 3
 
 
 # For reading a record's past.

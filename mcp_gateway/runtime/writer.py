@@ -76,9 +76,10 @@ class Job:
     agent: str = FLEETLOG
     verified: bool = False
     request: Request | None = None
-    is_person: bool = True
+    is_person: bool = False
     roster: Roster = field(default_factory=Roster)
-    is_admin: bool = True
+    is_admin: bool = False
+    has_token: bool = False
     vectors: list[Vector] = field(default_factory=list)
     seed: str = field(default_factory=lambda: os.urandom(12).hex())
 
@@ -259,7 +260,16 @@ class Writer:
         shared = state if state.name == GLOBAL else self._replica.workspace(GLOBAL).state
         outcome = Outcome(
             Draft(
-                state, shared, job.agent, job.verified, now, job.seed, job.is_person, job.roster, job.is_admin
+                state,
+                shared,
+                job.agent,
+                job.verified,
+                now,
+                job.seed,
+                job.is_person,
+                job.roster,
+                job.is_admin,
+                job.has_token,
             )
         )
         if job.request:

@@ -141,7 +141,8 @@ def fold_vote(state: State, event: VoteCast, stamp: Stamp) -> list[Record]:
 @folds(BallotClosed)
 def fold_closing(state: State, event: BallotClosed, stamp: Stamp) -> list[Record]:
     version = state.memories[event.memory_id].version
-    ballot = replace(_latest(state, event), settled_by=stamp.by if event.settled else None)
+    ballot = state.ballots.get(event.older_n) or _latest(state, event)
+    ballot = replace(ballot, settled_by=stamp.by if event.settled else None)
     return [replace(ballot, status=event.result, closed_at=stamp.at, memory_version=version)]
 
 

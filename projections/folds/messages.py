@@ -27,6 +27,7 @@ class Message(Record, frozen=True):
     about: str | None
     at: datetime
     expires: datetime | None = None
+    task_id: str | None = None
 
     def has_expired(self, now: datetime) -> bool:
         return self.expires is not None and self.expires <= now
@@ -78,5 +79,6 @@ def fold_message(state: State, event: MessageSent, stamp: Stamp) -> list[Record]
             event.about,
             stamp.at,
             event.expires,
+            event.task_id,
         )
     ]

@@ -83,6 +83,11 @@ async def request_at(checkpoint: Checkpoint, workspace: str, n: int) -> Request:
     return msgspec.json.decode(row.request, type=Request)
 
 
+async def times_of(checkpoint: Checkpoint, workspace: str, numbers: Collection[int]) -> dict[int, datetime]:
+    rows = await checkpoint.select(EventRow, workspace, "list_contains(?, n)", list(numbers))
+    return {row.n: row.at for row in rows}
+
+
 async def version_of(
     checkpoint: Checkpoint,
     workspace: str,

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import msgspec
-
 from eventlog.events.ballots import BallotClosed, BallotResult, Verdict, VoteCast, VotersLeft, VotersNamed
 from eventlog.events.memories import MemoryUpdated
 from mcp_gateway.core.arguments import HIDDEN, Command, Id, Names, Note, Serial
@@ -12,13 +10,12 @@ from mcp_gateway.core.records import require_memory
 from mcp_gateway.core.refusals import Refusal, listed
 from mcp_gateway.core.results import Result, snippet
 from mcp_gateway.memory.rules import revisions
-from mcp_gateway.memory.rules.revisions import QUORUM
+from mcp_gateway.memory.rules.proposals import QUOTED_LENGTH, effects
+from mcp_gateway.memory.rules.revisions import QUORUM, adoption_of
 from mcp_gateway.memory.rules.voters import absent_voters, voter_on
 from projections.folds.ballots import Ballot, BallotStatus
 from projections.folds.memories import LIVE, Memory
 from projections.folds.state import State
-
-PROPOSAL_LENGTH = 2000
 
 
 class CastVote(Command, frozen=True, kw_only=True):
@@ -75,13 +72,13 @@ def question(state: State, ballot: Ballot) -> str:
 
 def proposed_words(state: State, ballot: Ballot) -> str:
     memory = state.memories[ballot.memory_id]
-    if ballot.proposal is None or memory.status == "proposed":
-        return snippet(memory.content, PROPOSAL_LENGTH)
-    changes = ", ".join(
-        f"{name} to {msgspec.json.encode(value).decode()}" for name, value in ballot.proposal.changes.items()
+    said = effects(state, ballot.proposal) if ballot.proposal else []
+    is_only_its_text = (
+        memory.status == "proposed" and ballot.proposal == adoption_of(memory) and len(said) == 1
     )
-    why = f" Why: {snippet(ballot.proposal.reason)}" if ballot.proposal.reason else ""
-    return f"{snippet(changes, PROPOSAL_LENGTH)}.{why}"
+    if not said or (is_only_its_text and len(memory.content) <= QUOTED_LENGTH):
+        return snippet(memory.content, QUOTED_LENGTH)
+    return " ".join(said)
 
 
 def vote(draft: Draft, command: CastVote) -> Tally:
@@ -141,9 +138,9 @@ def settle(draft: Draft, ballot: Ballot) -> None:
         return
     if result == "approved" and ballot.proposal:
         # The workspace may have guarded its rules since the ballot opened.
-        if revisions.takes_the_owner(draft, ballot.proposal):
+        if revisions.is_the_owners_to_decide(draft, ballot.proposal):
             draft.emit(BallotClosed(ballot.memory_id, "void"))
-            revisions.open_ballot(draft, ballot.memory_id, ballot.proposal, ())
+            revisions.ask_the_owner(draft, ballot.proposal)
             draft.warn("The vote has passed, and the change now waits for the owner.")
             return
         if not ballot.guarded and revisions.takes_a_vote(draft, ballot.proposal):
@@ -181,7 +178,7 @@ def _open_ballot(draft: Draft, memory: Memory, voters: tuple[str, ...]) -> Ballo
                 "conflict",
                 f"[{memory.id}] is {memory.status}. To bring it back, `propose` that with `update_memory`.",
             )
-    adoption = MemoryUpdated(memory.id, status="current") if memory.status == "proposed" else None
+    adoption = adoption_of(memory) if memory.status == "proposed" else None
     proposal = ballot.proposal if ballot else adoption
     guarded = revisions.takes_a_vote(draft, proposal or MemoryUpdated(memory.id))
     if ballot and guarded and not (ballot.guarded or ballot.for_owner):

@@ -47,7 +47,14 @@ from mcp_gateway.core.times import NEVER
 from mcp_gateway.core.views import as_of_now, title_from
 from mcp_gateway.memory.rules import links
 from mcp_gateway.memory.rules.links import Links
-from mcp_gateway.memory.rules.revisions import open_ballot, return_to, revise, successor_of
+from mcp_gateway.memory.rules.revisions import (
+    adoption_of,
+    open_ballot,
+    refuse_while_the_owner_decides,
+    return_to,
+    revise,
+    successor_of,
+)
 from projections.folds.memories import IN_FORCE, EarlierStatus, Memory
 from projections.folds.state import Openable, State
 
@@ -205,6 +212,8 @@ def update_memory(draft: Draft, command: UpdateMemory) -> Revised:
         wanted["metadata"] = command.metadata or None
     if command.sources is not None:
         wanted["sources"] = provenance(command.sources)
+    if command.moved_to == draft.state.name:
+        raise Refusal("invalid", f"[{memory.id}] is in {command.moved_to!r} already. Name another workspace.")
     if command.moved_to:
         wanted |= {"status": "forgotten", "moved_to": command.moved_to}
     changes = differences(memory, wanted)
@@ -275,6 +284,8 @@ def _warn_of_twin(draft: Draft, twin: Memory, command: Remember) -> None:
     status = as_of_now(draft.state, twin, draft.now).status
     if status == "stale":
         draft.warn(f"[{twin.id}] is stale. If it holds again, update its `status`, or its `expires`.")
+    elif status == "proposed" and (ballot := draft.state.ballots.open_on(twin.id)) and ballot.for_owner:
+        draft.warn(f"[{twin.id}] is proposed already, and waits for the owner.")
     elif status == "proposed" and not command.propose:
         draft.warn(f"[{twin.id}] is only proposed, so it is in no agent's context yet. `vote` on it.")
 
@@ -346,11 +357,13 @@ def _restore_memory(draft: Draft, memory: Memory, command: UpdateMemory, edits: 
     if revision.status in IN_FORCE or edits or command.propose:
         applied = revise(draft, revision, propose=command.propose, voters=command.voters)
     else:  # No agent is given it, so there is nothing for a ballot to guard.
+        refuse_while_the_owner_decides(draft, memory.id)
         draft.emit(revision)
         applied = True
     if applied and revision.status == "proposed":
-        adoption = MemoryUpdated(memory.id, status="current")
-        open_ballot(draft, memory.id, adoption, command.voters)
+        open_ballot(draft, memory.id, adoption_of(memory), command.voters)
+    if applied and memory.moved_to:
+        draft.warn(f"[{memory.id}] had moved to {memory.moved_to!r}. The copy there is unchanged.")
     if applied and revision.status != "current":
         draft.warn(f"[{memory.id}] is back, and is {revision.status} as it was before.")
     return Revised(memory.id, draft.state.memories[memory.id].version, proposed=not applied)

@@ -38,6 +38,7 @@ def revise(
     `as_given` is for a copy of a whole workspace, whose `supersedes` links have had their effect already.
     """
     draft.require_right_to_write_memory()
+    refuse_while_the_owner_decides(draft, revision.id)
     guarded = is_guarded(draft, revision)
     if not (propose or guarded):
         if voters:
@@ -55,12 +56,7 @@ def revise(
             "Other agents must `vote`."
         )
     if (ballot := draft.state.ballots.open_on(revision.id)) and ballot.proposal:
-        raise Refusal(
-            "conflict",
-            f"A change to [{revision.id}] waits for the owner. Try again once it is approved or rejected."
-            if ballot.for_owner
-            else f"A ballot on [{revision.id}] is open. Vote on it, and propose again once it has closed.",
-        )
+        raise _waits(ballot)
     if ballot:
         close_ballot(draft, ballot, "void")
     match revision:
@@ -73,6 +69,21 @@ def revise(
             proposal = revision
     open_ballot(draft, revision.id, proposal, voters)
     return False
+
+
+def refuse_while_the_owner_decides(draft: Draft, memory_id: str) -> None:
+    """What the owner approves must be what the owner was shown."""
+    if (ballot := draft.state.ballots.open_on(memory_id)) and ballot.for_owner and not draft.is_owner:
+        raise _waits(ballot)
+
+
+def _waits(ballot: Ballot) -> Refusal:
+    return Refusal(
+        "conflict",
+        f"A change to [{ballot.memory_id}] waits for the owner. Try again once it is approved or rejected."
+        if ballot.for_owner
+        else f"A ballot on [{ballot.memory_id}] is open. Vote on it, and propose again once it has closed.",
+    )
 
 
 def apply(
@@ -89,17 +100,23 @@ def apply(
     if (pending := state.ballots.open_on(revision.id)) and not (ballot and ballot.n == pending.n):
         close_ballot(draft, pending, "void")
     before = state.memories.get(revision.id)
-    if not (draft.is_owner or is_settled):
+    # What votes carry is not the owner's change, whoever's call closes the ballot.
+    if not (is_settled if ballot else draft.is_owner):
         _tell_owner(draft, before, revision, ballot)
     if ballot:
         draft.emit_for_ballot(revision, ballot, approved=True)
     else:
         draft.emit(revision)
-    for consequence in _consequences(state, before, state.memories[revision.id]) if supersede else ():
+    for consequence in consequences_of(state, before, state.memories[revision.id]) if supersede else ():
         target = state.memories[consequence.id]
         if differences(target, consequence.changes):  # An earlier consequence may have reached it already.
             apply(draft, consequence, ballot=ballot, is_settled=is_settled)
             _tell_of(draft, target, state.memories[target.id])
+
+
+def adoption_of(memory: Memory) -> MemoryUpdated:
+    """The change that puts a proposed memory into force."""
+    return MemoryUpdated(memory.id, status="current")
 
 
 def return_to(memory: Memory, earlier: EarlierStatus | None, *, reason: str | None = None) -> MemoryUpdated:
@@ -134,8 +151,11 @@ def takes_a_vote(draft: Draft, revision: Revision) -> bool:
 
 
 def takes_the_owner(draft: Draft, revision: Revision) -> bool:
-    is_on = draft.state.settings.is_on("owner_approves_rules")
-    return is_on and not draft.is_owner and _reaches_a_rule(draft, revision)
+    return not draft.is_owner and is_the_owners_to_decide(draft, revision)
+
+
+def is_the_owners_to_decide(draft: Draft, revision: Revision) -> bool:
+    return draft.state.settings.is_on("owner_approves_rules") and _reaches_a_rule(draft, revision)
 
 
 def _reaches_a_rule(draft: Draft, revision: Revision) -> bool:
@@ -143,7 +163,7 @@ def _reaches_a_rule(draft: Draft, revision: Revision) -> bool:
     state = draft.state
     before = state.memories.get(revision.id)
     after = memories.after(before, revision, Stamp(state.n, draft.now, draft.agent))
-    reached = (state.memories[consequence.id] for consequence in _consequences(state, before, after))
+    reached = (state.memories[consequence.id] for consequence in consequences_of(state, before, after))
     return any(memory and memory.type in ALWAYS_IN_CONTEXT for memory in (before, after, *reached))
 
 
@@ -159,8 +179,11 @@ def _tell_owner(draft: Draft, before: Memory | None, revision: Revision, ballot:
 
 
 def open_ballot(draft: Draft, memory_id: str, proposal: MemoryUpdated | None, named: Sequence[str]) -> None:
+    """A memory has one open ballot at most, so this voids any other."""
+    if earlier := draft.state.ballots.open_on(memory_id):
+        close_ballot(draft, earlier, "void")
     if proposal and takes_the_owner(draft, proposal):
-        draft.emit(BallotOpened(memory_id, (), draft.now + OWNERS_TIME, proposal, named=True, for_owner=True))
+        ask_the_owner(draft, proposal)
         return
     guarded = takes_a_vote(draft, proposal or MemoryUpdated(memory_id))
     if named and guarded:
@@ -175,6 +198,10 @@ def open_ballot(draft: Draft, memory_id: str, proposal: MemoryUpdated | None, na
     )
 
 
+def ask_the_owner(draft: Draft, proposal: MemoryUpdated) -> None:
+    draft.emit(BallotOpened(proposal.id, (), draft.now + OWNERS_TIME, proposal, named=True, for_owner=True))
+
+
 def require_quorum(named: Sequence[str]) -> None:
     if 0 < len(named) < QUORUM:
         raise Refusal(
@@ -185,7 +212,9 @@ def require_quorum(named: Sequence[str]) -> None:
 def close_ballot(
     draft: Draft, ballot: Ballot, result: BallotResult, *, is_settled: bool = False, reason: str | None = None
 ) -> None:
-    draft.emit(BallotClosed(ballot.memory_id, result, is_settled, reason))
+    latest = draft.state.ballots.on_memory.last(ballot.memory_id)
+    older_n = ballot.n if latest and latest.n != ballot.n else None  # An older log may have two open.
+    draft.emit(BallotClosed(ballot.memory_id, result, is_settled, reason, older_n))
     how = f"{ballot.count('approve')} for, {ballot.count('reject')} against"
     if is_settled:
         how = "an admin settled it" + (", and `get_history` says why" if reason else "")
@@ -196,7 +225,7 @@ def close_ballot(
         draft.send_message(agent, "notify", message, about=ballot.memory_id)
 
 
-def _consequences(state: State, before: Memory | None, after: Memory) -> list[MemoryUpdated]:
+def consequences_of(state: State, before: Memory | None, after: Memory) -> list[MemoryUpdated]:
     """Retire what `after` newly supersedes, and bring back what it no longer does."""
     had, has = _targets_to_supersede(state, before), _targets_to_supersede(state, after)
     # A memory that is restored does not retire again what it once replaced.

@@ -35,3 +35,4 @@ class Concern(Result, frozen=True, kw_only=True):
     task_ids: tuple[str, ...] = ()
     ballot_n: int | None = None
     dismissible: bool = True
+    arose_at: datetime | None = None  # Given for `dated`.

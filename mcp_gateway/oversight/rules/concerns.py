@@ -35,7 +35,7 @@ def place(concern: Concern) -> tuple[int, datetime, str]:
 def _approvals(outlook: Outlook) -> Iterator[Concern]:
     state = outlook.state
     for ballot in state.ballots.open.rising():
-        if ballot.closes_at <= outlook.now:
+        if ballot.closes_at <= outlook.now or ballot is not state.ballots.open_on(ballot.memory_id):
             continue
         memory = state.memories[ballot.memory_id]
         to_come = set(ballot.waiting_for) - set(absent_voters(state, outlook.roster, outlook.now, ballot))

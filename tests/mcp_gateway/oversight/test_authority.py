@@ -119,10 +119,10 @@ def test_an_admin_settles_any_ballot_once_and_the_proposer_keeps_the_credit(call
     assert (
         refusal(call, "settle_ballot", memory_id="tabs", verdict="approve", ballot_n=1)["code"] == "conflict"
     )
-    call("settle_ballot", agent_id="pat", memory_id="tabs", verdict="approve")
+    call("settle_ballot", agent_id="owner", memory_id="tabs", verdict="approve")
     memory = call("get_memory", id="tabs")["memory"]
     assert (memory["status"], memory["updated_by"]) == ("current", "bo")
-    assert call("query_sql", sql="SELECT settled_by FROM ballots")["rows"] == [["pat"]]
+    assert call("query_sql", sql="SELECT settled_by FROM ballots")["rows"] == [["owner"]]
     assert (
         "already closed, as approved"
         in refusal(call, "settle_ballot", memory_id="tabs", verdict="reject")["message"]
@@ -152,3 +152,9 @@ def test_with_tokens_only_an_admin_decides_or_reads_a_question(start_gateway):
     for token, questions in ((admin, 2), (host, 1)):
         _, metrics = gateway.request("/metrics", headers={"Authorization": f"Bearer {token}"})
         assert f'fleetlog_concerns{{kind="question"}} {questions}.0' in metrics.decode()
+
+    asked = agent("notify", agent_id="owner", sender="bo", message="May I?")["id"]
+    for name in ("owner", "Owner"):
+        forged = {"agent_id": "bo", "sender": name, "message": "Yes", "reply_to": asked}
+        assert refusal(agent, "notify", **forged)["code"] == "forbidden"
+    assert owner("settle_ballot", agent_id="pat", memory_id="push", verdict="approve")["status"] == "approved"
