@@ -90,6 +90,9 @@ def _run_hook(argv: list[str]) -> int:
 def _run(argv: list[str]) -> int:
     import json
 
+    from fleetlog.commands import GROUPS
+    from fleetlog.terminal.wording import for_a_person
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A narrow console must not end the command.
     parser = build_parser(argv[0] if argv else None)
@@ -106,7 +109,8 @@ def _run(argv: list[str]) -> int:
     except (FleetlogError, OSError) as error:
         if isinstance(error, Refused) and getattr(args, "json", False):
             print(json.dumps({"error": error.details}, ensure_ascii=False, indent=2))
-        print(f"fleetlog: {error}", file=sys.stderr)
+        speaks_of_tools = argv[0] in GROUPS["For programs"]
+        print(f"fleetlog: {error if speaks_of_tools else for_a_person(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -8,9 +8,10 @@ cut off, or has to wait for an approval, run it again.
 
 import argparse
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from fleetlog.connection import Json
-from fleetlog.owner.moving import move
+from fleetlog.owner.moving import move, move_command
 from fleetlog.terminal.output import add_gateway_options, connect, show
 
 OUTCOMES = {
@@ -30,7 +31,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with connect(args) as gateway:
-        show(args, move(gateway, args.memory_id, args.to, new_id=args.new_id), _lines)
+        known = {"global", *(each["name"] for each in gateway.call("list_workspaces")["workspaces"])}
+        moved = move(gateway, args.memory_id, args.to, new_id=args.new_id)
+    if moved["to"] not in known and "from" in moved:
+        moved["warnings"] = [_is_new(moved, known)]
+    show(args, moved, _lines)
+
+
+def _is_new(moved: Json, known: set[str]) -> str:
+    near = get_close_matches(moved["to"], sorted(known - {moved["from"]}))
+    way_on = move_command(moved["id"], moved["to"], near[0] if near else moved["from"])
+    advice = f"Did you mean {' or '.join(near)}? Then run" if near else "To take it back, run"
+    return f"The workspace {moved['to']} is new. {advice} `{way_on}`."
 
 
 def _lines(moved: Json) -> Iterator[str]:

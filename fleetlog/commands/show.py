@@ -1,4 +1,4 @@
-"""Show one memory, task, note, skill or passage, whole.
+"""Show one memory, task, note, skill, passage or message, whole.
 
   fleetlog show mem_use_postgres_k3f9x2
   fleetlog show mem_use_postgres_k3f9x2 --version 1
@@ -8,10 +8,15 @@
 
 import argparse
 from collections.abc import Iterator
+from shlex import quote
 
 from fleetlog.audit.lines import relation, source_lines
 from fleetlog.commands.tasks import details
-from fleetlog.connection import Json
+from fleetlog.connection import Connection, Json
+from fleetlog.errors import FleetlogError, Refused
+from fleetlog.owner.concerns import command_in, connect_as_owner
+from fleetlog.owner.messages import find_message, message_lines
+from fleetlog.owner.moving import TYPES
 from fleetlog.terminal.output import (
     TOKENS_FOR_PEOPLE,
     add_gateway_options,
@@ -32,6 +37,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    try:
+        _show_record(args)
+    except Refused as refusal:
+        if not (refusal.code == "not_found" and args.id.lstrip("[").startswith("msg_")):
+            raise
+        _show_message(args)
+
+
+def _show_message(args: argparse.Namespace) -> None:
+    with connect_as_owner(args) as gateway:
+        if not (message := find_message(gateway, args.id)):
+            raise FleetlogError(f"You have no message {args.id!r}. `fleetlog inbox --all` lists yours.")
+    show(args, message, lambda _: message_lines(message, gateway.workspace))
+
+
+def _show_record(args: argparse.Namespace) -> None:
     with connect(args) as gateway:
         asked = {
             "version": args.wanted_version,
@@ -43,7 +64,27 @@ def run(args: argparse.Namespace) -> None:
             whole = {"workspace": opened["workspace"], "max_tokens": TOKENS_FOR_PEOPLE}
             show(args, gateway.call("get_tasks", task_id=args.id, **whole), details)
         else:
-            show(args, opened, _lines)
+            is_past = args.wanted_version or args.as_of
+            opened |= {} if is_past else _proposal(gateway, opened["memory"])
+            show(args, opened, lambda _: [*_lines(opened), *_proposal_lines(opened, gateway.workspace)])
+
+
+def _proposal(gateway: Connection, memory: Json) -> Json:
+    if memory["type"] not in TYPES:
+        return {}
+    proposal = gateway.call("get_proposal", memory_id=memory["id"], workspace=memory["workspace"], peek=True)
+    return {"proposal": proposal} if proposal["effects"] else {}
+
+
+def _proposal_lines(opened: Json, home: str | None) -> Iterator[str]:
+    if not (proposal := opened.get("proposal")):
+        return
+    decider = "the owner" if proposal.get("for_owner") else "votes" if "ballot_n" in proposal else "a ballot"
+    yield from ("", f"Proposed by {proposal['proposed_by']}, and waiting for {decider}")
+    yield from indented("\n".join(proposal["effects"]), "  ")
+    for verdict in ("approve", "reject") if "ballot_n" in proposal else ():
+        command = f"fleetlog {verdict} {quote(opened['memory']['id'])}"
+        yield f"  $ {command_in(proposal['workspace'], command, home=home)}"
 
 
 def _lines(opened: Json) -> Iterator[str]:

@@ -72,7 +72,13 @@ def _add_fields(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--assignee", metavar="AGENT")
     parser.add_argument("--priority", type=int, help="from 0, the most urgent, to 4")
     parser.add_argument("--tag", dest="tags", action="extend", type=commas, help="may be repeated")
-    parser.add_argument("--dep", dest="deps", action="extend", type=commas, help="a task to finish first")
+    parser.add_argument(
+        "--dep",
+        dest="deps",
+        action="extend",
+        type=commas,
+        help="a task to finish first; may be repeated. On `update`, these replace all that it had",
+    )
     parser.add_argument("--parent", metavar="ID", help="the task that this one is part of")
     parser.add_argument("--not-before", metavar="WHEN", help="hold it until a date, or for a time such as 7d")
 
@@ -101,7 +107,19 @@ def run(args: argparse.Namespace) -> None:
     if "priority" in arguments:  # Beside an option that was left empty, a bare 0 would pass for a blank.
         arguments["priority"] = f"P{args.priority}"
     with connect(args) as gateway:
-        show(args, _call(gateway, tool, arguments | {"max_tokens": TOKENS_FOR_PEOPLE}), lines)
+        dropped = _deps_dropped_by(gateway, arguments) if args.action == "update" else []
+        result = _call(gateway, tool, arguments | {"max_tokens": TOKENS_FOR_PEOPLE})
+    if dropped:
+        warning = f"--dep replaces a task's deps, so it no longer waits for: {', '.join(dropped)}."
+        result["warnings"] = [*result.get("warnings", ()), warning]
+    show(args, result, lines)
+
+
+def _deps_dropped_by(gateway: Connection, update: Json) -> list[str]:
+    if "deps" not in update:
+        return []
+    found = gateway.call("get_tasks", task_id=update["task_id"], max_tokens=TOKENS_FOR_PEOPLE, peek=True)
+    return [dep for task in found["tasks"] for dep in task.get("deps", ()) if dep not in update["deps"]]
 
 
 def _call(gateway: Connection, tool: str, arguments: Json) -> Json:
@@ -120,9 +138,14 @@ def _row(task: Json) -> list[str]:
         task["id"],
         f"P{task['priority']}",
         status,
-        task.get("holder") or task.get("assignee") or "",
+        _holder(task) or task.get("assignee") or "",
         one_line(task["title"]),
     ]
+
+
+def _holder(task: Json) -> str | None:
+    """A pending task is nobody's, whoever had it last or set it pending."""
+    return None if task["status"] == "pending" else task.get("holder")
 
 
 def _listing(result: Json) -> Iterable[str]:
@@ -176,7 +199,7 @@ def details(result: Json) -> Iterable[str]:
     for task in result["tasks"]:
         yield from columns([_row(task)])
         for name in ("tags", "deps", "waiting_on", "parent", "workflow", "holder", "branch", "commit"):
-            if value := task.get(name):
+            if value := _holder(task) if name == "holder" else task.get(name):
                 yield f"  {name.replace('_', ' ')}: {', '.join(value) if isinstance(value, list) else value}"
         yield from indented(task["description"], "  ")
         yield from _past(result)

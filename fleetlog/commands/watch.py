@@ -6,11 +6,11 @@
 
 The things are those of `fleetlog status`. The command runs in your shell, with one as JSON on standard input,
 and runs again until it exits with 0. What it has been given is kept across restarts, so each thing comes
-once. Without --exec, they are printed.
+once. Without --exec, they are printed. One more, of the kind `unreachable`, says that the watch was refused
+or that the gateway has been away for five minutes.
 """
 
 import argparse
-import json
 import time
 from functools import partial
 
@@ -18,7 +18,7 @@ from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError, Refused, Unreachable
 from fleetlog.host.state import digest, state_path
 from fleetlog.owner.concerns import concern_lines, status_of
-from fleetlog.owner.watching import Watch, run_with
+from fleetlog.owner.watching import Watch, as_json, run_with
 from fleetlog.terminal.output import add_gateway_options, connect, printable, tell
 
 POLL_SECONDS = 3
@@ -51,14 +51,14 @@ def run(args: argparse.Namespace) -> int:
 
 def _watch(args: argparse.Namespace, gateway: Connection, watch: Watch) -> int:
     if args.once:
-        return 0 if watch.look_at(status_of(gateway, everywhere=args.all)["items"]) else 1
+        return 0 if watch.look_at(_concerns(args, gateway, watch)) else 1
     tell(f"Watching {'every workspace' if args.all or not gateway.workspace else gateway.workspace}.")
     is_away = False
     while True:
         try:
-            concerns = status_of(gateway, everywhere=args.all)["items"]
+            concerns = _concerns(args, gateway, watch)
         except (Unreachable, Refused) as error:
-            if isinstance(error, Refused) and error.code != "unavailable":
+            if _is_final(error):
                 raise
             if not is_away:
                 tell(f"{error} The watch goes on.")
@@ -71,7 +71,20 @@ def _watch(args: argparse.Namespace, gateway: Connection, watch: Watch) -> int:
         time.sleep(POLL_SECONDS)
 
 
+def _concerns(args: argparse.Namespace, gateway: Connection, watch: Watch) -> list[Json]:
+    try:
+        concerns: list[Json] = status_of(gateway, everywhere=args.all, dated=True)["items"]
+    except (Unreachable, Refused) as error:
+        watch.miss(str(error), gateway.workspace, is_refused=_is_final(error))
+        raise
+    return concerns
+
+
+def _is_final(error: FleetlogError) -> bool:
+    return isinstance(error, Refused) and error.code != "unavailable"
+
+
 def _print(args: argparse.Namespace, home: str | None, concern: Json) -> str | None:
-    lines = [json.dumps(concern, ensure_ascii=False)] if args.json else concern_lines(concern, home=home)
+    lines = [as_json(concern)] if args.json else concern_lines(concern, home=home)
     print(printable("\n".join(lines)), flush=True)
     return None

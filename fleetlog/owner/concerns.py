@@ -1,8 +1,10 @@
 """Asking a gateway what needs a person, and putting that into lines."""
 
 import argparse
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from shlex import quote
 
 from fleetlog.connection import Connection, Json
 from fleetlog.formats.text import one_line
@@ -11,6 +13,8 @@ from fleetlog.terminal.output import TOKENS_FOR_PEOPLE, connect
 OWNER = "owner"
 EVERY_ONE = 1_000_000
 TEXT_WIDTH = 300
+# In each command of a piece of advice.
+_END_OF_OPTIONS = re.compile(r"(?= && fleetlog | -- COMMAND$|(?<! -- COMMAND)$)")
 HEADINGS = {
     "approval": "Waiting for approval",
     "question": "Questions",
@@ -31,10 +35,10 @@ def connect_as_owner(args: argparse.Namespace) -> Connection:
     return gateway
 
 
-def status_of(gateway: Connection, *, everywhere: bool = False) -> Json:
+def status_of(gateway: Connection, *, everywhere: bool = False, **options: bool) -> Json:
     """Of every workspace, unless one is named."""
     operation = "get_status" if gateway.workspace and not everywhere else "get_fleet_status"
-    return gateway.call(operation, limit=EVERY_ONE, max_tokens=100 * TOKENS_FOR_PEOPLE, peek=True)
+    return gateway.call(operation, limit=EVERY_ONE, max_tokens=100 * TOKENS_FOR_PEOPLE, peek=True, **options)
 
 
 def full_key(concern: Json) -> str:
@@ -43,12 +47,18 @@ def full_key(concern: Json) -> str:
 
 def concern_lines(concern: Json, *, home: str | None) -> Iterator[str]:
     """`home` is the workspace that a command would reach without being told."""
-    is_here = concern["workspace"] == home
-    key = concern["key"] if is_here else full_key(concern)
+    workspace, is_approval = concern["workspace"], concern["kind"] == "approval"
+    key = concern["key"] if workspace in (home, "") else full_key(concern)
     yield f"{one_line(concern['summary'], TEXT_WIDTH)}  ({age(concern['since'])}; {key})"
     if text := concern.get("text"):
-        yield f"  > {one_line(text, TEXT_WIDTH)}"
-    yield f"  $ {concern['advice']}" + ("" if is_here else f" --workspace {concern['workspace']}")
+        yield f"  > {one_line(text, len(text) if is_approval else TEXT_WIDTH)}"
+    yield f"  $ {command_in(workspace, concern['advice'], home=home)}"
+    if is_approval:
+        yield f"  $ {command_in(workspace, 'fleetlog reject ' + quote(concern['subject']), home=home)}"
+
+
+def command_in(workspace: str, command: str, *, home: str | None = None) -> str:
+    return command if workspace in (home, "") else _END_OF_OPTIONS.sub(f" --workspace {workspace}", command)
 
 
 def age(moment: str) -> str:

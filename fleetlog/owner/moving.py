@@ -5,6 +5,8 @@ which names the copy's workspace. Each step first looks whether it has been take
 off can be run again, and the memory is in at least one place throughout.
 """
 
+from shlex import quote
+
 from fleetlog.audit.lines import MOVED
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError, Refused
@@ -31,9 +33,14 @@ def _move(gateway: Connection, memory_id: str, to: str, new_id: str | None) -> J
     try:
         memory = _read(gateway, memory_id, None)
     except Refused as refusal:
-        if refusal.details.get("moved_to") != to:
+        if not (now_in := refusal.details.get("moved_to")):
             raise
+        if now_in != to:
+            onward = move_command(memory_id, now_in, to)
+            raise FleetlogError(f"[{memory_id}] has moved to {now_in}. To move it on: `{onward}`.") from None
         return {"outcome": "already moved", "id": new_id or memory_id, "to": to}
+    if memory["workspace"] == to:
+        memory = _left_in_global(gateway, memory) or memory
     if memory["workspace"] == to:
         return {"outcome": "already moved", "id": memory["id"], "to": to}
     _require_movable(memory)
@@ -51,6 +58,16 @@ def _move(gateway: Connection, memory_id: str, to: str, new_id: str | None) -> J
         reason=f"There it is [{copy['id']}]" if copy["id"] != memory["id"] else None,
     )
     return moved | {"outcome": "removal waits" if left_behind.get("proposed") else "moved"}
+
+
+def move_command(memory_id: str, source: str, to: str) -> str:
+    return f"fleetlog move {quote(memory_id)} --to {to} --workspace {source}"
+
+
+def _left_in_global(gateway: Connection, copy: Json) -> Json | None:
+    """The original of an unfinished move out of `global`, which its copy hides from this workspace."""
+    original = _came_from(copy, f"global/{copy['id']}") and _found(gateway, copy["id"], "global")
+    return original if original and original["status"] in IN_FORCE else None
 
 
 def _require_movable(memory: Json) -> None:

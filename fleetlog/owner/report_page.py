@@ -48,18 +48,28 @@ def _task(task: Json) -> str:
     if "branch" in task:
         facts.append(f"on {task['branch']}" + (f" at {task['commit'][:8]}" if "commit" in task else ""))
     if setbacks := task.get("setbacks"):
-        outcomes = ", ".join(f"{each['agent']}: {each['outcome']}" for each in setbacks[-5:])
+        outcomes = ", ".join(map(_setback, setbacks[-5:]))
         facts.append(f"after {count(len(setbacks), 'earlier attempt')} ({outcomes})")
     comment = f": “{one_line(task['comment'], TEXT_WIDTH)}”" if "comment" in task else ""
     return f"{one_line(task['title'])} [{task['id']}], {', '.join(facts)}{comment}"
 
 
+def _setback(setback: Json) -> str:
+    why = f" with “{one_line(setback['why'], TEXT_WIDTH)}”" if "why" in setback else ""
+    return f"{setback['agent']}: {setback['outcome']}{why}"
+
+
 def _memory(memory: Json) -> str:
     title, text = memory["title"], one_line(memory["text"], TEXT_WIDTH)
     words = text if text.startswith(title.removesuffix("…")) else ": ".join(filter(None, (title, text)))
-    approved = f", approved by {memory['approved_by']}" if "approved_by" in memory else ""
+    sequels = {
+        "approved_by": "approved by",
+        "changed_by": "then changed by",
+        "change_approved_by": "approved by",
+    }
+    later = "".join(f", {deed} {memory[name]}" for name, deed in sequels.items() if name in memory)
     credit = f"from {memory['agent']}" if memory["change"] == "rejected" else f"by {memory['agent']}"
-    return f"{memory['type'].capitalize()}, {memory['change']}, {credit}{approved}: {words} [{memory['id']}]"
+    return f"{memory['type'].capitalize()}, {memory['change']}, {credit}{later}: {words} [{memory['id']}]"
 
 
 def _note(note: Json) -> str:
@@ -71,7 +81,9 @@ def _thread(thread: Json) -> str:
 
 
 def _concern(concern: Json) -> str:
-    return one_line(concern["summary"], TEXT_WIDTH)
+    has_words = concern["kind"] in ("question", "approval") and "text" in concern
+    words = f" “{one_line(concern['text'], TEXT_WIDTH)}”" if has_words else ""
+    return one_line(concern["summary"], TEXT_WIDTH) + words
 
 
 SECTIONS: dict[str, dict[str, Callable[[Json], str]]] = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fleetlog.connection import Json
 from fleetlog.owner.concerns import connect_as_owner
-from fleetlog.terminal.output import add_gateway_options, show
+from fleetlog.terminal.output import add_gateway_options, indented, show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,3 +25,6 @@ def _lines(settled: Json) -> Iterator[str]:
         f"Ballot {settled['ballot_n']} on [{settled['memory_id']}] in {settled['workspace']} "
         f"is {settled['status']}."
     )
+    if effects := settled.get("effects"):
+        yield "Now in effect:" if settled["status"] == "approved" else "Turned down:"
+        yield from indented("\n".join(effects), "  ")

@@ -10,6 +10,7 @@ from pathlib import Path
 from fleetlog.connection import DEFAULT_URL, Connection, Json
 from fleetlog.errors import FleetlogError
 from fleetlog.host.repository import find_repository
+from fleetlog.terminal.wording import for_a_person
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 TOKENS_FOR_PEOPLE = 1_000_000  # Replies are cut to fit a model's context, but a terminal scrolls.
@@ -59,7 +60,7 @@ def tell(message: str) -> None:
 
 def tell_warnings(result: Json) -> None:
     for warning in result.get("warnings", ()):
-        tell(f"warning: {warning}")
+        tell(f"warning: {for_a_person(warning)}")
 
 
 def show(args: argparse.Namespace, result: Json, lines: Callable[[Json], Iterable[str]]) -> None:
