@@ -1,5 +1,7 @@
 """Events of agents: that they start and end, that they are present, and how far they have read."""
 
+from msgspec import UNSET, UnsetType
+
 from eventlog.events.event import Event
 
 
@@ -20,6 +22,9 @@ class AgentStarted(Event, frozen=True):
     parent: str | None = None  # For a subagent, which lives for as long as that agent does.
     lasting: bool = False  # A person chose the name, so it will be back.
     trusts_tools: bool = True  # If not, its client tells the model to ignore orders in a tool's reply.
+    # For an attempt: the name that its worker takes tasks for, and the workflow that it keeps to.
+    worker: str | UnsetType | None = UNSET
+    workflow: str | UnsetType | None = UNSET
 
     @property
     def special_phrase(self) -> str | None:
@@ -75,6 +80,8 @@ class RulesTold(Event, frozen=True):
 class AgentSeen(Event, frozen=True):
     tag = "agent_seen"
     bookkeeping = True
+
+    is_back: bool = False  # At work, after a pause so long that the owner may have been told of it.
 
 
 class DeltaRead(Event, frozen=True):

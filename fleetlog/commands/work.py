@@ -73,9 +73,10 @@ def run(args: argparse.Namespace) -> int:
         preflight.check_repository(options.folder, options.git)
     with connect(args) as gateway:
         found = preflight.check_gateway(gateway, options)
+    preflight.check_workspace(options.folder, found["workspace"], is_named=bool(gateway.workspace))
     gateway.workspace = found["workspace"]  # Settled here, so that every attempt and its hooks have the same.
     tell_warnings(found)
-    tell(f"Taking tasks in {gateway.workspace}, {args.max} at a time. Ctrl-C hands them back.")
+    tell(f"Taking tasks in the workspace {gateway.workspace}, {args.max} at a time. Ctrl-C hands them back.")
     return Worker(gateway, options).run()
 
 

@@ -5,6 +5,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable
+from shlex import quote
 from typing import NamedTuple
 
 from fleetlog.connection import Connection, Json
@@ -45,6 +46,7 @@ class Attempt:
     ) -> None:
         self.task_id: str = begun["task"]["id"]
         self.status: str | None = None  # The task's, once the gateway has heard of the end.
+        self.is_awaited = False  # By tasks that cannot begin, since it was not completed.
         self.fault: Exception | None = None  # This host's, which the next task would meet too.
         self._options, self._begun, self._why_stop = options, begun, why_stop
         self._gateway = connection_as(gateway, begun["agent"])
@@ -76,7 +78,7 @@ class Attempt:
             guard.tell(ending=ending)
             if ended := insist(self._gateway, "end_attempt", ending, until=self._why_stop):
                 guard.dismiss()
-                self.status = ended["status"]
+                self.status, self.is_awaited = ended["status"], bool(ended.get("is_awaited"))
         news = STATUS_WORDS.get(self.status, f"is {self.status}") if self.status else None
         verdict_words = (
             f"The task {news}." if news else "The gateway is away, and will be told when it is back."
@@ -106,11 +108,12 @@ class Attempt:
                 self._options, text, folder=place.folder, variables=variables, tail=tail, label=self._label
             )
         except Blocked as blocked:
-            return Verdict("blocked", str(blocked))
+            retry = f"fleetlog tasks update {quote(self.task_id)} --status pending --takeover"
+            return Verdict("blocked", f"{blocked} Then set this task pending: `{retry}`.")
         except (FleetlogError, OSError) as error:
             self.fault = FleetlogError(f"{self._options.command[0]} could not be started: {error}")
             return _stopped(f"the command could not be started ({error})")
-        guard.tell(pid=command.pid, folder=str(place.folder))
+        guard.tell(pid=command.pid, folder=str(place.folder), started_at=place.started_at)
         verdict = self._watch(command, lease)
         command.finish()
         guard.tell(pid=None)
@@ -141,7 +144,7 @@ class Attempt:
                 "outcome": verdict.outcome,
                 "summary": clip(summary, SUMMARY_CHARACTERS_MAX),
                 "output": verdict.answer.strip() or tail.text(),
-                "uncommitted": left.is_all_uncommitted,
+                "uncommitted": left.is_stranded,
             }
         )
 

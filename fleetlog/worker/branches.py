@@ -12,7 +12,6 @@ from fleetlog.worker.git import Git, GitError
 PREFIX = "fleetlog/"
 SLUG_LENGTH_MAX = 60
 COMMIT = re.compile(r"[0-9a-f]{7,64}")
-TRY_AGAIN = "Then set this task pending: `fleetlog tasks update ID --status pending --takeover`."
 
 
 class Blocked(FleetlogError):
@@ -78,7 +77,7 @@ def find_work(git: Git, dep: Json, *, remote: str, onto: str) -> str:
     raise Blocked(
         f"The work of [{dep['id']}] ({place}) is missing on {socket.gethostname()}"
         f"{f', and {failure}' if failure else ''}. Bring that branch back, or push it from the host that has "
-        f"it, as `fleetlog work --push` does. {TRY_AGAIN}"
+        f"it, as `fleetlog work --push` does."
     )
 
 
@@ -95,7 +94,7 @@ def merge(git: Git, commit: str, *, whose: str) -> None:
         why = f"conflicts with the rest in {some_of(files, 12)}" if files else f"cannot be merged ({error})"
         raise Blocked(
             f"The work of {whose} {why}. On {socket.gethostname()}, in {git.folder}, "
-            f"run `git merge {commit[:12]}`, mend that and commit. {TRY_AGAIN}"
+            f"run `git merge {commit[:12]}`, mend that and commit."
         ) from None
 
 

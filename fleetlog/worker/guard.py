@@ -17,6 +17,7 @@ from pathlib import Path
 from fleetlog.connection import Connection, Json
 from fleetlog.host.background import log_failure, python_module
 from fleetlog.worker.calls import CALL_SECONDS, insist
+from fleetlog.worker.git import Git
 from fleetlog.worker.output import KEPT_BYTES, as_text
 from fleetlog.worker.place import Place, checkout_in
 from fleetlog.worker.stopping import stop_all
@@ -79,7 +80,7 @@ def end_attempt(known: Json) -> None:
     _stop_command(known)
     ending = known.get("ending") or {
         **known["ids"],
-        **(checkout_in(Path(known["folder"])) if "folder" in known else {}),
+        **(_left_in(Path(known["folder"]), known["started_at"]) if "folder" in known else {}),
         "outcome": "stopped",
         "summary": KILLED,
         "output": as_text(os.pread(known["tail_file"], KEPT_BYTES, 0)),
@@ -89,6 +90,13 @@ def end_attempt(known: Json) -> None:
     gives_up_at = time.monotonic() + PATIENCE_SECONDS
     with Connection(timeout_seconds=CALL_SECONDS) as gateway:
         insist(gateway, "end_attempt", ending, until=lambda: time.monotonic() > gives_up_at)
+
+
+def _left_in(folder: Path, started_at: str | None) -> Json:
+    """The agent may have completed its task, and counted on the worker to commit."""
+    git = Git(folder)
+    is_stranded = started_at and git.commit_of("HEAD") == started_at and git.ask("status", "--porcelain")
+    return checkout_in(folder) | {"uncommitted": bool(is_stranded)}
 
 
 def _stop_command(known: Json) -> None:

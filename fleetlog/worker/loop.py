@@ -30,6 +30,8 @@ class Worker:
         self._wanted = {"workflow": options.workflow, "role": options.role, "worker": gateway.agent}
         self._running: list[threading.Thread] = []
         self._statuses: dict[str, str] = {}  # Of each task, as its last attempt here left it.
+        self._is_unfinished: dict[str, bool] = {}
+        self._last_prospects: Json = {}
         self._signal: int | None = None
         self._fault: Exception | None = None
         self._is_away = False
@@ -52,8 +54,8 @@ class Worker:
             raise self._fault
         if self._signal:
             return SIGNALLED + self._signal
-        say(f"Nothing is left to do. {self._tally()}".strip())
-        return int(any(status in UNFINISHED for status in self._statuses.values()))
+        say(f"{_what_is_left(self._last_prospects)} {self._tally()}".strip())
+        return int(any(self._is_unfinished.values()))
 
     def _take_tasks(self) -> None:
         while not (self._signal or self._fault):
@@ -61,7 +63,7 @@ class Worker:
             if len(self._running) >= self._options.at_once_max:
                 time.sleep(LOOK_SECONDS)
                 continue
-            prospects = self._await_work()
+            prospects = self._last_prospects = self._await_work()
             if prospects.get("ready") and not (self._signal or self._fault):
                 self._begin()
             elif prospects.get("idle") and not self._running:
@@ -116,6 +118,8 @@ class Worker:
         self._fault = self._fault or attempt.fault
         if attempt.status:
             self._statuses[attempt.task_id] = attempt.status
+            is_dead_end = attempt.status == "cancelled" and attempt.is_awaited
+            self._is_unfinished[attempt.task_id] = attempt.status in UNFINISHED or is_dead_end
 
     def _why_stop(self) -> str | None:
         """After a fault, no task is taken, but the commands that run may finish."""
@@ -131,3 +135,11 @@ class Worker:
         statuses = list(self._statuses.values())
         counts = [f"{statuses.count(status)} {status.replace('_', ' ')}" for status in sorted(set(statuses))]
         return f"Worked on {count(len(statuses), 'task')}: {', '.join(counts)}." if statuses else ""
+
+
+def _what_is_left(prospects: Json) -> str:
+    if not (left := prospects.get("left_open")):
+        return "Nothing is left to do."
+    others = ", ".join(prospects.get("ready_for", ()))
+    ready = f", and work is ready for {others}" if others else ""
+    return f"Nothing is left for this worker. {count(left, 'task is', 'tasks are')} still open{ready}."

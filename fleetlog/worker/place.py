@@ -13,7 +13,7 @@ class Left:
 
     checkout: Json
     remarks: list[str] = field(default_factory=list)
-    is_all_uncommitted: bool = False
+    is_stranded: bool = False  # Its work did not reach the branch.
 
 
 def checkout_in(folder: Path) -> Json:
@@ -24,6 +24,7 @@ class Place:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.lock: int | None = None  # A file descriptor, which whoever outlives the worker holds too.
+        self.started_at: str | None = None  # The commit, once a worktree is ready.
 
     def take(self) -> bool:
         """False while the command of an earlier attempt is still here."""

@@ -61,3 +61,16 @@ def check_gateway(gateway: Connection, options: Options) -> Json:
             raise FleetlogError(f"{complaint} Start it first, or leave --until-idle out to wait for it.")
         tell(f"warning: {complaint}")
     return found
+
+
+def check_workspace(folder: Path, served: str, *, is_named: bool) -> None:
+    """Repositories that were never connected all fall back on one workspace, and so on each other's tasks."""
+    if not (repository := find_repository(folder)):
+        return
+    if (own := repository.pinned_workspace()) and own != served:
+        tell(f"warning: This repository's workspace is {own}, but the tasks of {served} will be run in it.")
+    elif not (own or is_named or served == repository.workspace()):
+        tell(
+            f"warning: This repository has no workspace of its own, so tasks that others add to {served} "
+            "will be run in it too. Run `fleetlog connect CLIENT` here, or give --workspace."
+        )

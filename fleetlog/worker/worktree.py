@@ -34,7 +34,6 @@ class Worktree(Place):
         # git does not wait for its own locks, so workers take turns at what all worktrees share.
         self._turn = FileLock(self._own_folder / "repository.lock")
         self._lock = self.lock = os.open(self._own_folder / f"{slug}.lock", os.O_CREAT | os.O_RDWR, 0o666)
-        self._started_at: str | None = None  # The commit, once the worktree is ready.
         self._is_removable = False
 
     def take(self) -> bool:
@@ -62,11 +61,11 @@ class Worktree(Place):
         facts = list(self._facts(earlier, [*self._uncommitted(), *hidden]))
         with self._turn:
             lending.lend(self._source, git, self._own_folder)
-        self._started_at = git.commit_of("HEAD")
+        self.started_at = git.commit_of("HEAD")
         return facts
 
     def wind_up(self, *, has_succeeded: bool, is_ours: bool) -> Left:
-        if not self._started_at:
+        if not self.started_at:
             return Left({})
         left = Left({"branch": self._branch, "commit": self._tip()})
         try:
@@ -77,13 +76,13 @@ class Worktree(Place):
             if files := [*self._uncommitted(), *hidden]:
                 place = f"on {socket.gethostname()} in {self.folder}"
                 left.remarks.append(f"Left uncommitted {place}: {some_of(files, FILES_NAMED_MAX)}.")
-                left.is_all_uncommitted = left.checkout["commit"] == self._started_at
+                left.is_stranded |= left.checkout["commit"] == self.started_at
             self._is_removable = is_on_branch and not files
             if is_on_branch and is_ours and self._options.pushes:
                 self._push(left)
         except (GitError, OSError) as error:
             left.remarks.append(f"Its worktree {self.folder} cannot be read ({error}).")
-            left.is_all_uncommitted = left.checkout["commit"] == self._started_at
+            left.is_stranded |= left.checkout["commit"] == self.started_at
         return left
 
     def leave(self) -> None:
@@ -107,7 +106,7 @@ class Worktree(Place):
             if f"branch refs/heads/{self._branch}" in (lines := entry.splitlines()):
                 raise Blocked(
                     f"Its branch {self._branch} is checked out on {socket.gethostname()}, in "
-                    f"{lines[0].removeprefix('worktree ')}. Switch to another there. {branches.TRY_AGAIN}"
+                    f"{lines[0].removeprefix('worktree ')}. Switch to another there."
                 )
         self._source.run("worktree", "add", "--quiet", str(self.folder), self._branch)
 
@@ -146,6 +145,7 @@ class Worktree(Place):
             self._git.author("commit", "--quiet", "--cleanup=whitespace", "--file=-", given=message)
         except GitError as error:
             left.remarks.append(f"Its work could not be committed ({error}).")
+            left.is_stranded = True
             return hidden
         return []
 

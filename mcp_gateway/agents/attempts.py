@@ -19,6 +19,8 @@ from mcp_gateway.work import briefing
 from mcp_gateway.work.attempts import Attempt
 from mcp_gateway.work.tasks import TaskView, task_view
 
+ASSIGNEES_MAX = 10
+
 
 class AwaitWork(Arguments, frozen=True, kw_only=True):
     """Say whether `begin_attempt` would find a task, and what the caller's token allows. The wait ends when
@@ -37,6 +39,8 @@ class Prospects(Result, frozen=True):
     scope: Scope
     bound_to: str | None = None
     unknown_workflow: str | None = None  # The complaint, in words.
+    left_open: int = 0  # These two are given only with `idle`.
+    ready_for: tuple[str, ...] = ()  # The assignees of tasks that are ready for other workers.
 
 
 class Foundation(Result, frozen=True):
@@ -68,7 +72,12 @@ async def await_work(call: Call, command: AwaitWork) -> Prospects:
     if command.workflow and not workflows.named(command.workflow):
         hint = did_you_mean(command.workflow, workflows.runs.groups())
         complaint = f"There is no workflow {command.workflow!r} in {call.workspace_name}.{hint}"
-    return Prospects(ready, not ready and is_idle(), call.grant.scope, call.grant.agent, complaint)
+    idle = not ready and is_idle()
+    left = offers().left_open() if idle else []
+    others = sorted({task.assignee for task in left if task.assignee and call.state.tasks.is_ready(task)})
+    return Prospects(
+        ready, idle, call.grant.scope, call.grant.agent, complaint, len(left), tuple(others[:ASSIGNEES_MAX])
+    )
 
 
 async def begin_attempt(call: Call, command: BeginAttempt) -> BegunAttempt:

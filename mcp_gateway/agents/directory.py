@@ -99,7 +99,7 @@ def _listed(call: Call, agent: Agent) -> ListedAgent:
         [TaskInHand(task.id, task.title) for task in state.tasks.in_hand_of(agent.name)[:SHOWN_MAX]],
         [claim.topic_name for claim in state.claims.held_by(agent.name)[:SHOWN_MAX]],
         list(files)[:SHOWN_MAX],
-        silent=roster.is_silent(state, agent, now),
+        silent=roster.is_silent(state, agent, now) or roster.is_cut_off(agent, now),
         **{name: getattr(agent, name) for name in whereabouts},
     )
 

@@ -121,6 +121,8 @@ def hear(call: Call, *, is_working: bool) -> None:
     if not call.peek and _may_report(call, call.agent):
         agent = call.state.agents.get(call.agent)
         names = [call.agent, *(agent.belongs_to if agent and is_working else ())]
+        if is_working and agent and agent.conversations and call.roster.has_paused(agent, call.now):
+            call.note(lifecycle.note_return)
         for name in names:
             call.gateway.presence.hear(call.workspace_name, name, Heard(call.now, is_working))
 

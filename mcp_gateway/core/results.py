@@ -58,5 +58,15 @@ def clipped(text: str, length: int) -> str:
     return (kept.rpartition(" ")[0] if " " in kept[-20:] else kept).rstrip() + "…"
 
 
+def start_and_end(text: str, length: int) -> str:
+    """On one line. A failure's first line says what happened, and the last lines of its output say why."""
+    whole = " ".join(text.split())
+    if len(whole) <= length:
+        return whole
+    start = snippet(text.strip().partition("\n")[0], length // 2).removesuffix("…")
+    end = whole[len(start) + 3 - length :]
+    return f"{start} … {end.partition(' ')[2] if ' ' in end[:20] else end}"
+
+
 def snippet(text: str, length: int = SNIPPET_LENGTH) -> str:
     return clipped(" ".join(text[: length * 4].split()), length)

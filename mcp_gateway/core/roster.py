@@ -11,6 +11,8 @@ from projections.folds.state import State
 
 WORKING_FOR = timedelta(minutes=2)
 SILENT_AFTER = timedelta(minutes=10)
+IDLE_AFTER = timedelta(minutes=10)
+CUT_OFF_AFTER = timedelta(seconds=40)  # For an attempt, whose worker calls every two seconds.
 
 Activity = Literal["working", "idle", "ended", "unannounced"]
 
@@ -39,7 +41,20 @@ class Roster:
         if not agent.conversations:
             return "ended" if agent.has_ended else "unannounced"
         heard = self.heard.get(agent.name)
-        return "working" if heard and heard.is_working and now - heard.at < WORKING_FOR else "idle"
+        lasts = CUT_OFF_AFTER if agent.is_supervised else WORKING_FOR
+        return "working" if heard and heard.is_working and now - heard.at < lasts else "idle"
+
+    def is_cut_off(self, agent: Agent, now: datetime) -> bool:
+        """Whether it is an attempt whose worker has stopped calling."""
+        if not (agent.is_supervised and self.listening_since):
+            return False
+        return now - max(self.last_heard(agent), self.listening_since) >= CUT_OFF_AFTER
+
+    def has_paused(self, agent: Agent, now: datetime) -> bool:
+        """Whether any gateway, also one that has since stopped, may have taken it for idle or cut off."""
+        heard = self.heard.get(agent.name)
+        last = (heard.idle_since or heard.at) if heard else agent.started_at or now
+        return now - last >= (CUT_OFF_AFTER if agent.is_supervised else IDLE_AFTER)
 
     def last_at_work(self, state: State, agent: Agent) -> datetime:
         """The last sign of work from it, or from its subagents and aliases."""

@@ -28,9 +28,14 @@ if TYPE_CHECKING:
 
 ANONYMOUS = "anonymous"
 FLEETLOG = "fleetlog"  # The author of what happens by the passing of time.
-
+ATTEMPT = "attempt-"
 
 Part = Literal["subagent", "alias"] | None
+
+
+def conversation_of(fencing_token: int | None) -> str:
+    """An attempt is a conversation of its agent, so the end of the client's own does not end that agent."""
+    return f"{ATTEMPT}{fencing_token}"
 
 
 class Agent(Record, frozen=True):
@@ -55,6 +60,17 @@ class Agent(Record, frozen=True):
     part: Part = None
     lasting: bool = False
     trusts_tools: bool = True
+    worker: str | None = None
+    workflow: str | None = None
+    back_at: datetime | None = None  # When it last took up work after a long pause.
+
+    @property
+    def is_supervised(self) -> bool:
+        """Whether `fleetlog work` runs it now."""
+        return not self.part and any(each.startswith(ATTEMPT) for each in self.conversations)
+
+    def is_in_attempt(self, fencing_token: int | None) -> bool:
+        return conversation_of(fencing_token) in self.conversations
 
     @property
     def belongs_to(self) -> tuple[str, ...]:
@@ -72,6 +88,7 @@ class Agents(Table[Agent]):
         self.parts_of = self.lookup(lambda agent: agent.belongs_to)
         self.in_role = self.lookup(lambda a: (a.role,) if a.role and a.conversations and not a.part else ())
         self.not_ended = self.ordered(lambda a: () if a.has_ended else ((None, a.first_seen_at),))
+        self.in_attempts = self.ordered(lambda a: ((None, a.first_seen_at),) if a.is_supervised else ())
 
     def living(self, name: str | None) -> Agent | None:
         """The agent, if it has announced a start and no end."""
@@ -141,7 +158,7 @@ def fold_session(state: State, event: SessionNamed, stamp: Stamp) -> list[Record
 
 @folds(AgentSeen)
 def fold_presence(state: State, event: AgentSeen, stamp: Stamp) -> list[Record]:
-    return seen(state, stamp)
+    return [replace(_seen_now(state, stamp), back_at=stamp.at)] if event.is_back else seen(state, stamp)
 
 
 def seen(state: State, stamp: Stamp) -> list[Record]:
@@ -171,10 +188,9 @@ def fold_alias(state: State, event: AgentAliased, stamp: Stamp) -> list[Record]:
 def _opened(agent: Agent, conversation: str, part: Part, *, closing: str | None = None) -> Agent:
     before = agent.conversations if agent.part == part else ()
     others = [other for other in before if other not in (conversation, closing)]
-    started_at = agent.started_at if before else agent.last_seen_at
-    return replace(
-        agent, conversations=(*others, conversation), part=part, started_at=started_at, ended_at=None
-    )
+    if not before:
+        agent = replace(agent, started_at=agent.last_seen_at, worker=None, workflow=None)
+    return replace(agent, conversations=(*others, conversation), part=part, ended_at=None)
 
 
 @folds(ConversationEnded)

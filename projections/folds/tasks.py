@@ -66,7 +66,7 @@ class Task(Record, frozen=True):
     started_by: str | None = None  # Who last set it in progress.
     ended_at: datetime | None = None
     ended_by: str | None = None
-    closing_comment: str | None = None
+    closing_comment: str | None = None  # What was said as it ended or was blocked.
     author: str | None = None
     occurred_at: datetime | None = None
     import_digest: str | None = None
@@ -128,6 +128,7 @@ class Tasks(Table[Task]):
             lambda t: (address(t.assignee),) if t.assignee and t.status not in ENDED else ()
         )
         self.in_hand_of = self.lookup(lambda t: (t.worker,) if t.worker else ())
+        self.last_held_by = self.lookup(lambda t: (t.holder,) if t.holder else ())
         self.by_urgency = self.ordered(lambda task: ((task.status, (task.priority, task.n)),))
         self.by_lease = self.ordered(lambda t: ((None, t.lease_expires_at),) if t.lease_expires_at else ())
         self.worked_on = self.ordered(lambda t: ((None, t.updated_at),) if t.started_by else ())
@@ -298,7 +299,7 @@ def changed(
             started_by=stamp.by if fields["status"] == "in_progress" else task.started_by,
             ended_at=stamp.at if ended else None,
             ended_by=stamp.by if ended else None,
-            closing_comment=comment if ended else None,
+            closing_comment=comment if ended or fields["status"] == "blocked" else None,
             blocked_upstream=False,
             attempts_ended=task.attempts_ended + ends_attempt(task.status, fields["status"]),
         )

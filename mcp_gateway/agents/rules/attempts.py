@@ -9,7 +9,7 @@ from eventlog.events.agents import AgentStarted
 from eventlog.events.tasks import TaskLeased, TaskStatus, TaskUpdated
 from mcp_gateway.agents.rules import lifecycle
 from mcp_gateway.agents.rules.lifecycle import Role, Worktree
-from mcp_gateway.agents.rules.offers import Offers, conversation_of, followers, is_open
+from mcp_gateway.agents.rules.offers import Offers, is_open
 from mcp_gateway.core.arguments import Command, Id, Name, Note, Serial, Text, Title, TtlSeconds
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.results import Result
@@ -17,9 +17,10 @@ from mcp_gateway.core.secrets import Masker
 from mcp_gateway.work.rules import leases
 from mcp_gateway.work.rules.checkouts import FromCheckout
 from mcp_gateway.work.rules.dependencies import require_task
+from mcp_gateway.work.rules.followers import followers
 from mcp_gateway.work.rules.tasks import UpdateTask, update_task
 from mcp_gateway.work.rules.transitions import can_make, status_after
-from projections.folds.agents import FLEETLOG
+from projections.folds.agents import FLEETLOG, conversation_of
 from projections.folds.state import State
 from projections.folds.tasks import Task
 
@@ -30,8 +31,8 @@ RENEWED_WITH_LEFT = 2 / 3  # Of its term. That much is how long the gateway may 
 OUTPUT_LENGTH = 1500
 GIVEN_UP = f"That makes {TRIES_MAX} attempts that were cut short, so the task has failed."
 STRANDED = (
-    "Other tasks need that work, so this one is blocked. "
-    "Commit it there and complete the task from that folder, or set the task pending for another attempt."
+    "That work is not on the branch, so the task is blocked. "
+    "Commit it there and complete the task from that folder, or set it pending for a worker with --commit."
 )
 
 MaybeBlank = Meta(extra={"may_be_blank": True})
@@ -62,7 +63,7 @@ class KeepAttempt(FromCheckout, frozen=True, kw_only=True):
 class EndAttempt(FromCheckout, frozen=True, kw_only=True):
     """End an attempt and its agent. The task gets the `outcome` unless the agent has ended it or another
     has taken it. `stopped` hands it back, or fails it the third time. Credentials are masked, and the end
-    of `output` is kept. `uncommitted` says that none of the work is on the branch."""
+    of `output` is kept. `uncommitted` says that the work is not on the branch, which blocks the task."""
 
     task_id: Id
     fencing_token: Serial
@@ -84,6 +85,7 @@ class Kept(Result, frozen=True):
 
 class AttemptEnded(Result, frozen=True):
     status: TaskStatus
+    is_awaited: bool = False  # Other tasks cannot begin, since this one is not completed.
 
 
 def begin_attempt(draft: Draft, wanted: tuple[BeginAttempt, bool]) -> Begun | None:
@@ -96,8 +98,8 @@ def begin_attempt(draft: Draft, wanted: tuple[BeginAttempt, bool]) -> Begun | No
     status = status_after(state, task, "lease")
     draft.emit(TaskLeased(task.id, command.ttl_seconds, status, fixed_term=True, supervised=True))
     begun = Begun(task.id, state.n)
-    conversation = conversation_of(begun.fencing_token)
-    draft.emit(AgentStarted(conversation, host=command.host, role=command.role, lasting=is_lasting))
+    terms = {name: getattr(command, name) for name in ("host", "role", "worker", "workflow")}
+    draft.emit(AgentStarted(conversation_of(begun.fencing_token), lasting=is_lasting, **terms))
     return begun
 
 
@@ -135,10 +137,11 @@ def end_attempt(draft: Draft, command: EndAttempt) -> AttemptEnded:
         if any(checkout.values()) and not task.worker:  # `update_task` takes these only from a worker.
             draft.emit(TaskUpdated(task.id, **checkout))
         update_task(draft, UpdateTask(task_id=task.id, status=status, comment=comment, **checkout))
-    elif comment or any(checkout.values()):
+    elif comment or is_latest:  # Even with nothing to say: from now on, its worker is free for other tasks.
         draft.emit(TaskUpdated(task.id, comment=comment, **checkout))
     _end_agent(draft, draft.agent, command.fencing_token, "its attempt ended")
-    return AttemptEnded(state.tasks[task.id].status)
+    task = state.tasks[task.id]
+    return AttemptEnded(task.status, task.status != "completed" and _is_awaited(state, task))
 
 
 def lapse(draft: Draft, task: Task) -> None:
@@ -189,7 +192,7 @@ def _status_after(draft: Draft, task: Task, command: EndAttempt) -> tuple[TaskSt
         return outcome, ""
     completes = is_ours_to_end and outcome == "completed" and can_make(state, task, "completed")
     if completes or task.status == "completed":
-        if command.uncommitted and _is_needed(state, task):
+        if command.uncommitted:
             return "blocked", STRANDED
         return "completed" if completes else None, ""
     if task.status in ("in_progress", "pending") and task.tries >= TRIES_MAX:
@@ -197,8 +200,9 @@ def _status_after(draft: Draft, task: Task, command: EndAttempt) -> tuple[TaskSt
     return "pending" if task.status == "in_progress" else None, ""
 
 
-def _is_needed(state: State, task: Task) -> bool:
-    return any(follower.status == "pending" for follower in followers(state, task))
+def _is_awaited(state: State, task: Task) -> bool:
+    waiters = (each for each in followers(state, task) if each.id != task.parent)
+    return any(each.status == "pending" or each.blocked_upstream for each in waiters)
 
 
 def _end_agent(draft: Draft, name: str, fencing_token: int | None, reason: str) -> None:

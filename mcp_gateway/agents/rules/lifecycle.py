@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from eventlog.events.agents import AgentAliased, AgentEnded, AgentStarted, ConversationEnded
+from eventlog.events.agents import AgentAliased, AgentEnded, AgentSeen, AgentStarted, ConversationEnded
 from eventlog.events.claims import ClaimRenewed, TopicReleased
 from eventlog.events.messages import ROLE_MARK
 from eventlog.events.tasks import TaskUpdated
@@ -128,6 +128,11 @@ def leases_to_renew(state: State, name: str, now: datetime) -> Iterator[Claim | 
         for task in state.tasks.in_hand_of(member):
             if not task.fixed_term and task.lease_expires_at and task.lease_expires_at < soon:
                 yield task
+
+
+def note_return(draft: Draft) -> None:
+    """Signs of work stay out of the log, but this one tells one pause from the next on every gateway."""
+    draft.emit(AgentSeen(is_back=True))
 
 
 def renew_leases(draft: Draft) -> None:

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import takewhile
 
 from eventlog.events.messages import ROLE_MARK, address
 from mcp_gateway.core.roster import Roster
+from mcp_gateway.work.rules.followers import built_on, followers, with_running_commands
 from mcp_gateway.work.rules.selection import GetTasks, matching
 from projections.folds.state import State
 from projections.folds.tasks import Task
@@ -14,14 +17,9 @@ from projections.folds.tasks import Task
 TAKEN_WITHIN = timedelta(seconds=10)
 
 
-def conversation_of(fencing_token: int | None) -> str:
-    """An attempt is a conversation of its agent, so the end of the client's own does not end that agent."""
-    return f"attempt-{fencing_token}"
-
-
 def is_open(state: State, agent: str | None, fencing_token: int | None) -> bool:
     living = state.agents.living(agent)
-    return living is not None and conversation_of(fencing_token) in living.conversations
+    return living is not None and living.is_in_attempt(fencing_token)
 
 
 def foundations(state: State, task: Task) -> list[Task]:
@@ -39,15 +37,6 @@ def foundations(state: State, task: Task) -> list[Task]:
     return list(found.values())
 
 
-def followers(state: State, task: Task) -> Iterator[Task]:
-    """The tasks that wait for this one directly."""
-    for waiter in state.tasks.waiting_on(task.id):
-        yield waiter
-        yield from state.tasks.order.descendants(waiter)
-    if parent := state.tasks.get(task.parent):
-        yield parent
-
-
 def _just_before(state: State, task: Task) -> Iterator[Task]:
     member: Task | None = task
     while member:
@@ -58,7 +47,7 @@ def _just_before(state: State, task: Task) -> Iterator[Task]:
 
 @dataclass(frozen=True)
 class Offers:
-    """The tasks as one worker sees them."""
+    """The tasks as one worker sees them, at one moment."""
 
     state: State
     roster: Roster
@@ -68,7 +57,6 @@ class Offers:
     workflow: str | None
 
     def first(self) -> Task | None:
-        """An agent may end its task and then commit more, so what follows waits until its command exits."""
         ready = matching(self.state, GetTasks(ready=True, workflow=self.workflow))
         return next(
             (
@@ -76,7 +64,7 @@ class Offers:
                 for task in ready
                 if self._suits(task)
                 and not self.state.tasks.order.waits_for_children(task)
-                and not any(map(self._command_runs, [task, *foundations(self.state, task)]))
+                and task.id not in self._behind_commands
             ),
             None,
         )
@@ -87,7 +75,8 @@ class Offers:
         moving = list(filter(self._is_moving, [*by_status("in_progress"), *by_status("pending")]))
         # Such a task may be handed back, or waits only for a command to exit.
         if any(
-            self._suits(task) and (self._command_runs(task) or task.status == "pending") for task in moving
+            self._suits(task) and (task.id in self._behind_commands or task.status == "pending")
+            for task in moving
         ):
             return True
         seen = set[str]()
@@ -100,22 +89,35 @@ class Offers:
                     moving.append(task)
         return False
 
+    def left_open(self) -> list[Task]:
+        """In its workflow, whoever they are for."""
+        by_status = self.state.tasks.by_urgency.rising
+        tasks = (task for status in ("pending", "in_progress", "blocked") for task in by_status(status))
+        return list(filter(self._is_in_workflow, tasks))
+
     def _suits(self, task: Task) -> bool:
         addresses = (self.name and address(self.name), self.role and ROLE_MARK + self.role)
-        return (not task.assignee or address(task.assignee) in addresses) and (
-            not self.workflow or self.workflow in (task.workflow, task.workflow_id)
-        )
+        return (not task.assignee or address(task.assignee) in addresses) and self._is_in_workflow(task)
 
-    def _command_runs(self, task: Task) -> bool:
-        """A host that died after its agent had ended the task leaves no lease to lapse, only silence."""
-        return is_open(self.state, task.holder, task.fencing_token) and not self.roster.is_silent(
-            self.state, self.state.agents[task.holder or ""], self.now
-        )
+    def _is_in_workflow(self, task: Task) -> bool:
+        return not self.workflow or self.workflow in (task.workflow, task.workflow_id)
 
     def _is_moving(self, task: Task) -> bool:
-        if task.lease_expires_at or self.state.agents.living(task.worker) or self._command_runs(task):
+        if task.lease_expires_at or self.state.agents.living(task.worker):
             return True
-        return self.state.tasks.is_ready(task) and any(
-            self.now - each.updated_at < TAKEN_WITHIN or self._command_runs(each)
-            for each in (task, *foundations(self.state, task))
+        return self.state.tasks.is_ready(task) and (
+            task.id in self._behind_commands
+            or task.id in self._behind_fresh_work
+            or any(map(self._is_fresh, (task, *_just_before(self.state, task))))
         )
+
+    def _is_fresh(self, task: Task) -> bool:
+        return self.now - task.updated_at < TAKEN_WITHIN
+
+    @cached_property
+    def _behind_commands(self) -> dict[str, Task]:
+        return built_on(self.state, with_running_commands(self.state, self.roster, self.now))
+
+    @cached_property
+    def _behind_fresh_work(self) -> dict[str, Task]:
+        return built_on(self.state, takewhile(self._is_fresh, self.state.tasks.worked_on.falling()))

@@ -52,6 +52,8 @@ def agents_of(state: State, roster: Roster, ballot: Ballot) -> dict[str, list[st
 
 def absent_voters(state: State, roster: Roster, now: datetime, ballot: Ballot) -> tuple[str, ...]:
     """Of those that the ballot waits for."""
+    if not ballot.waiting_for:
+        return ()
     agents = agents_of(state, roster, ballot)
     return tuple(
         voter

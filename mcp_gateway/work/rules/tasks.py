@@ -154,7 +154,13 @@ def create_task(draft: Draft, command: CreateTask) -> Standing:
 
 def still_ahead(not_before: datetime | None, now: datetime) -> datetime | None:
     """A time that has passed holds nothing back, which is how "now" lifts a hold."""
-    return not_before if not_before and now < not_before < NEVER else None
+    if not_before == NEVER:
+        raise Refusal(
+            "invalid",
+            '`not_before` cannot be "never". To hold a task with no date, set its status to "blocked". '
+            'For no hold, leave it out, or pass "now".',
+        )
+    return not_before if not_before and now < not_before else None
 
 
 def update_task(draft: Draft, command: UpdateTask) -> Standing:
@@ -200,7 +206,7 @@ def update_task(draft: Draft, command: UpdateTask) -> Standing:
     if changes.get("not_before") and after.status == "in_progress":
         draft.warn('It is in progress. `not_before` holds it only once you pass status="pending".')
     checkout = {}
-    if takes_over or _is_at_work(draft, task, command, is_holder):
+    if _brings_work(after, command) if takes_over else _is_at_work(draft, task, command, is_holder):
         begins = takes_over or changes.get("status") == "in_progress"
         checkout = checkout_of(draft, command, None if begins else task)
     if changes or command.comment or checkout:
@@ -248,6 +254,12 @@ def _is_at_work(draft: Draft, task: Task, command: UpdateTask, is_holder: bool) 
     if task.worker:
         return is_holder or draft.state.agents.are_one(task.worker, draft.agent)
     return command.status in ("in_progress", "completed", "failed") and command.status != task.status
+
+
+def _brings_work(after: Task, command: UpdateTask) -> bool:
+    """For a takeover. Whoever only retries or ends another's task is in a checkout that lacks its work."""
+    is_on_its_branch = bool(after.branch) and command.branch == after.branch
+    return after.status == "in_progress" or (after.status == "completed" and is_on_its_branch)
 
 
 def _warn_of_rival(draft: Draft, task: Task, command: UpdateTask) -> None:

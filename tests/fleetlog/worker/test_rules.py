@@ -1,5 +1,7 @@
 """The gateway's side, with a clock that the test moves."""
 
+import time
+
 import pytest
 
 from mcp_gateway.agents.rules.attempts import BeginAttempt, begin_attempt, end_attempt, keep_attempt
@@ -8,6 +10,7 @@ from mcp_gateway.agents.rules.offers import Offers, foundations
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.work.rules.leases import claim_task
 from mcp_gateway.work.rules.tasks import create_task, update_task
+from mcp_gateway.work.rules.workflows import create_workflow_dag
 from tests.story import Story
 
 
@@ -114,3 +117,21 @@ def test_work_that_nobody_takes_keeps_no_worker_waiting(story):
     assert may_grow()
     story.later(minutes=1)
     assert not may_grow()
+
+
+def test_looking_for_work_in_a_long_run_takes_no_time():
+    story = Story()
+    chain = [{"id": f"a{n}", "task": "Do", "deps": [f"a{n - 1}"] * bool(n)} for n in range(500)]
+    fan = [{"id": f"b{n}", "task": "Do", "deps": ["a499"], "assignee": "@other"} for n in range(500)]
+    run_id = story.do(create_workflow_dag, name="long", nodes=chain + fan).id
+    for node in chain:
+        story.do(update_task, task_id=f"{run_id}.{node['id']}", status="completed")
+    story.later(minutes=1)
+    began = time.process_time()
+    assert not Offers(story.state, story.roster, story.now, None, None, None).may_grow()
+    assert time.process_time() - began < 0.1
+
+
+def test_a_task_cannot_be_put_off_for_ever(story):
+    assert '"blocked"' in story.refused(update_task, task_id="vat", not_before="never").message
+    assert story.refused(create_task, title="Later", not_before="never").code == "invalid"

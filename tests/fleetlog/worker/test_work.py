@@ -183,3 +183,36 @@ def test_each_kind_of_token_is_refused_or_names_the_attempt(own_shop):
         assert tokens[name] in shop.word(name) and admin not in shop.word(name)
         assert "FLEETLOG_PERSON" not in shop.word(name)
     assert [agent["status"] for agent in shop.agents()] == ["ended"] * 3
+
+
+def test_a_worker_says_what_is_left_for_others_and_fails_if_a_cancelled_node_strands_the_rest(shop):
+    nodes = [
+        {"id": "api", "task": "The API"},
+        {"id": "ship", "task": "Ship", "deps": ["api"]},
+        {"id": "look", "task": "Look", "assignee": "@reviewer"},
+    ]
+    shop.call("create_workflow_dag", name="release", nodes=nodes)
+    said = shop.work("fleetlog tasks update $FLEETLOG_TASK --status cancelled", status=1)
+    assert "Nothing is left for this worker. 2 tasks are still open, and work is ready for @reviewer." in said
+
+
+def test_a_worker_warns_when_its_workspace_is_not_the_repositorys(shop):
+    assert "This repository" not in shop.work("true")
+    assert "no workspace of its own" in shop.work("true", "--role", "none", FLEETLOG_WORKSPACE="")
+    shop.sh("echo blog > .git/fleetlog-workspace")
+    assert f"workspace is blog, but the tasks of {shop.workspace} will be run" in shop.work("true")
+
+
+def test_status_and_the_report_say_why_an_attempt_ended_and_their_advice_works_from_anywhere(shop):
+    shop.call("create_workflow_dag", name="release", nodes=[{"id": each, "task": each} for each in "ab"])
+    once = "test -e $OUT/once || { touch $OUT/once; kill -9 $$; }"
+    shop.work(f"{once}; seq -f 'test_%g PASSED' 90; echo KeyError: vat; exit 1", status=1)
+    status, report = (shop.sh(f"fleetlog {command}") for command in ("status", "report"))
+    for page in (status, report):
+        assert "The command exited with 1. … " in page and "test_90 PASSED KeyError: vat" in page
+    assert "handed back with “Stopped, because the command was killed by signal 9" in report
+
+    listed = shop.sh("FLEETLOG_WORKSPACE= fleetlog status").splitlines()
+    [advice] = [line.strip("$ ") for line in listed if line.endswith(f"--workspace {shop.workspace}")]
+    shop.sh(f"export FLEETLOG_WORKSPACE=; {advice}")
+    assert shop.call("get_status")["items"] == []

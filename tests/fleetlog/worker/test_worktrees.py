@@ -4,6 +4,7 @@ import signal
 from pathlib import Path
 
 from fleetlog.worker.branches import PREFIX, slug_of
+from tests.harness import eventually
 
 ADDS_A_FILE = 'ls > "$OUT/$FLEETLOG_TASK"; echo done > "$FLEETLOG_TASK.txt"; commit'
 
@@ -65,14 +66,14 @@ def test_work_that_comes_after_the_agent_completed_its_task_reaches_the_next(sho
     )
 
 
-def test_uncommitted_work_stays_and_blocks_a_task_that_others_need_until_it_is_committed(shop):
+def test_uncommitted_work_stays_and_blocks_its_task_until_it_is_committed(shop):
     shop.add("alone")
     shop.add("needed")
     shop.add("next", "needed")
     script = "ls > $OUT/$FLEETLOG_TASK; echo work > $FLEETLOG_TASK.txt"
     shop.work(script, "--worktree", status=1)
     assert [shop.task(each)["status"] for each in ("alone", "needed", "next")] == [
-        "completed",
+        "blocked",
         "blocked",
         "pending",
     ]
@@ -85,6 +86,29 @@ def test_uncommitted_work_stays_and_blocks_a_task_that_others_need_until_it_is_c
     assert "needed.txt" in shop.word("next") and len(shop.worktrees()) == 1
 
 
+def test_a_refused_commit_blocks_the_task_and_the_advised_retry_leaves_its_branch(shop):
+    shop.add("lint")
+    shop.sh(
+        "mkdir -p .git/hooks; cd .git/hooks; echo 'echo Too long; exit 1' > pre-commit; chmod +x pre-commit"
+    )
+    part = "git -c user.name=A -c user.email=a@b commit -qn --allow-empty -m Part"
+    shop.work(f"{part}; echo work > rest.txt", "--worktree", "--commit", status=1)
+    blocked, [concern] = shop.task("lint"), shop.call("get_status")["items"]
+    assert blocked["status"] == "blocked" and "Too long" in concern["text"]
+
+    assert "anonymous" not in shop.sh("fleetlog tasks update lint --status pending --takeover")
+    assert all(shop.task("lint")[name] == blocked[name] for name in ("branch", "commit"))
+
+
+def test_a_task_that_its_agent_completed_is_blocked_if_the_worker_dies_before_it_commits(shop):
+    shop.add("late")
+    script = "echo work > a.txt; fleetlog tasks update late --status completed; echo 1 > $OUT/x; sleep 60"
+    worker = shop.start(script, "--worktree", "--commit")
+    shop.word("x")
+    worker.stop(signal.SIGKILL)
+    eventually(lambda: shop.task("late")["status"] == "blocked")
+
+
 def test_a_conflict_blocks_the_task_until_a_person_has_merged(shop):
     shop.add("a")
     shop.add("b")
@@ -94,6 +118,7 @@ def test_a_conflict_blocks_the_task_until_a_person_has_merged(shop):
     commit = shop.task("b")["commit"][:12]
     assert task["status"] == "blocked" and "[b] conflicts with the rest in README.md" in task["comments"][0]
     assert f"in {worktree}, run `git merge {commit}`" in task["comments"][0]
+    assert "`fleetlog tasks update both --status pending --takeover`" in task["comments"][0]
 
     shop.sh(f"git -c user.name=A -c user.email=a@b merge {commit} || echo ab > README.md; commit", worktree)
     shop.call("update_task", task_id="both", status="pending", takeover=True)
@@ -149,8 +174,8 @@ def test_what_connect_wrote_is_lent_to_the_worktree_and_never_committed(shop):
     assert (shop.worktrees(), shop.sh("git status --short")) == ([], before)
 
     shop.add("two")
-    shop.work("echo More. >> CLAUDE.md; echo >> .mcp.json", "--worktree")
-    assert shop.task("two")["comments"][0].endswith(": CLAUDE.md, .mcp.json.") and shop.worktrees()
+    shop.work("echo More. >> CLAUDE.md; echo >> .mcp.json", "--worktree", status=1)
+    assert ": CLAUDE.md, .mcp.json. " in shop.task("two")["comments"][0] and shop.worktrees()
 
 
 def test_any_id_makes_a_branch_of_its_own(shop):
@@ -170,6 +195,6 @@ def test_a_host_that_cannot_make_a_worktree_hands_the_task_back_and_stops(shop):
 def test_a_worktree_that_its_agent_broke_leads_git_to_no_other_repository(shop):
     shop.sh("git init -q; touch .profile; commit", shop.home)
     shop.add("one")
-    shop.work("rm .git; touch new.txt", "--worktree", "--commit")
+    shop.work("rm .git; touch new.txt", "--worktree", "--commit", status=1)
     assert shop.sh("git ls-files", shop.home) == ".profile"
     assert "cannot be read" in shop.task("one")["comments"][0]

@@ -6,9 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcp_gateway.agents.rules.lifecycle import end_agent, start_agent
+from mcp_gateway.agents.rules.attempts import BeginAttempt, begin_attempt, end_attempt
+from mcp_gateway.agents.rules.lifecycle import end_agent, note_return, start_agent
 from mcp_gateway.coordination.rules.claims import claim_topic
 from mcp_gateway.coordination.rules.messages import notify
+from mcp_gateway.core.arguments import Command
+from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.roster import Heard, Roster
 from mcp_gateway.memory.rules.memories import remember
 from mcp_gateway.oversight.rules.concerns import concerns
@@ -24,6 +27,14 @@ PLAN = [
     {"id": "docs", "task": "The docs"},
     {"id": "ship", "task": "Ship", "deps": ["api", "docs"]},
 ]
+
+
+def begin(draft: Draft, command: BeginAttempt):
+    return begin_attempt(draft, (command, False))
+
+
+def come_back(draft: Draft, command: Command):
+    note_return(draft)
 
 
 class Fleet(Story):
@@ -47,6 +58,14 @@ class Fleet(Story):
     def start(self, name, **more):
         self.do(start_agent, name, conversation="1", **more)
         self.heard[name] = Heard(self.now, True)
+
+    def keep_at_it(self, name, **span):
+        self.later(**span)
+        self.heard[name] = Heard(self.now, True)
+
+    def only(self):
+        [concern] = self.concerns()
+        return concern
 
 
 @pytest.fixture
@@ -164,6 +183,130 @@ def test_a_script_is_trusted_for_the_term_that_it_chose(fleet):
     fleet.do(claim_topic, "scanner", topic_name="feed")
     fleet.later(minutes=31)
     assert fleet.said() == ["scanner has not been seen for 31 minutes, and holds feed."]
+
+
+def test_a_node_that_waits_for_its_busy_worker_is_healthy(fleet):
+    fleet.plan([node | {"assignee": "builder"} for node in PLAN])
+    fleet.do(begin, "builder-1", worker="builder", ttl_seconds=86400)
+    fleet.plan([{"id": "next", "task": "Next", "assignee": "builder"}], name="other")
+    fleet.keep_at_it("builder-1", hours=1)
+    assert fleet.said() == []
+
+
+def test_a_worker_that_keeps_to_one_workflow_serves_no_other(fleet):
+    fleet.plan(name="a")
+    fleet.plan(PLAN[:1], name="b")
+    fleet.do(begin, "work-1", workflow="a")
+    fleet.keep_at_it("work-1", seconds=40)
+    assert fleet.said() == ["Run 1 of b is stuck: no agent takes api."]
+    assert fleet.only().advice == "fleetlog work --workflow b -- COMMAND"
+
+
+@pytest.mark.parametrize("deps", [["api"], []])
+def test_a_node_may_wait_for_the_command_of_an_agent_that_has_completed_its_own(fleet, deps):
+    fleet.plan([PLAN[0], {"id": "ship", "task": "Ship", "deps": deps}])
+    begun = fleet.do(begin, "work-1")
+    fleet.set("api", "completed", "work-1")
+    fleet.keep_at_it("work-1", hours=1)
+    assert fleet.said() == []
+    fleet.do(
+        end_attempt, "work-1", task_id=begun.task_id, fencing_token=begun.fencing_token, outcome="completed"
+    )
+    assert fleet.said() == []
+
+
+@pytest.mark.parametrize(("status", "advice"), [("in_progress", "--takeover"), ("completed", "--end work-1")])
+def test_a_dead_host_is_noticed_within_a_minute_of_listening(fleet, status, advice):
+    fleet.plan([PLAN[0], {"id": "ship", "task": "Ship", "deps": ["api"]}])
+    fleet.do(begin, "work-1")
+    fleet.set("api", status, "work-1")
+    fleet.keep_at_it("work-1", seconds=2)
+    fleet.later(seconds=39)
+    assert fleet.said() == []
+    fleet.later(seconds=1)
+    stuck = fleet.only()
+    assert stuck.summary.endswith("api is with work-1, who has been silent for 40 seconds.")
+    assert stuck.advice.endswith(advice)
+    assert fleet.roster.activity(fleet.state.agents["work-1"], fleet.now) != "working"
+
+    fleet.roster = Roster({}, fleet.now)  # A restart.
+    fleet.later(seconds=39)
+    assert fleet.said() == []
+    fleet.later(seconds=1)
+    assert fleet.only().key == stuck.key
+
+
+def test_a_run_that_an_agent_cut_short_is_listed_and_one_that_the_owner_did_is_not(fleet):
+    fleet.plan(name="ours")
+    for node in ("api", "docs"):
+        fleet.set(node, "cancelled", "owner")
+    fleet.plan()
+    fleet.set("api", "cancelled", comment="Not needed")
+    assert fleet.said() == ["Run 1 of release cannot complete: bo cancelled api."]
+    fleet.do(dismiss, "owner", keys=[fleet.only().key])
+    assert fleet.said() == []
+
+
+@pytest.mark.parametrize(("status", "fate"), [("cancelled", "was cancelled"), ("failed", "failed")])
+def test_a_task_that_waits_in_vain_is_listed_however_long_ago_its_dep_ended(fleet, status, fate):
+    fleet.do(create_task, id="a", title="a")
+    fleet.do(create_task, id="b", title="b", deps=["a"])
+    fleet.do(update_task, task_id="a", status=status)
+    assert len(fleet.said()) == 1
+    fleet.later(days=30)
+    assert fleet.said() == [f"[b] cannot begin, since [a] {fate}."]
+    fleet.do(dismiss, "owner", keys=[fleet.only().key])
+    assert fleet.said() == []
+
+
+@pytest.mark.parametrize("is_node", [False, True])
+def test_a_holders_stall_keeps_its_key_until_it_comes_again_or_worsens(fleet, is_node):
+    if is_node:
+        fleet.plan(PLAN[:1])
+    else:
+        fleet.do(create_task, title="Alone")
+    fleet.start("bo")
+    fleet.do(claim_task, "bo", ttl_seconds=86400)
+    fleet.later(minutes=11)
+    keys = [fleet.only().key]
+    fleet.roster = Roster({}, fleet.now)  # Another gateway, which has heard nothing.
+    fleet.later(minutes=11)
+    assert fleet.only().key == keys[0]
+
+    assert fleet.roster.has_paused(fleet.state.agents["bo"], fleet.now)
+    fleet.do(come_back, "bo")
+    fleet.later(minutes=11)
+    keys.append(fleet.only().key)
+    fleet.do(end_agent, "bo")
+    assert len({*keys, fleet.only().key}) == 3
+
+
+def test_a_run_that_is_left_again_after_a_worker_came_by_has_a_new_key(fleet):
+    fleet.plan([{"id": "look", "task": "Look", "assignee": "@reviewer"}])
+    fleet.later(minutes=1)
+    first = fleet.only()
+    assert first.advice == "fleetlog work --workflow release --role reviewer -- COMMAND"
+    fleet.do(create_task, id="urgent", title="Urgent", priority=0)
+    begun = fleet.do(begin, "work-1", role="reviewer")
+    assert fleet.said() == []
+    fleet.do(end_attempt, "work-1", task_id="urgent", fencing_token=begun.fencing_token, outcome="completed")
+    fleet.later(minutes=1)
+    assert fleet.only().key != first.key
+
+
+def test_a_stuck_run_says_why_its_node_is_blocked(fleet):
+    fleet.plan(PLAN[:1])
+    fleet.set("api", "blocked", comment="Needs a login")
+    stuck = fleet.only()
+    assert (stuck.text, stuck.advice) == ("Needs a login", f"fleetlog tasks show {fleet.run_id}.api")
+
+
+def test_the_advice_takes_a_task_from_the_idle_agent_that_it_is_assigned_to(fleet):
+    fleet.start("bo")
+    fleet.do(create_task, id="a", title="a", assignee="bo")
+    fleet.do(claim_task, "bo")
+    fleet.later(minutes=11)
+    assert fleet.only().advice == "fleetlog tasks update a --status pending --takeover --assignee ''"
 
 
 def test_untaken_tasks_are_one_concern_and_a_dismissed_backlog_may_grow(fleet):
