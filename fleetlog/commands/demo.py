@@ -1,4 +1,4 @@
-"""Watch a few scripted agents ship a release, in the web console.
+"""Watch `work` run a hotfix and scripted agents ship a release.
 
 It starts a gateway of its own on a small sample repository, and deletes both when you stop it. With --url or
 FLEETLOG_URL it plays in a new workspace of that gateway, which keeps it.

@@ -10,10 +10,11 @@ from fleetlog.brain.check import check
 from fleetlog.brain.project import open_project
 from fleetlog.connection import Connection, Json
 from fleetlog.demo import shop
+from fleetlog.demo.owners_loop import owners_loop
 from fleetlog.demo.setting import Stage
 from fleetlog.errors import Refused
 
-LINES = 20
+LINES = 27
 WORKFLOW = "Release 2.4: refunds"
 NODES = (
     ("design", "Design the refunds API", "planner", ()),
@@ -32,6 +33,9 @@ Line = tuple[str, str]  # Who, and what they did.
 
 
 def play(stage: Stage, seconds: float, say: Callable[[str], None]) -> None:
+    for step in owners_loop(stage):
+        say(step)
+        time.sleep(seconds / LINES)
     for scene in (_learn, _plan, _build, _disagree, _hand_over):
         try:
             for name, deed in scene(stage):
