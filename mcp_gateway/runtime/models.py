@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from projections import search
+from projections.replica.heap import release_free_memory
 from projections.search import Embedder, ModelUnavailable
 
 RELOAD_SECONDS = 120
@@ -36,7 +37,9 @@ class Model:
         def work() -> None:
             try:
                 embedder = search.load_embedder(self._name, progress)
-                loaded.set_result((embedder, search.hurried(embedder)))
+                hurried = search.hurried(embedder)
+                release_free_memory()
+                loaded.set_result((embedder, hurried))
             except Exception as error:
                 loaded.set_exception(error)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from projections.search.bert import Bert
 from projections.search.detection import language_of
 from projections.search.hub import Progress, fetch_file, forbid_telemetry, opening
+from projections.search.unigram import Unigram
 
 Floats = NDArray[np.float32]
 
@@ -73,26 +74,14 @@ class OnnxEmbedder:
 
     chunker = CHUNKER
 
-    def __init__(self, tokenizer_path: str, graph: Callable[[], str | bytes], *, tokens_max: int) -> None:
-        from tokenizers import Tokenizer
-
-        self._graph, self._tokens_max = graph, tokens_max
+    def __init__(self, graph: Callable[[], str | bytes]) -> None:
+        self._graph = graph
         self._session = _open_session(graph(), threads=1)
-        self._tokenizer = Tokenizer.from_file(tokenizer_path)
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
 
     def on_two_cores(self) -> Self:
         twin = copy.copy(self)
         twin._session = _open_session(self._graph(), threads=2)
         return twin
-
-    def token_starts(self, text: str) -> Sequence[int]:
-        return token_starts(self._tokenizer, text)
-
-    def _fitted(self, token_ids: list[int]) -> list[int]:
-        *tokens, closing = token_ids
-        return [*tokens[: self._tokens_max - 1], closing]
 
     def _pooled(self, inputs: dict[str, Any]) -> Floats:
         return unit(self._session.run(None, inputs)[0][0].mean(axis=0))
@@ -102,26 +91,36 @@ class EnglishEmbedder(OnnxEmbedder):
     model = DEFAULT_TAG
     multilingual = False
     chunk_tokens = CHUNK_TOKENS_MAX
+    _INPUT_TOKENS_MAX = 256
 
     def __init__(self, progress: Progress) -> None:
         tokenizer_path = fetch_file(DEFAULT_MODEL, "tokenizer.json", progress)
         model_path = fetch_file(DEFAULT_MODEL, "onnx/model_quantized.onnx", progress)
+
+        from tokenizers import Tokenizer
+
         with opening(DEFAULT_MODEL):
-            super().__init__(tokenizer_path, lambda: model_path, tokens_max=256)
+            super().__init__(lambda: model_path)
+            self._tokenizer = Tokenizer.from_file(tokenizer_path)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
         self._unknown = self._tokenizer.token_to_id("[UNK]")
+
+    def token_starts(self, text: str) -> Sequence[int]:
+        return token_starts(self._tokenizer, text)
 
     def encode(self, text: str) -> Floats:
         encoding = self._tokenizer.encode(text)
-        tokens = encoding.ids
-        ids = np.array([self._fitted(tokens)], dtype=np.int64)
+        *tokens, closing = encoding.ids
+        ids = np.array([[*tokens[: self._INPUT_TOKENS_MAX - 1], closing]], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         vector = self._pooled(inputs)
         if self._unknown not in tokens:
             return vector
         # Two Thai sentences are the same run of unknown tokens to the model, and must not pass for twins.
-        spans = zip(tokens, encoding.offsets, strict=True)
+        spans = zip(encoding.ids, encoding.offsets, strict=True)
         unread = [text[start:end] for token, (start, end) in spans if token == self._unknown]
-        weight = np.float32(min(1, 3 * len(unread) / (len(tokens) - 1)))
+        weight = np.float32(min(1, 3 * len(unread) / len(tokens)))
         return unit(vector + weight * _fingerprint(unread, len(vector)))
 
     def encode_query(self, text: str) -> Floats:
@@ -140,12 +139,15 @@ class MultilingualEmbedder(OnnxEmbedder):
         names = ("tokenizer.json", "config.json", "model.safetensors")
         tokenizer_path, *bert_paths = (fetch_file(MULTILINGUAL_MODEL, name, progress) for name in names)
         with opening(MULTILINGUAL_MODEL):
-            self._bert = Bert(*bert_paths)
-            super().__init__(tokenizer_path, self._bert.graph, tokens_max=128)
+            self._tokenizer, self._bert = Unigram(tokenizer_path), Bert(*bert_paths)
+            super().__init__(self._bert.graph)
         self._background = Background(self)
 
+    def token_starts(self, text: str) -> Sequence[int]:
+        return self._tokenizer.starts(text)
+
     def encode(self, text: str) -> Floats:
-        return self._pooled(self._bert.inputs(self._fitted(self._tokenizer.encode(text).ids)))
+        return self._pooled(self._bert.inputs(self._tokenizer.ids(text, self.chunk_tokens + 2)))
 
     def encode_query(self, text: str) -> Floats:
         return self._background.taken_from(self.encode(text))
