@@ -180,7 +180,7 @@ class AsyncTools(ABC):
         **where: Unpack[Where],
     ) -> results.Recalled:
         """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations.
-        A score under 0.25 is no match. With no query: kept memories and open threads."""
+        A score under 0.23 is no match. With no query: kept memories and open threads."""
         return await self.call(
             "brain_recall",
             query=query,
@@ -198,8 +198,8 @@ class AsyncTools(ABC):
     async def find_similar(
         self, content: str, *, limit: int | None = None, **where: Unpack[Where]
     ) -> results.Similar:
-        """The memories nearest to a text, by cosine. Above 0.92, read the match and update it rather than
-        add a twin."""
+        """The memories nearest to a text, or titled so. Above a cosine of 0.92, read the match and update
+        it rather than add a twin."""
         return await self.call("find_similar", content=content, limit=limit, **where)
 
     async def get_memory(

@@ -178,7 +178,7 @@ class Tools(ABC):
         **where: Unpack[Where],
     ) -> results.Recalled:
         """Search memories, handoffs, skills, tasks, observations, docs, commits, issues and conversations.
-        A score under 0.25 is no match. With no query: kept memories and open threads."""
+        A score under 0.23 is no match. With no query: kept memories and open threads."""
         return self.call(
             "brain_recall",
             query=query,
@@ -196,8 +196,8 @@ class Tools(ABC):
     def find_similar(
         self, content: str, *, limit: int | None = None, **where: Unpack[Where]
     ) -> results.Similar:
-        """The memories nearest to a text, by cosine. Above 0.92, read the match and update it rather than
-        add a twin."""
+        """The memories nearest to a text, or titled so. Above a cosine of 0.92, read the match and update
+        it rather than add a twin."""
         return self.call("find_similar", content=content, limit=limit, **where)
 
     def get_memory(

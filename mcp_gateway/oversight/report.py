@@ -11,20 +11,21 @@ from msgspec.structs import replace
 from eventlog.events.tasks import ENDED, TaskStatus
 from mcp_gateway.core.arguments import Arguments, Limit
 from mcp_gateway.core.refusals import Refusal
-from mcp_gateway.core.results import Result, snippet
+from mcp_gateway.core.results import Result, snippet, start_and_end
 from mcp_gateway.core.times import rfc3339
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
-from mcp_gateway.work.attempts import ended_attempts
+from mcp_gateway.work.attempts import Attempt, ended_attempts
 from mcp_gateway.work.rules.runs import RunSummary, status_of, summary
 from mcp_gateway.work.rules.stalls import Outlook
-from projections.folds.memories import Memory, MemoryChange
+from projections.folds.memories import IN_FORCE, Memory, MemoryChange
 from projections.folds.state import State
 from projections.folds.tasks import Task, TaskHistory
 from projections.history import queries
 
 DEFAULT_SPAN = timedelta(days=7)
 LISTED_MAX = 1000
+REASON_LENGTH = 160
 DECISIVE_TYPES = ("decision", "rule", "profile")
 
 
@@ -39,6 +40,7 @@ class GetReport(Arguments, frozen=True, kw_only=True):
 class Setback(Result, frozen=True):
     agent: str
     outcome: str
+    why: str | None = None  # For one that was handed back.
 
 
 class ReportedTask(Result, frozen=True):
@@ -65,6 +67,8 @@ class ReportedMemory(Result, frozen=True):
     agent: str
     at: datetime
     approved_by: str | None = None  # An admin, or "vote".
+    changed_by: str | None = None  # Who last changed it after that.
+    change_approved_by: str | None = None
 
 
 class ReportedThread(Result, frozen=True):
@@ -145,6 +149,7 @@ def _runs(outlook: Outlook, since: datetime, moved: set[str | None]) -> list[Run
 
 
 def _reported(state: State, task: Task) -> ReportedTask:
+    comment = task.closing_comment or ""
     return ReportedTask(
         task.id,
         task.title,
@@ -153,7 +158,7 @@ def _reported(state: State, task: Task) -> ReportedTask:
         task.ended_by or task.worker or task.assignee,
         task.ended_at or task.updated_at,
         task.workflow,
-        snippet(task.closing_comment or "") or None,
+        (snippet(comment) if task.status == "completed" else start_and_end(comment, REASON_LENGTH)) or None,
         task.branch,
         task.commit,
         task.not_before,
@@ -169,12 +174,19 @@ async def _setbacks(call: Call, task_ids: list[str]) -> dict[str, tuple[Setback,
         histories[entry.task_id].append(entry)
     found = {}
     for task_id, history in histories.items():
-        attempts = list(ended_attempts(history, comment_length=1))
+        attempts = list(ended_attempts(history, comment_length=REASON_LENGTH))
         earlier = (
             attempts[1:] if attempts and attempts[0].outcome == history[-1].status in ENDED else attempts
         )
-        found[task_id] = tuple(Setback(each.agent, each.outcome) for each in reversed(earlier))
+        found[task_id] = tuple(map(_setback, reversed(earlier)))
     return found
+
+
+def _setback(attempt: Attempt) -> Setback:
+    """A worker's comment opens with why it stopped the command."""
+    said = [comment.text for comment in attempt.comments if comment.by == attempt.agent]
+    why = said[-1].partition("\n")[0].partition(". ")[0] if said and attempt.outcome == "handed back" else ""
+    return Setback(attempt.agent, attempt.outcome, why.removesuffix(".") or None)
 
 
 def _changed_memories(state: State, since: datetime) -> tuple[list[ReportedMemory], int]:
@@ -185,31 +197,52 @@ def _changed_memories(state: State, since: datetime) -> tuple[list[ReportedMemor
     reported, imported = [], 0
     for memory_id, latest_first in changes.items():
         memory, is_new = state.memories[memory_id], latest_first[-1].status_before in (None, "proposed")
-        if memory_id in state.erasures or (is_new and memory.forgotten):
+        is_passing = is_new and memory.forgotten and memory.type not in DECISIVE_TYPES
+        if memory_id in state.erasures or is_passing:
             continue
         if memory.imported and memory.version == 1 and (memory.occurred_at or since) <= since:
             imported += 1
             continue
         has_moved = memory.status != (latest_first[-1].status_before or "current")
         word = "added" if is_new else "restored" if has_moved else "changed"
-        if has_moved and memory.status != "current":
+        if (has_moved or is_new) and memory.status != "current":
             word = "moved" if memory.moved_to else memory.status
-        reported.append(_with_credit(state, memory, word, is_new=is_new))
+        reported.append(_with_credit(state, memory, word, latest_first))
     return reported, imported
 
 
-def _with_credit(state: State, memory: Memory, change: str, *, is_new: bool) -> ReportedMemory:
-    ballot = state.ballots.get(memory.ballot_n)
-    return ReportedMemory(
+def _with_credit(state: State, memory: Memory, word: str, latest_first: list[MemoryChange]) -> ReportedMemory:
+    """The credit is for the change that `word` names, which need not be the memory's last."""
+    last = named = latest_first[0]
+    if word == "added":
+        named = next(change for change in reversed(latest_first) if change.status in IN_FORCE)
+    elif word != "changed":
+        named = next((change for change in latest_first if change.status != change.status_before), last)
+    is_its_authors = word == "added" or (word == "rejected" and named.status_before == "proposed")
+    reported = ReportedMemory(
         memory.id,
         memory.type,
         memory.title,
         snippet(memory.content),
-        change,
-        memory.created_by if is_new else memory.updated_by,
+        word,
+        memory.created_by if is_its_authors else named.by,
         memory.updated_at,
-        (ballot.settled_by or "vote") if ballot and ballot.status == "approved" else None,
+        _approver(state, memory, named),
     )
+    approver = _approver(state, memory, last)
+    if last is named or (last.by, approver) == (reported.agent, reported.approved_by):
+        return reported
+    return replace(reported, changed_by=last.by, change_approved_by=approver)
+
+
+def _approver(state: State, memory: Memory, change: MemoryChange) -> str | None:
+    if change.version == memory.version:
+        ballot = state.ballots.get(memory.ballot_n)
+    else:
+        own = state.ballots.on_memory.rising(memory.id)
+        made_it = (b for b in own if b.proposal and b.n < change.n and b.memory_version == change.version)
+        ballot = next(made_it, None)
+    return (ballot.settled_by or "vote") if ballot and ballot.status == "approved" else None
 
 
 def _skills(state: State, since: datetime) -> Iterator[ReportedMemory]:

@@ -1,6 +1,5 @@
 """The list of what needs a person, and the operations that deal with it."""
 
-import re
 from collections import Counter
 
 from msgspec.structs import replace
@@ -108,7 +107,7 @@ async def _status(call: Call, command: GetStatus, states: list[State]) -> Status
 
 async def _dated(call: Call, found: list[Concern]) -> list[Concern]:
     """With the time of the event that each key names. Unlike `since`, it never moves."""
-    numbers = [max(map(int, re.findall(r"-(\d+)", concern.key)), default=0) for concern in found]
+    numbers = [_event_number(concern) for concern in found]
     times = {}
     for workspace in {concern.workspace for concern in found}:
         times[workspace] = await queries.times_of(call.checkpoint, workspace, numbers)
@@ -116,6 +115,11 @@ async def _dated(call: Call, found: list[Concern]) -> list[Concern]:
         replace(concern, arose_at=times[concern.workspace].get(n))
         for concern, n in zip(found, numbers, strict=True)
     ]
+
+
+def _event_number(concern: Concern) -> int:
+    """It follows the key's word, except that a backlog's key names its oldest task first."""
+    return int(concern.key.split("-")[2 if concern.kind == "untaken_work" else 1])
 
 
 def measure(gateway: Gateway, grant: Grant) -> None:
