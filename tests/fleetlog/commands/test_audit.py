@@ -178,7 +178,7 @@ def test_replay_shows_what_stood_then(fleetlog, workspace, ana):
     ana("remember", content="Newer.")
 
     assert fleetlog("replay", "--at", then).split("\n\n") == [
-        f"Workspace {workspace} at TIME, after event 4.",
+        f"Workspace {workspace} at TIME, after event 5.",  # One told the owner of the rule.
         "Rules (1)\n  [tests] version 1, by ana\n      Test first.",
         "Memories (1)\n  [limit]  fact  The limit is 5.",
         "Claims (1)\n  deploy  ana  from TIME to TIME",
