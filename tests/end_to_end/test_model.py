@@ -58,6 +58,7 @@ class ModelTask:
     status: str = "pending"
     holder: str | None = None
     leased_until: datetime | None = None
+    not_before: datetime | None = None
 
 
 class Fleet(RuleBasedStateMachine):
@@ -121,7 +122,12 @@ class Fleet(RuleBasedStateMachine):
         return list(among)[number % len(among)]
 
     def is_ready(self, task):
-        return task.status == "pending" and all(self.tasks[dep].status == "completed" for dep in task.deps)
+        is_free = all(self.tasks[dep].status == "completed" for dep in task.deps)
+        return task.status == "pending" and is_free and not self.is_held(task)
+
+    @staticmethod
+    def is_held(task):
+        return task.not_before and task.not_before > Time.now
 
     @rule(by=agents, text=texts, short=st.booleans())
     def remember(self, by, text, short):
@@ -231,6 +237,17 @@ class Fleet(RuleBasedStateMachine):
         if approved:
             self.memories[memory_id] = proposed
 
+    @precondition(lambda self: self.memories)
+    @rule(which=picks, verdict=st.sampled_from(["approve", "reject"]))
+    def propose_and_settle(self, which, verdict):
+        memory_id = self.pick(self.memories, which)
+        proposed = f"{self.memories[memory_id]} settled"
+        self.call("update_memory", AGENTS[0], id=memory_id, content=proposed, propose=True, voters=AGENTS)
+        settled = self.send(OPERATIONS["settle_ballot"], {"memory_id": memory_id, "verdict": verdict}, None)
+        assert settled["status"] == ("approved" if verdict == "approve" else "rejected")
+        if verdict == "approve":
+            self.memories[memory_id] = proposed
+
     @rule(word=st.sampled_from(["alpha", "beta"]))
     def search(self, word):
         found = self.call("brain_recall", query=word, kinds="fact", limit=100)["results"]
@@ -311,6 +328,19 @@ class Fleet(RuleBasedStateMachine):
             deps, priority
         )
 
+    @rule()
+    def create_task_for_later(self):
+        task_id = self.call("create_task", title="Later", not_before="5m")["id"]
+        self.tasks[task_id] = ModelTask([], not_before=Time.now + timedelta(minutes=5))
+
+    @precondition(lambda self: self.runs)
+    @rule()
+    def add_node(self):
+        first = self.call("get_workflow", name="flow")["nodes"][0]["task_id"]
+        node = {"id": f"n{next(self.numbers)}", "task": "More", "deps": ["a"]}
+        added = self.call("create_workflow_dag", name="flow", add=True, nodes=[node])["nodes"][-1]
+        self.tasks[added["task_id"]] = ModelTask([first])
+
     @precondition(
         lambda self: all(task.status in ENDED for key, task in self.tasks.items() if key.startswith("wf_"))
     )
@@ -342,9 +372,10 @@ class Fleet(RuleBasedStateMachine):
     def update_task(self, by, which, status):
         task_id = self.pick([key for key, task in self.tasks.items() if task.status not in ENDED], which)
         task, result = self.tasks[task_id], self.call("update_task", by, task_id=task_id, status=status)
+        waits = any(self.tasks[dep].status != "completed" for dep in task.deps)
         if task.holder not in (None, by):
             assert result == "conflict"
-        elif status != "pending" and any(self.tasks[dep].status != "completed" for dep in task.deps):
+        elif (status != "pending" and waits) or (status == "in_progress" and self.is_held(task)):
             assert result == "blocked"
         else:
             task.status, task.leased_until = (
