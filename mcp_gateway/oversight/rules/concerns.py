@@ -1,7 +1,7 @@
 """What needs a person. Concerns are worked out from state each time, so one is gone as soon as its cause is.
 
-A concern's key ends in the number of the event that gave rise to it. So it stays the same for as long as the
-cause lasts, on every gateway, and a cause that comes again has a new one.
+A concern's key holds the number of the event that gave rise to it, and nothing but facts of the log. So it
+stays the same for as long as the cause lasts, on every gateway, and a cause that comes again has a new one.
 """
 
 from collections.abc import Iterator
