@@ -43,13 +43,18 @@ def cut(root: Path, document: Material) -> Material:
 
 def _sections(root: Path, path: str, whole: Passage) -> Iterator[Passage]:
     records = read_records(path, whole.text)
+    # Its passages are searched too, and "We use Redis" must not be found without the word "rejected".
+    statuses = [record.status for record in records.values() if record.whole_file]
+    standing = f" ({statuses[0]})" if statuses and statuses[0] != "current" else ""
     for section in split_sections(whole.text):
         findings = []
         if record := records.get(section.part):
             findings = [replace(record, date=record.date or added_at(root, path))]
         elif not records and not _only_tells_of_others(path):
             findings = in_prose(section.text)
-        yield Passage(section.part, section.text, section.title(path), at=whole.at, findings=tuple(findings))
+        yield Passage(
+            section.part, section.text, section.title(path) + standing, at=whole.at, findings=tuple(findings)
+        )
 
 
 def _only_tells_of_others(path: str) -> bool:

@@ -34,6 +34,8 @@ REMOVAL = Wording("records.removal")
 BECAUSE = Wording("records.because")
 WRAPS = Wording("records.wraps", is_label=True)
 NO_RECORD = Wording("records.scaffold", is_label=True)
+DOUBT = Wording("records.doubt", is_label=True)
+AFTERWARDS = Wording("records.afterwards", is_label=True)
 IN_PART = Wording("records.in_part", is_label=True)
 SUPERSEDED_BY = Wording("records.superseded_by", is_label=True)
 SUPERSEDES = Wording("records.supersedes", is_label=True)
@@ -144,7 +146,15 @@ def read_status(written: str) -> Status | None:
     leading = [words.match(re.sub(r"^[\W\d_]+", "", line)) for line in lines]
     word = next(filter(None, reversed(leading)), None) or words.search(lines[0] if lines else "")
     if word:
-        return next(status for status in STATUSES if word[status])
+        status = next(status for status in STATUSES if word[status])
+        if status != "current":
+            return status
+        # "Never adopted" and "Accepted, later reverted" hold the same word as "Accepted".
+        if DOUBT.search(word.string[: word.start()]):
+            return None
+        later = AFTERWARDS.search(word.string[word.end() :])
+        undone = later and words.match(later.string[later.end() :].strip())
+        return next(status for status in STATUSES if undone[status]) if undone else status
     # What only names other records, or has a later line that accepts it, says nothing against this one.
     first = re.sub(r"^[\W_]+", "", every_line[0])
     is_relation = SUPERSEDES.match(first) or AMENDS.match(first)
@@ -251,7 +261,7 @@ def _finding(record: _Record, stem: str) -> Finding:
     # A copied record may keep its model's number in the heading, so the file's name is believed first.
     numbered = re.match(r"(?i)(?:adr)?[-_ ]?(\d{1,5})(?!\d|-\d\d-)", stem)
     number = numbered[1] if numbered else (label and (label["number"] or label["index"])) or ""
-    written_status = record.field(_names("status"))
+    written_status = record.field(_names("status")) or _status_in_title(record.title)
     status_lines = WRAPS.sub(r"\1 ", written_status).split("\n")[:STATUS_LINES_MAX]
     relations = [
         *status_lines,
@@ -284,6 +294,12 @@ def _finding(record: _Record, stem: str) -> Finding:
         superseded_by=superseded_by,
         amends=_references(AMENDS, relations) + _references(SUPERSEDES, in_part),
     )
+
+
+def _status_in_title(title: str) -> str:
+    """As in "[Rejected] Use Redis" or "Use Redis (superseded)"."""
+    asides = re.findall(r"[\[(]([^\[\]()]+)[\])]", title)
+    return next((aside for aside in asides if meaning_of(aside, "records.statuses")), "")
 
 
 def _substance(record: _Record, title: str) -> tuple[str, str, Choice]:

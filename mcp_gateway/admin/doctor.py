@@ -228,6 +228,8 @@ def _loaded_model(gateway: Gateway) -> Check:
         return Check("model", "warn", "Search goes by words alone.", "Serve without `--model none`.")
     if not model.embedder:
         return Check("model", "warn", f"{model.tag} is not loaded, so words alone count.", FETCH_MODEL)
+    if semantics.second and semantics.second.failure:
+        return Check("model", "warn", f"{semantics.second.tag} is needed, and is not loaded.", FETCH_MODEL)
     loaded = " and ".join(each.tag for each in (model, semantics.second) if each and each.embedder)
     return Check("model", "ok", f"{loaded}.", semantics.shortfall(gateway.replica.workspaces.values()))
 

@@ -122,6 +122,8 @@ async def find_similar(call: Call, command: FindSimilar) -> SimilarMemories:
     semantics, budget = call.gateway.semantics, Budget(command.max_tokens)
     call.warn(semantics.notice_query([call.workspace], command.content))
     call.warn(semantics.shortfall([call.workspace]))
+    if not semantics.embedder:
+        call.warn("Here that means only the very same text. `brain_recall` finds others by their words.")
     results = await similar_to(
         call, command.content, {}, limit=min(command.limit, RESULTS_MAX), by_title=True
     )

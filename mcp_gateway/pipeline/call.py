@@ -186,9 +186,8 @@ class Call:
         documents = [document for _, document in written.values()]
         for vector in await semantics.vectors_for(self.workspace, documents):
             job = written[vector.id][0]
-            if (
-                not job.vectors or job.vectors[0].id == vector.id
-            ):  # Two long texts' might not fit in a commit.
+            # Only one record's, since two long texts' might not fit in a commit.
+            if not job.vectors or job.vectors[0].id == vector.id:
                 job.vectors.append(vector)
 
     def afterwards(self, work: Callable[[A], object], argument: A) -> None:
@@ -263,8 +262,8 @@ class Call:
         """Wait until `is_time()`. False if the monotonic `deadline` comes first, or the caller has gone."""
         deadline = min(deadline, self.origin.wait_ends)
         while time.monotonic() < deadline and not self.gateway.is_draining:
-            if self.origin.token:  # It may have been revoked meanwhile.
-                authenticate(self.gateway.system, self.origin.token, is_exposed=True)
+            # Meanwhile the token may have been revoked, or a first token may have closed the gateway.
+            authenticate(self.gateway.system, self.origin.token, is_exposed=self.gateway.options.is_exposed)
             if is_time():
                 return not await self.origin.hung_up()
             try:

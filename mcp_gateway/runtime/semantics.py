@@ -22,11 +22,8 @@ from projections.search.documents import Accept
 from projections.search.embedders import Floats
 
 NO_MODEL = "none"
-QUICK_BYTES = 4096  # Longer work goes to the bulk thread, where it holds up no query.
-SWITCHED = (
-    "{cause} is not in English, so search in {workspace!r} now also uses a multilingual model. It is "
-    "fetched once (480 MB), and embeds in the background."
-)
+QUICK_CHARACTERS = 4096  # Longer work goes to the bulk thread, where it holds up no query.
+SWITCHED = "{cause} is not in English, so search in {workspace!r} now also uses a multilingual model."
 
 T = TypeVar("T")
 
@@ -75,7 +72,13 @@ class Semantics:
 
     async def _load_late(self, model: Model) -> None:
         had_failed = model.failure
-        await model.load(self._progress)
+        try:
+            await model.load(self._progress)
+        except Exception as error:  # No one waits for this task, so no one else would hear of it.
+            log.exception("model_not_loaded")
+            model.failure = (
+                f"The model {model.tag} failed to load ({type(error).__name__}): see the gateway's log."
+            )
         if not (had_failed and model.failure):
             self._progress(model.failure or f"Search now uses {model.tag}.")
 
@@ -87,7 +90,11 @@ class Semantics:
 
     def notice_records(self, workspace: Workspace, arriving: Iterable[Document] = ()) -> str | None:
         """Bring in the multilingual model if the records call for it. Returns what to tell whoever did."""
-        if not self.second or workspace.is_multilingual or not workspace.index.languages.are_mixed(arriving):
+        if (
+            not self.second
+            or workspace.is_multilingual
+            or not workspace.index.mixture.needs_second_model(arriving)
+        ):
             return None
         return self._switch(workspace, "Some of what is stored")
 
@@ -101,15 +108,17 @@ class Semantics:
 
     def _switch(self, workspace: Workspace, cause: str) -> str:
         workspace.become_multilingual()
-        self.require(is_second=True)
-        self._progress(said := SWITCHED.format(cause=cause, workspace=workspace.name))
+        said = SWITCHED.format(cause=cause, workspace=workspace.name)
+        if not self.require(is_second=True):
+            said += " It is fetched once (480 MB), and embeds in the background."
+        self._progress(said)
         return said
 
     async def embed(self, texts: Sequence[tuple[str, str]], *, is_second: bool = False) -> list[bytes] | None:
         """A vector for each (title, text), or None if the model is missing or fails."""
         model, is_quick = (
             self.second if is_second else self.first,
-            len(texts) == 1 and len(texts[0][1]) < QUICK_BYTES,
+            len(texts) == 1 and len(texts[0][1]) < QUICK_CHARACTERS,
         )
         embedder = self._for_one_text(model) if is_quick else model and model.embedder
         if not embedder:
@@ -126,7 +135,7 @@ class Semantics:
 
     async def vectors_for(self, workspace: Workspace, documents: Sequence[Document]) -> list[Vector]:
         """To be written with their texts. The second model's wait for `Backfill`, unless they are quick."""
-        is_quick = workspace.is_multilingual and sum(len(each.text) for each in documents) < QUICK_BYTES
+        is_quick = workspace.is_multilingual and sum(len(each.text) for each in documents) < QUICK_CHARACTERS
         vectors = await self.vectors_by(False, workspace, documents)
         return [*vectors, *await self.vectors_by(True, workspace, documents)] if is_quick else vectors
 
@@ -212,11 +221,19 @@ class Semantics:
             ),
         )
 
+    def second_reads(self, workspace: Workspace, text: str) -> bool:
+        """Whether the multilingual model is the one to compare this text with others."""
+        is_at_hand = (
+            workspace.is_multilingual and self.second is not None and self.second.embedder is not None
+        )
+        return is_at_hand and search.language_of(text) == "other"
+
     async def twins(
-        self, workspace: Workspace, title: str, vector: bytes | None, *, accept: Accept
+        self, workspace: Workspace, title: str, vector: bytes | None, *, accept: Accept, is_second: bool
     ) -> list[tuple[Document, float]]:
         return await self._on(
-            self._quick, lambda: search.twins(workspace.index, title, vector, accept=accept)
+            self._quick,
+            lambda: search.twins(workspace.index, title, vector, accept=accept, is_second=is_second),
         )
 
     def shortfall(self, workspaces: Iterable[Workspace]) -> str | None:
@@ -233,13 +250,17 @@ class Semantics:
         if not self.second.embedder:
             return f"{self.second.failure or 'The multilingual model is loading.'} {by_words}"
         waiting = sum(len(workspace.unembedded.get(True, ())) for workspace in spaces)
-        return f"{waiting:,} records wait for the multilingual model. {by_words}" if waiting else None
+        return f"Records that wait for the multilingual model: {waiting:,}. {by_words}" if waiting else None
 
     def language_hint(self, workspace: Workspace, arriving: Iterable[Document] = ()) -> str | None:
         """Why text in another language is searched poorly here, and will stay so until someone acts."""
         if self.second:
             return self.second.failure if workspace.is_multilingual else None
-        if self.embedder and not self.embedder.multilingual and workspace.index.languages.are_mixed(arriving):
+        if (
+            self.embedder
+            and not self.embedder.multilingual
+            and workspace.index.mixture.needs_second_model(arriving)
+        ):
             return (
                 "Some of this text is not English, which the model that `--model` has fixed reads poorly. "
                 "Serve without `--model`, or with `--model multilingual`."
@@ -270,9 +291,10 @@ class Semantics:
             self._jobs_running -= 1
 
 
-def _needs_second(workspaces: Sequence[Workspace], language: search.Language) -> bool:
+def _needs_second(workspaces: Sequence[Workspace], language: search.Verdict) -> bool:
     return any(
-        each.is_multilingual and (language != "english" or each.index.languages.foreign or each.index.pending)
+        each.is_multilingual
+        and (language != "english" or each.index.mixture.not_english or each.index.pending)
         for each in workspaces
     )
 

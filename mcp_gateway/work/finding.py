@@ -50,11 +50,11 @@ async def open_twins(call: Call, task: Task) -> tuple[Twin, ...]:
         return ()
     async with done_without(call, "Near twins of this task cannot be looked for just now."):
         # A retry has written nothing, and so has no vector at hand.
-        vector = call.vectors.get(semantics.tags[0]) or await semantics.embed_one(
-            document.title, document.text
-        )
-        found = await semantics.twins(call.workspace, task.title, vector, accept=is_open)
-        found = found or await _alike_in_title(call, task.title, is_open)
+        is_second = semantics.second_reads(call.workspace, document.text)
+        vector = call.vectors.get(semantics.tags[is_second] or "")
+        vector = vector or await semantics.embed_one(document.title, document.text, is_second=is_second)
+        found = await semantics.twins(call.workspace, task.title, vector, accept=is_open, is_second=is_second)
+        found = found or await _alike_in_title(call, task.title, is_open, is_second)
         return tuple(
             Twin(twin.id, twin.title, twin.status, twin.responsible, round(score, 3))
             for other, score in found[:TWINS_LISTED]
@@ -63,7 +63,9 @@ async def open_twins(call: Call, task: Task) -> tuple[Twin, ...]:
     return ()
 
 
-async def _alike_in_title(call: Call, title: str, accept: Accept) -> list[tuple[Document, float]]:
+async def _alike_in_title(
+    call: Call, title: str, accept: Accept, is_second: bool
+) -> list[tuple[Document, float]]:
     """A task's vector holds its description too, which can hide that two titles mean the same."""
     semantics = call.gateway.semantics
     if not semantics.embedder:
@@ -73,7 +75,7 @@ async def _alike_in_title(call: Call, title: str, accept: Accept) -> list[tuple[
     blobs = []
     for text in (title, *(other.title for other in near)) if near else ():
         # One at a time, since several texts would wait behind an import's.
-        if not (embedded := await semantics.embed_one(text, text)):
+        if not (embedded := await semantics.embed_one(text, text, is_second=is_second)):
             return []
         blobs.append(embedded)
     cosines = alike(blobs[0], blobs[1:]) if blobs else {}

@@ -5,7 +5,7 @@ Importing it is cheap: FAISS, onnxruntime and PyTorch load when they are first n
 
 from projections.search.bearing import bearing_on
 from projections.search.blobs import embed_documents, embed_query
-from projections.search.detection import Language, language_of, mostly_not_english
+from projections.search.detection import Verdict, language_of, mostly_not_english
 from projections.search.documents import Document, Hit, text_digest
 from projections.search.embedders import CHUNKER, Embedder, hurried, load_embedder, model_tag
 from projections.search.hub import ModelMisconfigured, ModelUnavailable
@@ -22,12 +22,12 @@ __all__ = [
     "Document",
     "Embedder",
     "Hit",
-    "Language",
     "ModelMisconfigured",
     "ModelUnavailable",
     "Reranker",
     "SavedIndex",
     "SearchIndex",
+    "Verdict",
     "alike",
     "bearing_on",
     "embed_documents",

@@ -3,30 +3,21 @@
 import re
 from datetime import date, timedelta
 from functools import cache, lru_cache
+from itertools import islice
 
-from projections.languages import in_any_language
+from projections.languages import date_in_english, in_any_language
 
-_MONTH_NAMES = (
-    "january jan janvier",
-    "february feb février fevrier",
-    "march mar mars",
-    "april apr avril",
-    "may mai",
-    "june jun juin",
-    "july jul juillet",
-    "august aug août aout",
-    "september sept sep septembre",
-    "october oct octobre",
-    "november nov novembre",
-    "december dec décembre decembre",
-)
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_DAY = r"(\d\d?)(?:st|nd|rd|th|er)?"
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:end]: number for number, name in enumerate(_NAMES.split(), 1) for end in (None, 3)} | {
+    "sept": 9
+}
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _SPELLED = re.compile(rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTHS)})[.,]? (?:{_DAY}, ?|{_DAY} )?(\d{{4}})\b")
 _YEAR = re.compile(r"\d{4}")
 _ISO = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
 
 _RECENT = ("today", "yesterday", "this_week", "last_week", "this_month", "last_month")
+_PHRASES_MAX = 8
 _DAY_LONG = timedelta(days=1)
 
 
@@ -40,17 +31,17 @@ def named_date_terms(query: str) -> list[str]:
     terms: list[str] = []
     if not _YEAR.search(query):
         return terms
-    for before, month, after_comma, after, year in _SPELLED.findall(query.lower()):
+    for before, month, after_comma, after, year in _SPELLED.findall(date_in_english(query).lower()):
         terms += _terms(int(year), _MONTHS[month], int(before or after_comma or after or 0))
     for year, month, day in _ISO.findall(query):
         terms += _terms(int(year), int(month), int(day or 0))
     return terms
 
 
-def recent_days(query: str, today: date) -> list[tuple[str, tuple[str, ...]]]:
-    """Each phrase that counts back from today, with the terms of the time that it means."""
-    found = {match[0]: str(match.lastgroup) for match in _recent_phrases().finditer(query)}
-    return [(phrase, _recent_terms(meaning, today)) for phrase, meaning in found.items()]
+def recent_days(query: str, today: date) -> list[tuple[tuple[int, int], tuple[str, ...]]]:
+    """The span of each phrase that counts back from today, with the terms of the time that it means."""
+    found = islice(_recent_phrases().finditer(query), _PHRASES_MAX)
+    return [(match.span(), _recent_terms(str(match.lastgroup), today)) for match in found]
 
 
 @cache

@@ -9,10 +9,12 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Literal
 
-Language = Literal["english", "other"] | None
+Verdict = Literal["english", "other"] | None
 
 _READ_CHARACTERS = 400
 _SIGNS_MIN = 1.5
+_SIGNS_PER_ENGLISH_WORD = 4  # English often quotes other languages, and they seldom use its small words.
+_ACCENTED_WORDS_MIN = 3  # Fewer, with no other sign, are likely names or borrowed.
 _SIGNS_PER_UNSPACED_LETTER = 0.3  # Most names in those scripts have four letters or fewer.
 
 
@@ -34,7 +36,7 @@ _OTHER = _words("""
     sont sur toujours tous tout un une utilise utiliser vous
     como cuando cada debe del el entre es esta este fue hay las lo los nunca para pero por siempre sobre su
     sus una
-    ao com da das dos foi mais na nao nas quando sempre uma
+    ao da das dos foi mais na nao nas quando sempre uma
     alla che degli dei della delle di gli mai nel nella perche questo sono
     auch auf aus bei dem der ein eine einem einen einer gibt haben hatte im immer ist kann mit nach nicht nie
     noch oder sich sind und viele vom von vor wann warum welche welchem welchen welcher welches wer werden
@@ -46,7 +48,7 @@ _OTHER = _words("""
     adalah dan dengan tidak untuk yang
 """)
 # These occur in English too, so each counts half, and only beside another sign.
-_SHARED = _words("al comment con den die em en et hat non os par per plus pour sans se ses son van war y")
+_SHARED = _words("al com comment con den die em en et hat non os par per plus pour sans se ses son van war y")
 _BORROWED = _words("à café cafés cliché déjà façade fiancé naïve naïvely résumé résumés rôle voilà")
 
 _NOT_PROSE = re.compile(
@@ -55,11 +57,12 @@ _NOT_PROSE = re.compile(
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _ELISION = re.compile(r"(?:[cdjlnst]|qu)['’](?=[aeiouyhàâéèêîô]\w)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*|[\u0900-\u0dff]+")
+_FIRST_NON_LATIN = "\u0370"
 _CODE_SIGN = re.compile(r"[={}\\|]")
 _PUNCTUATION = ".,;:!?¿¡()«»…*،؟।"
 
 
-def language_of(text: str) -> Language:
+def language_of(text: str) -> Verdict:
     start = text[:_READ_CHARACTERS]
     lowered = start.lower().split()
     if start.isascii() and _OTHER.isdisjoint(lowered):  # Most texts, so this is kept quick.
@@ -68,25 +71,27 @@ def language_of(text: str) -> Language:
     english = sum(token.strip(_PUNCTUATION) in _ENGLISH for token in prose.lower().split())
     other = _signs(_UNSPACED.sub(" ", prose).split())
     other += _SIGNS_PER_UNSPACED_LETTER * len(_UNSPACED.findall(prose))
-    if other >= _SIGNS_MIN and other > 2 * english + len(_CODE_SIGN.findall(prose)) / 2:
+    if other >= _SIGNS_MIN and other > _SIGNS_PER_ENGLISH_WORD * english + len(_CODE_SIGN.findall(prose)) / 2:
         return "other"
     return "english" if english > other else None
 
 
 def mostly_not_english(texts: Iterable[str]) -> bool:
-    """Whether more of the first 500 texts are in another language than in English."""
-    languages = [language_of(text) for text in islice(texts, 500)]
-    return languages.count("other") > languages.count("english")
+    """Whether most of the texts are in another language. It reads the start of the first 500."""
+    languages = [
+        language_of(text) for text in islice(texts, 500) if len(text.split()) > 2 or not text.isascii()
+    ]
+    return 2 * languages.count("other") > len(languages)
 
 
 def _signs(tokens: list[str]) -> float:
-    small, shared, foreign_letters, has_prose = set[str](), set[str](), 0, False
+    small, shared, accented, non_latin, has_prose = set[str](), set[str](), 0, 0, False
     for place, token in enumerate(tokens):
         word = token.strip(_PUNCTUATION)
         if not _WORD.fullmatch(word):
             continue
         if _ELISION.match(word) and not word[2].isupper():
-            small.add(word[:2].lower())
+            small.add(f"{word[0].lower()}'")
         opens_sentence = place == 0 or tokens[place - 1][-1] in ".!?:-"
         if word != word.lower() and not (opens_sentence and word[1:] == word[1:].lower()):
             continue  # A name, or a constant.
@@ -97,10 +102,17 @@ def _signs(tokens: list[str]) -> float:
                 (small if lower in _OTHER else shared).add(lower)
         elif word == word.lower():
             has_prose |= len(word) > 3
-            foreign_letters += not word.isascii() and word not in _BORROWED
-    if not (has_prose or foreign_letters or len(small) > 2):
+            if max(word) >= _FIRST_NON_LATIN:
+                non_latin += len(word) > 2  # Not the symbols of a formula.
+            else:
+                accented += not word.isascii() and word not in _BORROWED
+    if not (has_prose or non_latin or len(small) > 2):
         return 0
-    return len(small) + foreign_letters + (len(shared) / 2 if small or foreign_letters else 0)
+    if not (small or non_latin or accented >= _ACCENTED_WORDS_MIN):
+        return 0
+    # Two letters are as often an abbreviation.
+    weight = sum(1 if len(word) > 2 or "'" in word else 0.5 for word in small)
+    return weight + len(shared) / 2 + accented + non_latin
 
 
 def _joins_names(tokens: list[str], place: int) -> bool:

@@ -11,9 +11,9 @@ import numpy as np
 from msgspec import Struct
 
 from projections.search.blobs import unpack
-from projections.search.detection import language_of
+from projections.search.detection import Verdict, language_of
 from projections.search.documents import Accept, Document
-from projections.search.mixture import Languages
+from projections.search.mixture import Mixture
 from projections.search.terms import document_terms
 from projections.search.vectors import SavedVectors, VectorIndex
 from projections.search.words import SavedWords, Scores, WordIndex
@@ -43,7 +43,7 @@ class SavedIndex(Struct, frozen=True):
     memories: SavedVectors | None
     second_chunks: SavedVectors | None = None
     second_memories: SavedVectors | None = None
-    foreign: frozenset[str] = frozenset()
+    not_english: dict[str, Verdict] = {}
 
 
 class Meanings:
@@ -62,7 +62,7 @@ class Contents:
         self.words = WordIndex()
         self.first = Meanings()
         self.second = Meanings()  # The multilingual model's, where it works beside the English one.
-        self.languages = Languages()
+        self.mixture = Mixture()
         self._places: dict[tuple[str, int], tuple[str, ...]] = {}
 
     @property
@@ -74,13 +74,13 @@ class Contents:
         chunks, memories, second_chunks, second_memories = (index.saved(ids) for index in self.vector_indexes)
         words = self.words.saved(ids)
         return SavedIndex(
-            ids, words, chunks, memories, second_chunks, second_memories, frozenset(self.languages.foreign)
+            ids, words, chunks, memories, second_chunks, second_memories, self.mixture.not_english
         )
 
     def restore(self, documents: Sequence[Document], saved: SavedIndex) -> None:
         ids = [document.id for document in documents]
         for document in documents:
-            self._place(document, is_foreign=document.id in saved.foreign)
+            self._place(document, saved.not_english.get(document.id, "english"))
         self.words.restore(ids, saved.words)
         kept = (saved.chunks, saved.memories, saved.second_chunks, saved.second_memories)
         for index, vectors in zip(self.vector_indexes, kept, strict=True):
@@ -93,11 +93,11 @@ class Contents:
             self.words.put(document.id, document_terms(document))
         if old is not None:
             self._leave_place(old)
-        self._place(document, is_foreign=language_of(document.text) == "other")
+        self._place(document, language_of(document.text))
 
-    def _place(self, document: Document, *, is_foreign: bool) -> None:
+    def _place(self, document: Document, language: Verdict) -> None:
         self.documents[document.id] = document
-        self.languages.add(document, is_foreign=is_foreign)
+        self.mixture.add(document, language)
         if document.group is not None:
             place = document.group, document.position
             self._places[place] = (*self._places.get(place, ()), document.id)
@@ -120,7 +120,7 @@ class Contents:
             index.remove(id)
 
     def _leave_place(self, document: Document) -> None:
-        self.languages.remove(document)
+        self.mixture.remove(document)
         if document.group is not None:
             place = document.group, document.position
             if others := tuple(id for id in self._places.pop(place) if id != document.id):
@@ -210,9 +210,9 @@ class SearchIndex:
         self._queue.append((Contents.drop_vector, (id,)))
 
     @property
-    def languages(self) -> Languages:
+    def mixture(self) -> Mixture:
         """As of the last search or flush. Without the lock, only its counts may be read."""
-        return self._contents.languages
+        return self._contents.mixture
 
     @property
     def pending(self) -> bool:

@@ -44,7 +44,7 @@ def similar(
         return document.is_memory and (accept is None or accept(document))
 
     with index.current() as contents:
-        first, other, foreign = contents.first.memories, contents.second.memories, contents.languages.foreign
+        first, other = contents.first.memories, contents.second.memories
         if limit < 1 or not first.fits(len(first_vector)):
             return []
         selection = Selection(contents, is_wanted)
@@ -53,6 +53,9 @@ def similar(
         ids, scores = first.among(first_vector, [id for id in gains if id not in cosines])
         cosines |= zip(ids, scores.tolist(), strict=True)
         if second_vector is not None and other.fits(len(second_vector)):
+            foreign = (
+                () if is_foreign else set(filter(contents.mixture.is_foreign, contents.mixture.not_english))
+            )
             theirs = selection if is_foreign else Selection(contents, is_wanted, within=foreign)
             judged = [*theirs.best(other, second_vector, count), *(id for id in cosines if theirs.holds(id))]
             scored = zip(judged, other.scores([second_vector], judged)[0].tolist(), strict=True)

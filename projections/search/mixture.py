@@ -7,7 +7,7 @@ with English, and the multilingual model compares all other pairs.
 from collections import Counter
 from collections.abc import Iterable
 
-from projections.search.detection import language_of
+from projections.search.detection import Verdict, language_of
 from projections.search.documents import Document
 
 # What calls for the multilingual model. Docs count less: they often hold a translation that no one needs.
@@ -15,23 +15,27 @@ _MEMORIES_MIN, _MEMORIES_SHARE = 3, 0.05
 _RECORDS_SHARE = 0.1
 
 
-class Languages:
+class Mixture:
     def __init__(self) -> None:
-        self.foreign: set[str] = set()
-        self._counts = Counter[tuple[bool, bool]]()  # By whether they are memories, and foreign.
+        self.not_english: dict[str, Verdict] = {}  # The records in another language, or too terse to tell.
+        self._counts = Counter[tuple[bool, bool]]()  # By whether they are memories, and in another language.
 
-    def add(self, document: Document, *, is_foreign: bool) -> None:
-        self._counts[document.is_memory, is_foreign] += 1
-        if is_foreign:
-            self.foreign.add(document.id)
+    def is_foreign(self, id: str) -> bool:
+        return self.not_english.get(id) == "other"
+
+    def add(self, document: Document, language: Verdict) -> None:
+        self._counts[document.is_memory, language == "other"] += 1
+        if language != "english":
+            self.not_english[document.id] = language
 
     def remove(self, document: Document) -> None:
-        self._counts[document.is_memory, document.id in self.foreign] -= 1
-        self.foreign.discard(document.id)
+        self._counts[document.is_memory, self.is_foreign(document.id)] -= 1
+        self.not_english.pop(document.id, None)
 
-    def are_mixed(self, arriving: Iterable[Document] = ()) -> bool:
+    def needs_second_model(self, arriving: Iterable[Document] = ()) -> bool:
         """Whether enough of the records are in another language, with those that are about to come."""
-        coming = Counter((document.is_memory, language_of(document.text) == "other") for document in arriving)
+        new = (document for document in arriving if not self.is_foreign(document.id))
+        coming = Counter((document.is_memory, language_of(document.text) == "other") for document in new)
         memories, foreign_memories, others, foreign_others = (
             self._counts[is_memory, is_foreign] + coming[is_memory, is_foreign]
             for is_memory in (True, False)

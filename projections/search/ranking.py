@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from projections.search.blobs import well_formed
 from projections.search.dates import recent_days
-from projections.search.detection import Language, language_of
+from projections.search.detection import Verdict, language_of
 from projections.search.documents import Accept, Document, Hit, own_title
 from projections.search.embedders import Floats
 from projections.search.index import Contents, SearchIndex, Selection, all_current
@@ -39,9 +39,8 @@ _DISMISSIVE_LOGIT, _CONVINCED_LOGIT = -11, 5
 _SATURATION, _LENGTH_WEIGHT = 0.7, 0.2
 _WORDS_WEIGHT = 0.6
 _SHORT_TERMS, _LONG_TERMS = 10, 30
-_UNMATCHED_SHARE = (
-    2 / 3
-)  # With this much of the query or more left unmatched, a lone word counts for nothing.
+# With this much of the query left unmatched, a lone word in a short record counts for nothing.
+_UNMATCHED_SHARE = 2 / 3
 _WORDS_ALONE_WEIGHT = 0.7  # With no vector, words also stand in for the cosine that usually comes with them.
 _CLEAR_COSINE = 0.3
 _DISTINCTION_GAIN_MAX = 1.3
@@ -67,7 +66,7 @@ class _Sense:
 @dataclass(frozen=True)
 class _Query:
     words: WordQuery
-    language: Language
+    language: Verdict
     first: _Sense | None
     second: _Sense | None
 
@@ -130,12 +129,12 @@ def search(
 
 
 def _weighed_words(query: str, now: datetime, contents: list[Contents]) -> WordQuery:
-    """ "Last week" stands for its days if any record is of those, and is otherwise two words."""
+    """A phrase such as "last week" stands for its days if any record is of those. If not, it is words."""
     indexes, dates = [each.words for each in contents], list[tuple[str, ...]]()
-    for phrase, days in recent_days(query, now.date()):
+    for (start, end), days in reversed(recent_days(query, now.date())):
         if any(index.holders(day) for index in indexes for day in days):
-            query, dates = query.replace(phrase, " "), [*dates, days]
-    return WordQuery.weigh([*dates, *query_words(query)], indexes)
+            query, dates = f"{query[:start]} {query[end:]}", [*dates, days]
+    return WordQuery.weigh([*dict.fromkeys(dates), *query_words(query)], indexes)
 
 
 def _sense(vector: Floats | None, indexes: list[VectorIndex]) -> _Sense | None:
@@ -157,7 +156,7 @@ def _find(
     if query.first and contents.first.chunks.fits(len(query.first.plain)):
         ids |= selection.best(contents.first.chunks, query.first.plain, count)
     if query.second and contents.second.chunks.fits(len(query.second.plain)):
-        within = contents.languages.foreign if query.language == "english" else None
+        within = contents.mixture.not_english if query.language == "english" else None
         ids |= Selection(contents, accept, within=within).best(
             contents.second.chunks, query.second.plain, count
         )
@@ -192,13 +191,13 @@ def _strengths(contents: Contents, query: _Query, ids: list[str]) -> dict[str, t
     whole = words.whole_weight or 1.0
     # No record holds all of a long query, so a full match needs only the root of the query's weight.
     full_match = min(whole, sqrt(whole * words.rarest_weight))
-    (plain, cosines), is_misread = _cosines(contents, query, ids)
+    (plain, cosines), is_foreign = _cosines(contents, query, ids)
 
     # A short record's vector has weighed each of its words. So one word in common is no further evidence,
-    # unless it is much of the query.
+    # unless it is much of the query. Outside English, neither model is sure enough for that.
     shortness = np.clip((_LONG_TERMS - lengths * words.mean_length) / (_LONG_TERMS - _SHORT_TERMS), 0, 1)
     lone_word = np.minimum(matched, ((counts > 0) * words.weights).max(axis=1, initial=0))
-    counted = lone_word * shortness * ~is_misread * np.clip((1 - matched / whole) / _UNMATCHED_SHARE, 0, 1)
+    counted = lone_word * shortness * ~is_foreign * np.clip((1 - matched / whole) / _UNMATCHED_SHARE, 0, 1)
     # Words in common are chance, unless the meaning agrees or they are most of the query.
     trust = np.clip(np.maximum(cosines / _CLEAR_COSINE, matched / whole), 0, 1)
     fused = np.maximum(0, cosines) + _WORDS_WEIGHT * trust * (matched - counted) / full_match
@@ -207,20 +206,17 @@ def _strengths(contents: Contents, query: _Query, ids: list[str]) -> dict[str, t
 
 
 def _cosines(contents: Contents, query: _Query, ids: list[str]) -> tuple[Scores, NDArray[np.bool_]]:
-    """What `_compared` gives, by the model that suits each record. Then where that model was not at hand."""
-    first, foreign = _compared(contents.first.chunks, query.first, ids), contents.languages.foreign
-    is_foreign = np.full(len(ids), query.language == "other")
-    if foreign:
-        is_foreign |= [id in foreign for id in ids]
+    """What `_compared` gives, by the model that suits each record. Then which pairs are not English."""
+    first, verdicts = _compared(contents.first.chunks, query.first, ids), contents.mixture.not_english
+    pairs = [(query.language, verdicts.get(id, "english")) for id in ids]
+    is_foreign = np.array(["other" in pair for pair in pairs])
     if query.second is None:
         return first, is_foreign
     second = _compared(contents.second.chunks, query.second, ids)
-    if query.language is None:  # A few bare words could be in any language.
-        is_foreign |= second[1] > first[1] + _SECOND_OPINION_MARGIN
-    lacks_second = np.isnan(second[0])
-    return np.where(
-        np.isnan(first[0]) | (is_foreign & ~lacks_second), second, first
-    ), is_foreign & lacks_second
+    # A few bare words could be in any language.
+    is_foreign |= np.array([None in pair for pair in pairs]) & (second[1] > first[1] + _SECOND_OPINION_MARGIN)
+    by_second = np.isnan(first[0]) | (is_foreign & ~np.isnan(second[0]))
+    return np.where(by_second, second, first), is_foreign
 
 
 def _compared(index: VectorIndex, sense: _Sense | None, ids: list[str]) -> Scores:

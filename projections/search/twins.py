@@ -21,14 +21,15 @@ def alike(blob: bytes, others: list[bytes]) -> dict[int, float]:
 
 
 def twins(
-    index: SearchIndex, title: str, blob: bytes | None, *, accept: Accept
+    index: SearchIndex, title: str, blob: bytes | None, *, accept: Accept, is_second: bool = False
 ) -> list[tuple[Document, float]]:
     """The likest first. The words serve where either side has no vector."""
     words = query_words(title)
     with index.current() as contents:
         selection, likeness = Selection(contents, accept), {}
-        if blob and contents.first.chunks.fits(len(vector := unpack(blob)[1][0].astype(np.float32))):
-            cosines = selection.best(contents.first.chunks, vector, _CANDIDATES)
+        chunks = (contents.second if is_second else contents.first).chunks
+        if blob and chunks.fits(len(vector := unpack(blob)[1][0].astype(np.float32))):
+            cosines = selection.best(chunks, vector, _CANDIDATES)
             likeness = {id: min(1.0, cosine) for id, cosine in cosines.items() if cosine >= TWIN_COSINE}
         query = WordQuery.weigh(words, [contents.words])
         for id in selection.best(contents.words, query, _CANDIDATES) if query.words else ():

@@ -24,6 +24,7 @@ SATURATION, LENGTH_WEIGHT = 1.2, 0.75
 UNCOMMITTED_MAX = 256
 _WORDS_MAX = 32
 _NUMBER_BYTES = 4
+_RECORDS_PER_STEP = 1000
 # Added to the count of records. Otherwise a word in all of a small workspace's records would weigh nothing.
 _IMAGINED_RECORDS = 50
 _WRITER_BYTES_MIN, _WRITER_BYTES_MAX = 15_000_000, 40_000_000
@@ -142,6 +143,12 @@ class WordIndex:
 
     def counts(self, query: WordQuery, ids: Sequence[str]) -> tuple[Scores, Scores]:
         """How often each record holds each word, and each record's length against the mean."""
+        if len(ids) > _RECORDS_PER_STEP:  # Each term is compared with each, which must not fill the memory.
+            steps = range(0, len(ids), _RECORDS_PER_STEP)
+            counted = [self.counts(query, ids[start : start + _RECORDS_PER_STEP]) for start in steps]
+            return np.concatenate([some for some, _ in counted]), np.concatenate(
+                [some for _, some in counted]
+            )
         packed = list(map(self._terms.__getitem__, ids))
         numbers = np.frombuffer(b"".join(packed), np.uint32)
         lengths = np.fromiter(map(len, packed), np.intp, len(packed)) // _NUMBER_BYTES

@@ -69,15 +69,19 @@ def test_a_mixed_workspace_is_searched_in_either_language_across_restarts(start_
         title="MCP Hard Stop",
         content="Si le serveur ne répond pas, arrête tout.",
     )
+    gateway.call("remember", id="terse", content="Déploiement interdit vendredi")
     settle(gateway)
     assert has_loaded_the_second_model(gateway)
+    gateway.call("create_task", title="Ajouter des tests pour la page de connexion")
+    assert "similar" not in gateway.call("create_task", title="Ajouter des tests pour la page de paiement")
 
     def check():
         assert unembedded(gateway) == 0
         assert best(gateway, "How long do we keep backups?") == "backups"
-        assert best(gateway, "Quel jour relance-t-on la machine ?") == "restart"
+        assert best(gateway, "Quand la machine est-elle redémarrée ?") == "restart"
         assert best(gateway, "Comment faut-il enregistrer les sommes d'argent ?") == "money"
         assert best(gateway, "How should I represent prices?") == "money"
+        assert best(gateway, "Can we ship on a Friday?") == "terse"
         first, second, *_ = gateway.call("find_similar", content="MCP hard stop rule when gateway is down")[
             "results"
         ]

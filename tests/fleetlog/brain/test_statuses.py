@@ -1,5 +1,7 @@
 """Statuses that are in French, or that no language has."""
 
+import pytest
+
 from fleetlog.brain import docs, records
 from tests.fleetlog.brain.scratch import record
 
@@ -32,3 +34,49 @@ def test_a_refresh_corrects_what_was_read_with_fewer_phrases(repo, cli, decision
     cli("brain", "refresh")
     assert decisions()["Utiliser MongoDB"]["status"] == "rejected"
     assert cli("brain", "refresh")["read"]["doc"] == 0
+
+
+@pytest.mark.parametrize(
+    ("written", "status"),
+    [
+        *(
+            (each, None)
+            for each in ("N'est plus active", "Jamais adoptée", "Doit être validée", "Sera acceptée")
+        ),
+        *((each, None) for each in ("no longer active", "not adopted", "never implemented", "To be decided")),
+        ("Acceptée puis annulée", "rejected"),
+        ("Accepted, later reverted", "rejected"),
+        ("Accepted, though not all of it is built", "current"),
+        ("It was accepted, and then implemented", "current"),
+    ],
+)
+def test_an_acceptance_that_is_denied_put_off_or_undone_is_not_current(written, status):
+    assert records.read_status(written) == status
+
+
+@pytest.mark.parametrize(
+    ("opening", "status"),
+    [
+        ("# [Rejetée] Utiliser Redis", "rejected"),
+        ("# Use Redis (superseded)", "superseded"),
+        ("# Utiliser Redis\n\nÉtat actuel : Rejetée", "rejected"),
+        ("# Use Redis\n\nCurrent status: Rejected", "rejected"),
+        ("# Use Redis (open source)", "current"),
+    ],
+)
+def test_a_status_is_found_in_the_title_and_under_a_longer_name(opening, status):
+    [found] = records.read_records(
+        "docs/adr/0001-redis.md", f"{opening}\n\n## Decision\n\nWe use Redis."
+    ).values()
+    assert found.status == status
+
+
+def test_a_rejected_records_passages_say_so(repo, cli, call):
+    repo.commit("Start", {"docs/adr/0002-mongo.md": MONGO})
+    cli("brain", "build")
+    titles = [
+        source["title"]
+        for source in call("list_records", kind="sources")["records"]
+        if source["kind"] == "doc"
+    ]
+    assert titles and all(title.endswith("(rejected)") for title in titles)

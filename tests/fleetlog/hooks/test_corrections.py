@@ -59,3 +59,17 @@ def test_what_was_captured_is_listed_until_it_is_kept_or_forgotten(
     assert ("Captured" in listed, "Never skip" in listed, "pnpm" in listed) == (True, True, False)
     review("--forget", ids["Never skip a test."])
     assert "Nothing to review" in review("--new")
+
+
+@pytest.mark.parametrize(
+    ("said", "is_standing"),
+    [
+        ("Remember to always run mypy before pushing.", True),
+        ("Pense à toujours lancer le linter avant de pousser.", True),
+        ("N'oublie pas de mettre à jour le changelog à chaque PR.", True),
+        ("Remember to close the issue.", False),
+        ("N'oublie pas de fermer le ticket.", False),
+    ],
+)
+def test_a_reminder_is_kept_if_it_holds_every_time(said, is_standing):
+    assert is_kept(said) == is_standing

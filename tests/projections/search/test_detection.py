@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from projections.search import Document, language_of
-from projections.search.mixture import Languages
+from projections.search.mixture import Mixture
 
 FRENCH = "Ne jamais déployer le vendredi"
 
@@ -42,6 +42,12 @@ def test_prose_in_another_language_is_seen(text):
         "del cache[la_key]; est = un(le, des)",
         'The button reads "Enregistrer les modifications de la page"',
         "```\n# Il ne faut pas toucher à ce fichier\n```",
+        "josé garcía commits",
+        "p95 latency 30 μs, σ 2 μs",
+        "implement lt le ne eq operators",
+        "add de es fr translations",
+        "com port im client",
+        "what does 无法连接到数据库服务器请稍后再试 mean",
         "Coup de grâce for the café résumé",
         "",
     ],
@@ -72,8 +78,8 @@ def test_a_stray_text_in_a_large_english_workspace_is_not_enough(english, french
             id=str(number), kind="fact", title="", text=text, at=datetime.now(UTC), is_memory=are_memories
         )
 
-    languages = Languages()
+    mixture = Mixture()
     for number in range(english):
-        languages.add(record(number, "The build is slow"), is_foreign=False)
-    assert not languages.are_mixed()
-    assert languages.are_mixed(record(-number, FRENCH) for number in range(1, french + 1)) == is_mixed
+        mixture.add(record(number, "The build is slow"), "english")
+    assert not mixture.needs_second_model()
+    assert mixture.needs_second_model(record(-number, FRENCH) for number in range(1, french + 1)) == is_mixed

@@ -105,6 +105,12 @@ def test_a_time_counted_back_from_today_is_a_date(shelf, when, found):
     assert shelf.ids(f"outage {when}")[0] == found
 
 
+def test_a_date_is_not_cut_out_of_another_word(wordy):
+    for name, text in (("a", "Le café est froid"), ("b", "Le fichier est vide")):
+        wordy.add(name, text, at=datetime(2026, 2, 28, tzinfo=UTC))
+    assert wordy.ids("fichier hier")[0] == "b"
+
+
 def test_last_week_is_two_words_where_no_record_is_of_that_week(wordy):
     wordy.add("said", "The outage was last week", at=datetime(2025, 1, 10, tzinfo=UTC))
     wordy.add("other", "The outage was long", at=datetime(2025, 6, 10, tzinfo=UTC))
