@@ -7,7 +7,7 @@ from typing import Annotated
 
 from eventlog.events.tokens import Scope
 from mcp_gateway.console import brain
-from mcp_gateway.core.access import EVERY_WORKSPACE, authenticate
+from mcp_gateway.core.access import EVERY_WORKSPACE
 from mcp_gateway.core.arguments import Arguments, Title, WaitSeconds, described
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
@@ -65,8 +65,6 @@ async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
         return any(token.agent or token.agent_prefix for token in call.gateway.system.tokens.valid.rising())
 
     def mark() -> str:
-        # The first token closes the gateway, also to a caller who is already waiting without one.
-        authenticate(call.gateway.system, call.origin.token, is_exposed=call.gateway.options.is_exposed)
         run = brain.RUNS.get(call.workspace_name)
         in_use = sum(state.exists for state in visible_states(call.gateway.replica, call.grant))
         return f"{call.state.n}.{call.shared.n}.{in_use}.{has_agent_tokens():d}.{run.mark if run else ''}"

@@ -174,6 +174,16 @@ def test_a_token_that_is_revoked_during_a_wait_gets_nothing(start_gateway):
         assert waiting.result()["code"] == "forbidden"
 
 
+def test_a_wait_without_a_token_ends_with_the_first_token(start_gateway):
+    gateway = start_gateway("--model", "none")
+    with gateway.connect(agent="b") as agent, ThreadPoolExecutor() as pool:
+        waiting = pool.submit(refusal, agent.call, "get_inbox", wait_seconds=50)
+        eventually(lambda: gateway.call("get_board")["agents"])
+        with gateway.connect(token=gateway.call("create_token", name="o", scope="admin")["token"]) as owner:
+            owner.call("notify", agent_id="b", message="The new code")
+        assert waiting.result()["code"] == "forbidden"
+
+
 def test_an_expired_message_is_in_no_inbox_or_news_and_stays_in_history(call):
     call("start_agent", agent_id="b", conversation="one")
     call("notify", agent_id="*", sender="a", message="Freeze until Friday", expires="2h")
