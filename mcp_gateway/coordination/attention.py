@@ -10,6 +10,7 @@ from mcp_gateway.coordination.rules import ballots
 from mcp_gateway.coordination.rules.board import EDITING_FOR
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result
+from mcp_gateway.memory.rules.proposals import effects
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.ballots import Ballot
@@ -42,6 +43,7 @@ class OpenBallot(Result, frozen=True):
     guarded: bool  # Only a token that is bound to an agent votes.
     named_voters: tuple[str, ...]  # If there are any, only they vote.
     before: dict[str, Any]  # What each of the `changes` would replace.
+    effects: list[str]  # All that approval would do, in words.
 
 
 class Conflict(Result, frozen=True):
@@ -113,6 +115,7 @@ def _open_ballot(state: State, ballot: Ballot) -> OpenBallot:
         *(ballot.n, state.name, ballot.for_owner, ballot.guarded),
         (*ballot.voters, *ballot.left) if ballot.named else (),
         {name: getattr(memory, name, None) for name in changes},
+        effects(state, proposal) if proposal else [],
     )
 
 

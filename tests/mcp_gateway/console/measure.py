@@ -86,6 +86,9 @@ def main(folder):
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1360, "height": 860})
+            # Untimed, or the first view would pay for a new browser and for the gateway's start or filling.
+            for view in ("audit", "memory?q=signs refunds"):
+                seconds_to_show(page, f"{gateway.url}/#/large/{view}", VIEWS[view])
             for view, selector in VIEWS.items():
                 times = [
                     seconds_to_show(page, f"{gateway.url}/#/large/{view}", selector) for _ in range(RUNS)

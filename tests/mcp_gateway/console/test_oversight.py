@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.mcp_gateway.console.looking import button, field, link, notice, region
+from tests.mcp_gateway.console.network import lose_next_reply
 
 WAITING = "Waiting for you"
 
@@ -133,3 +134,67 @@ def test_agents_are_listed_with_their_branch_and_each_has_a_page_and_a_box(page,
         ]
     )
     assert messages_to(call, "ana") == ["Leave src/ to bo."]
+
+
+def test_a_proposal_says_which_rule_it_would_retire(page, visit, call):
+    old = call("remember", content="Never force-push.", type="rule")["id"]
+    links = [{"to": old, "kind": "supersedes"}]
+    call("remember", content="Tabs.", type="rule", links=links, propose=True, agent_id="ana")
+    visit("now")
+    expect(page.locator(".ballot")).to_contain_text(f"Retires the rule {old}: “Never force-push.”")
+
+
+def test_a_cancelled_task_is_named_as_the_cause_and_its_run_can_be_retried(page, visit, call):
+    plan = call("create_task", title="Plan")["id"]
+    call("create_task", title="Write", deps=[plan])
+    for task in (plan, start_run(call)):
+        call("update_task", task_id=task, status="cancelled", agent_id="ana")
+    visit("now")
+    expect(region(page, WAITING)).to_contain_text("Write cannot begin, since Plan was cancelled.")
+    button(page, "Retry").click()
+    expect(notice(page)).to_have_text("“Build” is now pending.")
+
+
+def test_new_items_neither_move_nor_hide_the_answer_that_is_being_typed(page, visit, call):
+    call("change_settings", owner_approves_rules=True, agent_id="owner")
+    call("update_task", task_id=start_run(call), status="failed", agent_id="ana")
+    visit("now")
+    rows = region(page, WAITING).locator("li")
+    expect(rows).to_have_count(1)
+    call("notify", agent_id="owner", sender="ana", message="May I?")
+    field(page, "Answer to ana").fill("Wait ")
+    for number in range(6):
+        call("remember", content=f"Rule {number}.", type="rule", agent_id="bo")
+    expect(rows).to_have_count(8)
+    page.keyboard.type("2 days.")
+    expect(field(rows.nth(1), "Answer to ana")).to_have_value("Wait 2 days.")
+    expect(rows.first).to_contain_text("Failed run")
+
+
+def test_a_click_does_not_reach_a_button_that_has_just_moved_under_the_mouse(page, visit, call):
+    for name in ("ana", "bo"):
+        call("notify", agent_id="owner", sender=name, message="May I?")
+    visit("now")
+    button(page, "Dismiss").first.hover()
+    # From inside the page, since a busy machine could make a real click come too late.
+    page.evaluate("""() => addEventListener("pointerover", ({ target }) =>
+        target.dispatchEvent(new MouseEvent("click", { bubbles: true, detail: 1 })), { once: true })""")
+    call("dismiss", keys=[call("get_status")["items"][0]["key"]], agent_id="owner")
+    expect(notice(page)).to_contain_text("The page moved just as you clicked")
+    assert call("get_status")["counts"]["question"] == 1
+
+
+def test_a_lost_message_is_sent_once_though_another_went_between(page, visit, call):
+    visit("agents?name=ana")
+    lose_next_reply(page, "notify")
+    field(page, "Message to ana").fill("Once.")
+    button(page, "Send").click()
+    expect(page.get_by_role("alert")).to_contain_text("may not be saved")
+    visit("agents?name=bo")
+    field(page, "Message to bo").fill("Hello.")
+    button(page, "Send").click()
+    expect(notice(page)).to_contain_text("inbox of bo")
+    page.go_back()
+    field(page, "Message to ana").press("Control+Enter")
+    expect(notice(page)).to_contain_text("inbox of ana")
+    assert messages_to(call, "ana") == ["Once."]

@@ -115,6 +115,18 @@ def test_a_button_that_could_only_be_refused_is_not_shown(page, closed, panel):
     assert button(page, "Verify the whole log").count() == 0
 
 
+def test_a_write_token_sends_messages_only_under_a_name_of_its_own(page, closed, workspace):
+    url, admin = closed
+    page.goto(f"{url}/#/{workspace}/agents?name=ana")
+    sign_in(page, admin("create_token", name="sender", scope="write")["token"])
+    expect(region(page, "Message")).to_contain_text("Only an admin sends as “owner”.")
+    field(page, NAME).fill("alice")
+    page.keyboard.press("Enter")
+    field(page, "Message to ana").fill("Hello.")
+    button(page, "Send").click()
+    expect(notice(page)).to_contain_text("inbox of ana")
+
+
 def test_the_head_is_one_that_verify_takes_and_a_verdict_covers_no_later_event(page, closed, workspace):
     url, admin = closed
     admin("remember", content="Tabs.", workspace=workspace)

@@ -8,4 +8,8 @@ export const myName = () => pulse.value?.token_agent ?? (ownerName.value || "own
 export const mayWrite = (workspace) =>
   workspace === "global" ? pulse.value.may_write_global : pulse.value.may_write;
 
+/** Agents take a message from `owner` for the owner's word, so not every token may send one. */
+export const maySend = () =>
+  myName().toLowerCase() !== "owner" || pulse.value.scope === "admin" || pulse.value.is_verified;
+
 export const isAdmin = (workspace) => pulse.value.scope === "admin" && mayWrite(workspace);

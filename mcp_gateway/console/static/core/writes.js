@@ -7,7 +7,10 @@ import { ofThisTab } from "./storage.js";
 
 const WRITE_SECONDS_MAX = 30;
 
-// By operation: the last call that may or may not have landed. The same call again takes its id.
+// The arguments that say whom or what a call is about.
+const TARGETS = ["workspace", "agent_id", "reply_to", "id", "memory_id", "task_id", "topic_name"];
+
+// By operation and target: the last call that may or may not have landed. The same call again takes its id.
 const unsettled = ofThisTab("unsettled");
 
 /** `say(result)` gives the notice. A change that was only proposed has a notice of its own. */
@@ -15,19 +18,20 @@ export async function write(operation, args, say = () => "") {
   const body = { workspace: route.value.workspace, agent_id: myName(), ...args };
   // Any event moves `seen_n` on, the first try's own too. So a repeat is sent as that try was.
   const meant = JSON.stringify({ ...body, seen_n: undefined });
-  const earlier = calls()[operation];
+  const slot = JSON.stringify([operation, ...TARGETS.map((name) => body[name])]);
+  const earlier = calls()[slot];
   const sent = earlier?.meant === meant ? earlier.sent : { ...body, request_id: newId() };
-  keep(operation, { meant, sent });
+  keep(slot, { meant, sent });
   let result;
   try {
     result = await post(operation, sent, { secondsMax: WRITE_SECONDS_MAX });
   } catch (failure) {
-    if (!failure.isPassing) keep(operation, undefined);
+    if (!failure.isPassing) keep(slot, undefined);
     throw Object.assign(failure, {
       mayBeWritten: failure.isUnanswered || failure.code === "outcome_unknown",
     });
   }
-  keep(operation, undefined);
+  keep(slot, undefined);
   announce(result, say);
   return result;
 }
@@ -43,7 +47,7 @@ function announce(result, say) {
 }
 
 const calls = () => JSON.parse(unsettled.value || "{}");
-const keep = (operation, call) => unsettled.set(JSON.stringify({ ...calls(), [operation]: call }));
+const keep = (slot, call) => unsettled.set(JSON.stringify({ ...calls(), [slot]: call }));
 
 // `crypto.randomUUID` is missing where the gateway is reached over plain HTTP.
 const newId = () => `console-${crypto.getRandomValues(new BigUint64Array(2)).join("-")}`;

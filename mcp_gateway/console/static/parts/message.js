@@ -1,7 +1,7 @@
 // A message to one agent.
 import { html } from "../core/dom.js";
 import { useDraft } from "../core/drafts.js";
-import { myName } from "../core/rights.js";
+import { maySend, myName } from "../core/rights.js";
 import { route } from "../core/route.js";
 import { write } from "../core/writes.js";
 import { Form } from "./forms.js";
@@ -13,8 +13,10 @@ export function MessageForm({ to, label, replyTo = null, workspace = route.value
     write(
       "notify",
       { workspace, agent_id: to, sender: myName(), message, reply_to: replyTo },
-      () => `Your message is in the inbox of ${to}.`,
+      ({ task_id }) => `Your message is in the inbox of ${to}${task_id ? ", and on its task" : ""}.`,
     );
+  if (!maySend())
+    return html`<p class="muted">Only an admin sends as “owner”. Type your own name in the sidebar.</p>`;
   return html`
     <${Form} class="inline-form" draft=${draft} onSubmit=${send}>
       <textarea

@@ -12,6 +12,8 @@ import { Markdown, withMarks } from "../../parts/markdown.js";
 import { Badge, TimeLeft } from "../../parts/widgets.js";
 
 const VOTED = { approve: "for", reject: "against", abstain: "to abstain on" };
+// The effects that the row shows anyway: the text, its title and the reason.
+const SHOWN_ANYWAY = /^(?:Adds the |(?:Adds|Removes|Replaces|Titles it) “|Why: )/;
 
 export function Ballot({ ballot, children }) {
   const { memory_id, type, title, content, changes, for_owner } = ballot;
@@ -30,6 +32,7 @@ export function Ballot({ ballot, children }) {
           ? html`<${Changes} before=${form} after=${{ ...form, ...changes }} />`
           : content !== title && html`<${Markdown} text=${content} />`
       }
+      <${Effects} ballot=${ballot} />
       ${
         (!children || ballot.reason) &&
         html`
@@ -53,6 +56,25 @@ export function Ballot({ ballot, children }) {
       }
     </li>
   `;
+}
+
+/** What approval does besides changing the text, such as retiring another rule. */
+function Effects({ ballot: { effects, memory_id } }) {
+  const unseen = effects.filter((effect) => !SHOWN_ANYWAY.test(effect));
+  const linked = (effect) =>
+    effect
+      .replace(` [${memory_id}]`, "")
+      .split(/(?<=^[^“]*)\[([^\]\s]+)\]/)
+      .map((part, index) => (index % 2 ? html`<a href=${recordHref(part)}>${part}</a>` : withMarks(part)));
+  return (
+    unseen.length > 0 &&
+    html`
+      <div>
+        <strong>If approved</strong>
+        ${unseen.map((effect) => html`<p>${linked(effect)}</p>`)}
+      </div>
+    `
+  );
 }
 
 const mayVote = ({ workspace, guarded, named_voters }) =>

@@ -1,5 +1,5 @@
 // What needs a person, as `fleetlog status` lists it, each with what deals with it.
-import { html, useState } from "../../core/dom.js";
+import { html, useRef, useState } from "../../core/dom.js";
 import { capital, count, number, words } from "../../core/format.js";
 import { useRead } from "../../core/live.js";
 import { tell, tellFailure } from "../../core/notices.js";
@@ -31,15 +31,23 @@ export const totalOf = (status) => Object.values(status.counts).reduce((sum, tot
 export const isAbout = (concern, ballot) =>
   concern.workspace === ballot.workspace && concern.ballot_n === ballot.n;
 
+const keyOf = ({ workspace, key }) => `${workspace} ${key}`;
+
+/** The first `most`, below those already shown. So a new one never moves or hides a row that is in use. */
+function useSteadyRows(concerns, most) {
+  const keys = useRef([]);
+  const byKey = new Map(concerns.map((concern) => [keyOf(concern), concern]));
+  const wanted = new Set([...keys.current, ...concerns.slice(0, most).map(keyOf)]);
+  keys.current = [...wanted].filter((key) => byKey.has(key));
+  return keys.current.map((key) => byKey.get(key));
+}
+
 export function Concerns({ status, ballots }) {
   const [showsAll, setShowsAll] = useState(false);
   const total = totalOf(status);
-  const shown = status.items.slice(0, showsAll ? undefined : SHOWN_AT_FIRST);
+  const shown = useSteadyRows(status.items, showsAll ? Infinity : SHOWN_AT_FIRST);
   function row(concern) {
-    const [key, ballot] = [
-      `${concern.workspace} ${concern.key}`,
-      ballots.find((one) => isAbout(concern, one)),
-    ];
+    const [key, ballot] = [keyOf(concern), ballots.find((one) => isAbout(concern, one))];
     return ballot
       ? html`<${Ballot} key=${key} ballot=${ballot}><${Standing} concern=${concern} /><//>`
       : html`<${Concern} key=${key} concern=${concern} />`;
@@ -83,7 +91,8 @@ const Standing = ({ concern }) => html`
 function Concern({ concern }) {
   const { kind, workspace, subject, agent, text, task_ids = [] } = concern;
   const [label, tone] = KINDS[kind] ?? [capital(kind), ""];
-  const retryAll = () => retry(task_ids, workspace).catch(tellFailure);
+  const statusSeen = concern.key.startsWith("cancelled") ? "cancelled" : "failed";
+  const retryAll = () => retry(task_ids, workspace, statusSeen).catch(tellFailure);
   return html`
     <li class="concern">
       <p>
@@ -130,12 +139,14 @@ function Concern({ concern }) {
 function summaryOf({ kind, workspace, summary, subject, task_ids = [] }) {
   const named = (id, isTask) =>
     html`<${Titled} key=${id} id=${id} workspace=${workspace} isTask=${isTask} />`;
-  if (kind.endsWith("_task"))
-    return [named(subject, true), kind === "failed_task" ? " failed." : " is blocked."];
+  const isOfTasks = kind.endsWith("_task");
+  // The link gives the title, so it need not follow as well.
+  const brief = isOfTasks ? summary.replace(/^(\S+ (?:failed|is blocked)): .*/s, "$1.") : summary;
   const isMemory = (id) => id === subject && (kind === "rule_change" || kind === "approval");
-  return summary.split(/\[([^\]]+)\]/).map((part, index) => {
+  return brief.split(/\[([^\]]+)\]/).map((part, index) => {
     if (index % 2 === 0) return withMarks(part);
-    return task_ids.includes(part) || isMemory(part) ? named(part, !isMemory(part)) : `[${part}]`;
+    if (isMemory(part)) return named(part, false);
+    return isOfTasks || task_ids.includes(part) ? named(part, true) : `[${part}]`;
   });
 }
 

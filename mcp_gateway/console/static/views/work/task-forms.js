@@ -39,13 +39,13 @@ function outcome(before, after, edits) {
     : `Your comment is on ${quoted(after.title)}.`;
 }
 
-/** Sets failed tasks pending. One that has moved on since the owner saw it fail is left alone. */
-export async function retry(ids, workspace = route.value.workspace) {
+/** Sets tasks pending again. One that no longer has the status that the owner saw is left alone. */
+export async function retry(ids, workspace = route.value.workspace, statusSeen = "failed") {
   const said = [];
   for (const task_id of ids) {
     const inspected = await read("inspect_task", { task_id, workspace });
     const { status, title } = inspected.task;
-    if (status !== "failed") said.push(`${quoted(title)} is ${words(status)} by now, and was left so.`);
+    if (status !== statusSeen) said.push(`${quoted(title)} is ${words(status)} by now, and was left so.`);
     else {
       const { task, warnings = [] } = await change(inspected, { status: "pending" });
       said.push(`${quoted(title)} is now ${words(task.status)}.`, ...warnings.map(forPeople));
