@@ -182,7 +182,7 @@ def _remarks(gateway: Gateway) -> Iterator[str]:
             "Back it up and restore it."
         )
     for name, workspace in gateway.replica.workspaces.items():
-        if hint := gateway.semantics.language_hint(workspace):
+        if hint := gateway.models.language_hint(workspace):
             yield f"Workspace {name}: {hint}"
 
 

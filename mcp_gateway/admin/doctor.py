@@ -27,7 +27,7 @@ from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.runtime.data_folder import DataFolder
 from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.runtime.health import describe_stamp_ahead
-from mcp_gateway.runtime.semantics import NO_MODEL
+from mcp_gateway.runtime.model_choice import NO_MODEL
 from projections.checkpoint.copies import Surplus
 from projections.replica.replica import CHECKPOINT_FILE
 from projections.search import model_tag
@@ -223,15 +223,15 @@ def _clock(log_time: datetime) -> Check:
 
 
 def _loaded_model(gateway: Gateway) -> Check:
-    semantics = gateway.semantics
-    if not (model := semantics.first):
+    models = gateway.models
+    if not (model := models.first):
         return Check("model", "warn", "Search goes by words alone.", "Serve without `--model none`.")
     if not model.embedder:
         return Check("model", "warn", f"{model.tag} is not loaded, so words alone count.", FETCH_MODEL)
-    if semantics.second and semantics.second.failure:
-        return Check("model", "warn", f"{semantics.second.tag} is needed, and is not loaded.", FETCH_MODEL)
-    loaded = " and ".join(each.tag for each in (model, semantics.second) if each and each.embedder)
-    return Check("model", "ok", f"{loaded}.", semantics.shortfall(gateway.replica.workspaces.values()))
+    if models.second and models.second.failure:
+        return Check("model", "warn", f"{models.second.tag} is needed, and is not loaded.", FETCH_MODEL)
+    loaded = " and ".join(each.tag for each in (model, models.second) if each and each.embedder)
+    return Check("model", "ok", f"{loaded}.", models.shortfall(gateway.replica.workspaces.values()))
 
 
 def _cached_model(name: str | None) -> Check:

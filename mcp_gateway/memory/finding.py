@@ -27,12 +27,12 @@ async def find_hits(
     accept: Accept | None,
     with_tasks: bool = False,
 ) -> list[Hit]:
-    semantics = call.gateway.semantics
+    models, semantics = call.gateway.models, call.gateway.semantics
     if not with_tasks and any(space.state.tasks for space in spaces):
         accept = _without_tasks(accept)
-    call.warn(semantics.notice_query(spaces, query))
+    call.warn(models.notice_query(spaces, query))
     ranked = await semantics.search(spaces, query, limit=limit, now=call.now, accept=accept)
-    call.warn(semantics.shortfall(spaces))
+    call.warn(models.shortfall(spaces))
     names = dict.fromkeys([query.strip(), *("".join(found) for found in _CITED.findall(query))])
     named = {
         (index, document.id): Hit(index, document, 1.0, snippet(document.text, SNIPPET_CHARACTERS))

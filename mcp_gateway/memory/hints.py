@@ -61,7 +61,7 @@ async def get_hints(call: Call, command: GetHints) -> Hints:
 
 async def _bearing_on(call: Call, prompt: str) -> list[Hint]:
     spaces = call.in_view
-    call.warn(call.gateway.semantics.notice_query(spaces, prompt))
+    call.warn(call.gateway.models.notice_query(spaces, prompt))
     hits = await call.gateway.semantics.bearing_on(spaces, prompt, now=call.now, accept=_may_be_hint)
     return [
         Hint(state, record)

@@ -71,7 +71,7 @@ async def remember_and_compare(call: Call, command: Remember) -> Remembered:
 
     early: list[tuple[int, asyncio.Task[list[Similar]]]] = []
     remembered = await call.write(remember, command, embed=True, meanwhile=look_early)
-    if not call.gateway.semantics.embedder:
+    if not call.gateway.models.embedder:
         call.warn("Semantic search is off, as no embedding model is loaded: near twins are not looked for.")
     # Another agent may have stored a twin in the same moment, which only a later look can find.
     is_only_change = early and len(call.state.memory_changes) == early[0][0] + 1

@@ -119,10 +119,10 @@ def _record_of(state: State, document: Document) -> Openable | Task | None:
 
 
 async def find_similar(call: Call, command: FindSimilar) -> SimilarMemories:
-    semantics, budget = call.gateway.semantics, Budget(command.max_tokens)
-    call.warn(semantics.notice_query([call.workspace], command.content))
-    call.warn(semantics.shortfall([call.workspace]))
-    if not semantics.embedder:
+    models, budget = call.gateway.models, Budget(command.max_tokens)
+    call.warn(models.notice_query([call.workspace], command.content))
+    call.warn(models.shortfall([call.workspace]))
+    if not models.embedder:
         call.warn("Here that means only the very same text. `brain_recall` finds others by their words.")
     results = await similar_to(
         call, command.content, {}, limit=min(command.limit, RESULTS_MAX), by_title=True

@@ -163,18 +163,17 @@ class Call:
     def notice_language(self, outcomes: Iterable[Outcome]) -> None:
         """Tell the caller if what it has written changes how this workspace is searched, or should."""
         records = (record for outcome in outcomes for record in outcome.draft.records)
-        written, semantics = list(filter(None, map(document_of, records))), self.gateway.semantics
-        self.warn(semantics.notice_records(self.workspace, written))
+        written, models = list(filter(None, map(document_of, records))), self.gateway.models
+        self.warn(models.notice_records(self.workspace, written))
         if any(language_of(document.text) == "other" for document in written):
-            self.warn(semantics.language_hint(self.workspace, written))
+            self.warn(models.language_hint(self.workspace, written))
 
     async def embed(self, jobs: Sequence[Job], *, with_task: bool = False) -> None:
         """Give jobs the vectors of the texts that they will write. `backfill` later embeds any missed.
 
         Tasks go without, except that `with_task` embeds the one that a job is about.
         """
-        semantics = self.gateway.semantics
-        if not semantics.embedder:
+        if not self.gateway.models.embedder:
             return
         outcomes = self.gateway.writer.preview(self.workspace_name, jobs)
         written = {
@@ -184,7 +183,7 @@ class Call:
             if document and (not is_task(document) or (with_task and _is_about(outcome.draft, document)))
         }
         documents = [document for _, document in written.values()]
-        for vector in await semantics.vectors_for(self.workspace, documents):
+        for vector in await self.gateway.semantics.vectors_for(self.workspace, documents):
             job = written[vector.id][0]
             # Only one record's, since two long texts' might not fit in a commit.
             if not job.vectors or job.vectors[0].id == vector.id:

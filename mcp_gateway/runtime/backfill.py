@@ -5,6 +5,7 @@ import random
 from itertools import islice
 
 from eventlog.errors import LogError
+from mcp_gateway.runtime.model_choice import ModelChoice
 from mcp_gateway.runtime.semantics import Semantics
 from mcp_gateway.runtime.writer import Job, Writer
 from projections.replica.replica import Replica
@@ -15,8 +16,8 @@ RECORDS_PER_STEP = 32
 
 
 class Backfill:
-    def __init__(self, semantics: Semantics, replica: Replica, writer: Writer) -> None:
-        self._semantics, self._replica, self._writer = semantics, replica, writer
+    def __init__(self, models: ModelChoice, semantics: Semantics, replica: Replica, writer: Writer) -> None:
+        self._models, self._semantics, self._replica, self._writer = models, semantics, replica, writer
 
     async def run(self) -> None:
         """Until nothing is left that can be done now."""
@@ -26,11 +27,11 @@ class Backfill:
                     await asyncio.sleep(AFTER_FAILURE_SECONDS)
 
     def _behind(self) -> list[tuple[Workspace, bool]]:
-        semantics, behind = self._semantics, []
+        models, behind = self._models, []
         for workspace in self._replica.workspaces.values():
-            semantics.notice_records(workspace)
+            models.notice_records(workspace)
             for is_second, waiting in workspace.unembedded.items():
-                if semantics.require(is_second) and waiting:
+                if models.require(is_second) and waiting:
                     behind.append((workspace, is_second))
         return behind
 

@@ -30,6 +30,7 @@ from mcp_gateway.runtime.backfill import Backfill
 from mcp_gateway.runtime.bookkeeper import Bookkeeper
 from mcp_gateway.runtime.health import LASTING_SECONDS, Health
 from mcp_gateway.runtime.losses import Losses
+from mcp_gateway.runtime.model_choice import ModelChoice
 from mcp_gateway.runtime.presence import SHARE_SECONDS, Presence
 from mcp_gateway.runtime.semantics import Semantics
 from mcp_gateway.runtime.writer import Job, Writer
@@ -87,7 +88,8 @@ class Gateway:
         self.address = address
         self.options = options
         self.url = options.url
-        self.semantics = Semantics(options.model, options.reranker, progress)
+        self.models = ModelChoice(options.model, progress)
+        self.semantics = Semantics(self.models, options.reranker, progress)
         self.rate_limit = RateLimit(options.calls_per_second)
         self.health = Health(self)
         self.opening_failure: str | None = None
@@ -103,6 +105,7 @@ class Gateway:
     async def __aenter__(self) -> "Gateway":
         async with contextlib.AsyncExitStack() as cleanup:
             cleanup.callback(self.semantics.close)
+            cleanup.callback(self.models.close)
             loading = asyncio.create_task(self.semantics.load())
             cleanup.callback(loading.cancel)
             self._client = await connect(self.address)
@@ -175,7 +178,7 @@ class Gateway:
                 if not tries_left:
                     raise
                 await asyncio.sleep(TICK_SECONDS)
-        self.replica = replica = Replica(stream, self.options.projections, *self.semantics.tags)
+        self.replica = replica = Replica(stream, self.options.projections, *self.models.tags)
         self.writer = Writer(
             replica, self.clock, self._turns, expire=self._expiry.expire, require_room=self.require_room
         )
@@ -188,7 +191,9 @@ class Gateway:
         if before_serving:
             await before_serving
         repeat = self._log_chores.repeat
-        repeat("embedding", Backfill(self.semantics, replica, self.writer).run, every=TICK_SECONDS)
+        repeat(
+            "embedding", Backfill(self.models, self.semantics, replica, self.writer).run, every=TICK_SECONDS
+        )
         repeat("expiry", self._expire_everywhere, every=TICK_SECONDS)
         repeat("bookkeeping", self._flush_bookkeeping, every=BOOKKEEPING_SECONDS)
         self.presence.start_afresh(self.clock.now())

@@ -119,7 +119,7 @@ async def list_workspaces(call: Call, _: ListWorkspaces) -> Workspaces:
 
     def summary(state: State) -> WorkspaceSummary:
         in_force = state.memories.in_force
-        hint = gateway.semantics.language_hint(gateway.replica.workspace(state.name))
+        hint = gateway.models.language_hint(gateway.replica.workspace(state.name))
         return WorkspaceSummary(
             state.name, sum(map(in_force.count, in_force.groups())), state.n, state.at, hint
         )

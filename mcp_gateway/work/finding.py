@@ -39,7 +39,7 @@ async def ranked(call: Call, command: GetTasks) -> list[Task]:
 
 async def open_twins(call: Call, task: Task) -> tuple[Twin, ...]:
     """Leaves out the task's parent and deps, which whoever made it knows of."""
-    tasks, semantics = call.state.tasks, call.gateway.semantics
+    tasks, models, semantics = call.state.tasks, call.gateway.models, call.gateway.semantics
     known = {task.id, task.parent, *task.deps}
 
     def is_open(document: Document) -> bool:
@@ -50,8 +50,8 @@ async def open_twins(call: Call, task: Task) -> tuple[Twin, ...]:
         return ()
     async with done_without(call, "Near twins of this task cannot be looked for just now."):
         # A retry has written nothing, and so has no vector at hand.
-        is_second = semantics.second_reads(call.workspace, document.text)
-        vector = call.vectors.get(semantics.tags[is_second] or "")
+        is_second = models.second_reads(call.workspace, document.text)
+        vector = call.vectors.get(models.tags[is_second] or "")
         vector = vector or await semantics.embed_one(document.title, document.text, is_second=is_second)
         found = await semantics.twins(call.workspace, task.title, vector, accept=is_open, is_second=is_second)
         found = found or await _alike_in_title(call, task.title, is_open, is_second)
@@ -68,7 +68,7 @@ async def _alike_in_title(
 ) -> list[tuple[Document, float]]:
     """A task's vector holds its description too, which can hide that two titles mean the same."""
     semantics = call.gateway.semantics
-    if not semantics.embedder:
+    if not call.gateway.models.embedder:
         return []
     hits = await semantics.search([call.workspace], title, limit=TWINS_LISTED, now=call.now, accept=accept)
     near = [hit.document for hit in hits if hit.score >= RELEVANT]

@@ -1,7 +1,5 @@
 """The gateway's side, with a clock that the test moves."""
 
-import time
-
 import pytest
 
 from mcp_gateway.agents.rules.attempts import BeginAttempt, begin_attempt, end_attempt, keep_attempt
@@ -11,6 +9,7 @@ from mcp_gateway.core.draft import Draft
 from mcp_gateway.work.rules.leases import claim_task
 from mcp_gateway.work.rules.tasks import create_task, update_task
 from mcp_gateway.work.rules.workflows import create_workflow_dag
+from projections.folds.tasks import Tasks
 from tests.story import Story
 
 
@@ -119,7 +118,7 @@ def test_work_that_nobody_takes_keeps_no_worker_waiting(story):
     assert not may_grow()
 
 
-def test_looking_for_work_in_a_long_run_takes_no_time():
+def test_looking_for_work_in_a_long_run_walks_it_once(monkeypatch):
     story = Story()
     chain = [{"id": f"a{n}", "task": "Do", "deps": [f"a{n - 1}"] * bool(n)} for n in range(500)]
     fan = [{"id": f"b{n}", "task": "Do", "deps": ["a499"], "assignee": "@other"} for n in range(500)]
@@ -127,9 +126,10 @@ def test_looking_for_work_in_a_long_run_takes_no_time():
     for node in chain:
         story.do(update_task, task_id=f"{run_id}.{node['id']}", status="completed")
     story.later(minutes=1)
-    began = time.process_time()
+    looked_up, look_up = [], Tasks.__getitem__
+    monkeypatch.setattr(Tasks, "__getitem__", lambda tasks, key: looked_up.append(key) or look_up(tasks, key))
     assert not Offers(story.state, story.roster, story.now, None, None, None).may_grow()
-    assert time.process_time() - began < 0.1
+    assert 500 <= len(looked_up) < 20 * 1000
 
 
 def test_a_task_cannot_be_put_off_for_ever(story):
