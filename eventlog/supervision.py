@@ -8,6 +8,7 @@ import structlog
 from eventlog.errors import LogError
 
 AFTER_FAULT_SECONDS = 1
+CANCEL_AGAIN_SECONDS = 2
 
 log = structlog.get_logger()
 
@@ -27,9 +28,9 @@ class Chores:
 
     async def stop(self) -> None:
         tasks, self._tasks = self._tasks, []
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        # nats-py can swallow a cancellation, and a chore such as following the log has no next round.
+        while running := [task for task in tasks if task.cancel()]:
+            await asyncio.wait(running, timeout=CANCEL_AGAIN_SECONDS)
 
     async def _repeat(
         self, name: str, chore: Callable[[], Awaitable[object]], every: float, pause: float

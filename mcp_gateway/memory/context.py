@@ -220,4 +220,6 @@ def _entry(state: State, record: Openable, now: datetime) -> MemoryView:
     )
 
 
-OPERATIONS = [Operation("get_context", GetContext, Context, get_context, scope="read", group="memory")]
+OPERATIONS = [
+    Operation("get_context", GetContext, Context, get_context, scope="read", group="memory", searches=True)
+]

@@ -235,6 +235,8 @@ def _found(now: datetime, state: State, record: Openable | Task, excerpt: str, s
 
 
 OPERATIONS = [
-    Operation("brain_recall", BrainRecall, Recalled, brain_recall, scope="read", group="memory"),
+    Operation(
+        "brain_recall", BrainRecall, Recalled, brain_recall, scope="read", group="memory", searches=True
+    ),
     Operation("find_similar", FindSimilar, SimilarMemories, find_similar, scope="read", group="memory"),
 ]

@@ -108,6 +108,10 @@ async def _admit(
 ) -> tuple[Call, Arguments]:
     _require_open(gateway)
     is_read = operation.scope == "read"
+    if operation.searches and isinstance(arguments, dict) and isinstance(arguments.get("query"), str):
+        with contextlib.suppress(Refusal):  # A stranger gets no work done. The token is checked again below.
+            _grant(gateway, origin.token)
+            gateway.semantics.expect(arguments["query"])
     is_current = _stands_alone(operation, arguments, origin) or await gateway.catch_up()
     grant = _grant(gateway, origin.token)
     grant.require(operation.scope)

@@ -30,6 +30,7 @@ class Operation:
     home: Home | None = None
     destructive: bool = False
     masks_secrets: bool = False
+    searches: bool = False  # By its `query`, whose vector is then started at once.
     # Not tied to a workspace. With scope admin, the caller must be an admin of every workspace.
     whole_gateway: bool = False
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from typing import TypeVar
 
@@ -31,6 +31,7 @@ class Semantics:
         self._reranker_name, self._progress = reranker, progress
         self._reranker: Reranker | None = None
         self._jobs_running = 0
+        self._expected: tuple[str, Future[Floats | None]] | None = None
         self._quick = ThreadPoolExecutor(min(8, os.cpu_count() or 2), thread_name_prefix="search")
         self._bulk = ThreadPoolExecutor(1, thread_name_prefix="embed")
 
@@ -86,14 +87,26 @@ class Semantics:
             for (document, digest), blob in zip(lacking, blobs or (), strict=False)
         ]
 
+    def expect(self, query: str) -> None:
+        """Start on the vector of a query whose call is still being checked, if a core is idle.
+
+        The call then catches up with the log and looks up its words on the other core, in the model's time.
+        """
+        embedder, second = self._models.embedder, self._models.second
+        is_idle = not self._jobs_running and (self._expected is None or self._expected[1].done())
+        if embedder and is_idle and not (second and second.embedder):
+            self._expected = query, self._quick.submit(_query_vector, embedder, query)
+
     async def search(
         self, workspaces: Sequence[Workspace], query: str, *, limit: int, now: datetime, accept: Accept | None
     ) -> list[Hit]:
         indexes = [workspace.index for workspace in workspaces]
         embedders = self._embedders_for(workspaces, query)
+        expected = self._expected[1] if self._expected and self._expected[0] == query else None
 
         def find() -> list[Hit]:
-            first, second = (_query_vector(embedder, query) for embedder in embedders)
+            first = expected.result if expected else _query_vector(embedders[0], query)
+            second = _query_vector(embedders[1], query)
             return search.search(
                 indexes,
                 query,

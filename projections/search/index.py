@@ -149,14 +149,14 @@ class Selection:
         self, contents: Contents, accept: Accept | None, *, within: Collection[str] | None = None
     ) -> None:
         self.contents = contents
-        self._accept = accept
+        self.accept = accept
         self._within = within
         self._all: list[str] | None = None
 
     def holds(self, id: str) -> bool:
         if self._within is not None and id not in self._within:
             return False
-        return self._accept is None or self._accept(self.contents.documents[id])
+        return self.accept is None or self.accept(self.contents.documents[id])
 
     def best(self, ranker: Ranker[Query], query: Query, count: int) -> dict[str, float]:
         """The first `count` by score and then by id, however few pass and wherever the index put them."""

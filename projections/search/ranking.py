@@ -4,7 +4,7 @@ A record's strength is its cosine plus its share of the query's words. Each is s
 query could get, not against what happened to be found, so the best of a bad lot still scores low.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from math import isnan, sqrt, tanh
@@ -82,7 +82,7 @@ class _Candidate:
 def search(
     indexes: Sequence[SearchIndex],
     query: str,
-    vector: Floats | None,
+    vector: Floats | Callable[[], Floats | None] | None,
     *,
     limit: int,
     now: datetime,
@@ -93,23 +93,30 @@ def search(
     """The best records that `accept` passes, with scores from 0 to 1.
 
     `vector` is from `embed_query`, and so is `second`, by the multilingual model where it works beside.
+    If `vector` is still being made, give a function that waits for it: the words are looked up meanwhile.
     """
     query = well_formed(query[:_QUERY_CHARACTERS_MAX])
     if limit < 1 or not query.strip():
         return []
     count = max(limit, _CANDIDATES)
     with all_current(indexes) as contents:
+        words = _weighed_words(query, now, contents)
+        selections = [Selection(each, accept) for each in contents]
+        by_words = [
+            each.best(each.contents.words, words, count) if words.words and each.contents.documents else {}
+            for each in selections
+        ]
         weighed = _Query(
-            _weighed_words(query, now, contents),
+            words,
             language_of(query),
-            _sense(vector, [each.first.chunks for each in contents]),
+            _sense(vector() if callable(vector) else vector, [each.first.chunks for each in contents]),
             _sense(second, [each.second.chunks for each in contents]),
         )
         candidates = [
             _Candidate(number, each.documents[id], strength, cosine)
             for number, each in enumerate(contents)
             if each.documents
-            for id, (strength, cosine) in _find(each, accept, weighed, count).items()
+            for id, (strength, cosine) in _find(selections[number], by_words[number], weighed, count).items()
         ]
     ranked = _rank(candidates, now, limit if reranker is None else max(limit, _RERANKED))
     if reranker is not None and ranked:
@@ -149,19 +156,17 @@ def _sense(vector: Floats | None, indexes: list[VectorIndex]) -> _Sense | None:
 
 
 def _find(
-    contents: Contents, accept: Accept | None, query: _Query, count: int
+    selection: Selection, by_words: dict[str, float], query: _Query, count: int
 ) -> dict[str, tuple[float, float]]:
     """One index's candidates, each with its strength and its plain cosine."""
-    selection, ids = Selection(contents, accept), dict[str, float]()
+    contents, ids = selection.contents, by_words.copy()
     if query.first and contents.first.chunks.fits(len(query.first.plain)):
         ids |= selection.best(contents.first.chunks, query.first.plain, count)
     if query.second and contents.second.chunks.fits(len(query.second.plain)):
         within = contents.mixture.not_english if query.language == "english" else None
-        ids |= Selection(contents, accept, within=within).best(
+        ids |= Selection(contents, selection.accept, within=within).best(
             contents.second.chunks, query.second.plain, count
         )
-    if query.words.words:
-        ids |= selection.best(contents.words, query.words, count)
     found = _strengths(contents, query, list(ids))
     if not contents.has_neighbours:
         return found
