@@ -17,8 +17,9 @@ from fleetlog.connection import Connection
 from fleetlog.errors import Refused
 
 PATIENCE_SECONDS = 120
+CHECKOUT = [sys.executable, "-m", "fleetlog"]
 # Set FLEETLOG_TEST_COMMAND to try an installed copy in place of the checkout.
-FLEETLOG = json.loads(os.environ.get("FLEETLOG_TEST_COMMAND", "null")) or [sys.executable, "-m", "fleetlog"]
+FLEETLOG = json.loads(os.environ.get("FLEETLOG_TEST_COMMAND", "null")) or CHECKOUT
 
 
 def free_port():
@@ -73,9 +74,16 @@ class GatewayProcess:
         return int((self.data / "nats" / "pid").read_text())
 
     def start(self):
-        serve = [*self.command, "serve", "--port", str(self.port), "--data", str(self.data), *self.options]
-        with self.output_file.open("w") as output:
-            self.process = subprocess.Popen(serve, stdout=output, stderr=output, env=os.environ | self.env)
+        serve = ["serve", "--port", str(self.port), "--data", str(self.data), *self.options]
+        if self.command is CHECKOUT and not self.env and os.environ.get("FLEETLOG_TEST_FORK"):
+            from tests.forked import Forked
+
+            self.process = Forked(serve, self.output_file)
+        else:
+            with self.output_file.open("w") as output:
+                self.process = subprocess.Popen(
+                    [*self.command, *serve], stdout=output, stderr=output, env=os.environ | self.env
+                )
         eventually(
             lambda: "fleetlog is ready" in self.output or self.process.poll() is not None, PATIENCE_SECONDS
         )

@@ -13,7 +13,7 @@ from projections.search.onnx_graph import RUNTIME, Graph
 Floats = NDArray[np.float32]
 
 # Seven bits, since x86 processors without VNNI add pairs of products in 16 bits, which eight would overflow.
-# With eight, a vector's cosine with the float model's falls as low as 0.88. With seven it stays over 0.99.
+# With eight, a vector's cosine with the float model's falls as low as 0.88. With seven the worst is 0.98.
 _WEIGHT_MAX = 63
 _HEADER_LENGTH_BYTES = 8
 

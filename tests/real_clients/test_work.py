@@ -169,6 +169,6 @@ def test_a_feature_of_five_nodes_is_built_though_one_fails_once_and_a_worker_is_
         final, *earlier = found[told["id"].removeprefix(f"{run_id}.")]["attempts"]
         assert told["agent"] == final["agent"]
         assert told["commit"] == machine.run("git", "rev-parse", told["branch"]).strip()
-        assert told.get("setbacks", []) == [
-            {name: each[name] for name in ("agent", "outcome")} for each in earlier
+        assert [(each["agent"], each["outcome"]) for each in told.get("setbacks", [])] == [
+            (each["agent"], each["outcome"]) for each in earlier
         ]

@@ -196,7 +196,8 @@ def test_a_worker_says_what_is_left_for_others_and_fails_if_a_cancelled_node_str
     assert "Nothing is left for this worker. 2 tasks are still open, and work is ready for @reviewer." in said
 
 
-def test_a_worker_warns_when_its_workspace_is_not_the_repositorys(shop):
+def test_a_worker_warns_when_its_workspace_is_not_the_repositorys(own_shop):
+    shop = own_shop  # A gateway with several workspaces would ask which is meant.
     assert "This repository" not in shop.work("true")
     assert "no workspace of its own" in shop.work("true", "--role", "none", FLEETLOG_WORKSPACE="")
     shop.sh("echo blog > .git/fleetlog-workspace")

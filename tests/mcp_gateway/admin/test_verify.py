@@ -60,7 +60,7 @@ def test_a_head_holds_after_a_restart_and_more_writes_but_not_for_an_older_copy(
         ("UPDATE tasks SET priority = 0", "tasks row 'index' of workspace 'docs'"),
         ("DELETE FROM memory_versions WHERE version = 1", "memory_versions row 'ship'"),
         ("INSERT INTO events SELECT * FROM events WHERE n = 2", "events row 2 of workspace 'shop'"),
-        ("INSERT INTO vectors VALUES ('shop', 'ship', 'x', 'AAAA')", "vectors row 'ship'"),
+        ("INSERT INTO vectors VALUES ('shop', 'ship', 'ship', 'm', 'x', 'AAAA')", "vectors row 'ship'"),
         ("UPDATE checkpoint SET sequence = 9", "commits that the log does not"),
         ("DROP TABLE claims", "cannot be read"),
     ],

@@ -11,7 +11,10 @@ from projections.checkpoint.schema import VectorRow
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 300)), max_size=30))
 def test_rows_come_back_whole_and_in_the_order_asked_however_they_are_split(sizes):
-    stored = [(name, VectorRow(f"{n:02}", "digest", bytes(size))) for n, (name, size) in enumerate(sizes)]
+    stored = [
+        (name, VectorRow(f"{n:02}", f"{n:02}", "model", "digest", bytes(size)))
+        for n, (name, size) in enumerate(sizes)
+    ]
     with pytest.MonkeyPatch.context() as patch, duckdb.connect() as database:
         patch.setattr(rows, "STATEMENT_BYTES", 200)
         database.execute(schema.create_table(VectorRow))

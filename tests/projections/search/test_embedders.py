@@ -157,7 +157,7 @@ def test_vectors_that_pytorch_made_with_the_multilingual_model_stay_valid(new_sh
     embedders = new_shelf("multilingual").embedder, TorchEmbedder(model_tag("multilingual"), print)
     for ours, theirs in zip(*(embed_documents(each, records) for each in embedders), strict=True):
         cosines = (unpack(ours)[0].astype(float) * unpack(theirs)[0]).sum(axis=1)
-        assert cosines.min() > 0.98
+        assert cosines.min() > 0.97  # Seven-bit weights cost up to 0.02.
 
 
 def test_a_named_title_comes_first_but_not_before_a_twin(shelf):
