@@ -3,6 +3,7 @@
 Importing them is most of a gateway's start, and the tests start hundreds. fleetlog itself is imported anew.
 """
 
+import atexit
 import multiprocessing
 import os
 import subprocess
@@ -62,4 +63,6 @@ def _run(arguments, output_file, variables):
 
     from fleetlog.cli import main
 
-    sys.exit(main(arguments))
+    status = main(arguments)
+    atexit._run_exitfuncs()  # A forked process would end without them.
+    sys.exit(status)

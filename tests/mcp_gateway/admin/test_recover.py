@@ -243,9 +243,10 @@ def test_a_backup_can_be_restored_where_a_gateway_has_found_the_store_gone(data,
     backup = stocked[0].with_name("early.backup")
     shutil.rmtree(data / "nats")
     serve().stop()
+    (copy,) = copies(data)  # The restore sets another aside.
     fleetlog("restore", backup, "--data", data)
     assert "not empty" in fleetlog("restore", backup, "--data", data, status=1).err
-    assert fleetlog("recover", "--data", data, "--from", copies(data)[0], "--json").json["recovered"] == 7
+    assert fleetlog("recover", "--data", data, "--from", copy, "--json").json["recovered"] == 7
 
 
 def test_a_store_from_before_an_erase_is_a_loss_and_its_text_must_be_erased_again(
