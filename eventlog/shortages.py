@@ -22,7 +22,9 @@ _NAMES = {
 
 
 def shortage_behind(error: BaseException) -> str | None:
-    """Goes by the system's words, since DuckDB passes on no error number."""
+    """Goes by words, since neither DuckDB nor SQLite passes on the system's error number."""
+    if "database or disk is full" in str(error):
+        return DISK_FULL
     return next((name for number, name in _NAMES.items() if os.strerror(number) in str(error)), None)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from math import inf
 
 import structlog
 
@@ -26,6 +27,10 @@ class Chores:
         """`every` is the pause between rounds, in seconds."""
         self._tasks.append(asyncio.create_task(self._repeat(name, chore, every, 0 if at_once else every)))
 
+    def once(self, name: str, chore: Callable[[], Awaitable[object]]) -> None:
+        """Until a round goes well."""
+        self.repeat(name, chore, every=inf, at_once=True)
+
     async def stop(self) -> None:
         tasks, self._tasks = self._tasks, []
         # nats-py can swallow a cancellation, and a chore such as following the log has no next round.
@@ -42,6 +47,8 @@ class Chores:
             try:
                 await chore()
                 self.failing.pop(name, None)
+                if every == inf:
+                    return
             except LogError:  # The log is out of reach, which health reports by itself.
                 pause = min(every, AFTER_FAULT_SECONDS * 10)
             except Exception as error:

@@ -23,10 +23,12 @@ from mcp_gateway.runtime.data_folder import DataFolder, StartError
 from mcp_gateway.runtime.gateway import Gateway, GatewayOptions
 from mcp_gateway.runtime.logs import configure_logs
 from mcp_gateway.web.guard import is_loopback
-from projections.checkpoint.file import CheckpointError
+from projections.checkpoint.errors import CheckpointError
+from projections.replica.heap import machine_memory
 from projections.search import ModelMisconfigured
 
 DRAIN_SECONDS = 20
+MEMORY_SHARE = 4  # Without --memory, loaded workspaces may take a quarter of the machine's.
 KEEP_ALIVE_SECONDS = 120
 # How long the event loop may wait for a busy thread. Python's own 5 ms would be paid several times a call.
 THREAD_TURN_SECONDS = 0.001
@@ -53,6 +55,7 @@ class ServeOptions:
     tls_key: Path | None
     allow_host: list[str]
     rate_limit: float
+    memory: int | None
     log_level: str
     repo: dict[str, Path]
 
@@ -110,6 +113,7 @@ async def _serve(
             reranker=options.reranker,
             is_exposed=is_exposed,
             calls_per_second=options.rate_limit,
+            memory=machine_memory() // MEMORY_SHARE if options.memory is None else options.memory,
             repositories=options.repo,
             embedded=embedded,
         )
@@ -167,7 +171,8 @@ async def _listen_until_stopped(
 
     def drain() -> None:
         server.force_exit = gateway.is_draining  # A second signal does not wait.
-        gateway.is_draining = server.should_exit = True
+        server.should_exit = True
+        gateway.drain()
 
     _on_stop_signal(drain)
     await server.serve([listener])
@@ -181,9 +186,6 @@ def _remarks(gateway: Gateway) -> Iterator[str]:
             f"The log was made with {replicas} replica(s), and --replicas only applies to a new one. "
             "Back it up and restore it."
         )
-    for name, workspace in gateway.replica.workspaces.items():
-        if hint := gateway.models.language_hint(workspace):
-            yield f"Workspace {name}: {hint}"
 
 
 def _best_effort(say: Say) -> Say:

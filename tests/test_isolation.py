@@ -56,7 +56,7 @@ def fleet(tmp_path_factory):
     folder, settings = tmp_path_factory.mktemp("isolation"), {"FLEETLOG_PROVIDER": "none"}
     (repository := folder / FOREIGN).mkdir()
     subprocess.run(["git", "init", "--quiet", repository], check=True)
-    options = ("--rate-limit", 0, "--repo", repository)
+    options = ("--rate-limit", 0, "--repo", repository, "--memory", 0)  # It drops all, twice a second.
     fleet = Fleet(GatewayProcess(folder / "data", *options, env=settings).start())
     try:
         fleet.owner_token = fleet.owner("create_token", name=FOREIGN_MARK, scope="admin")["token"]

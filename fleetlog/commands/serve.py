@@ -4,6 +4,7 @@ Each option is also a variable: --port is FLEETLOG_PORT.
 """
 
 import argparse
+import re
 import sys
 from pathlib import Path
 
@@ -29,6 +30,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_option(
         parser, "--max-store-bytes", type=int, metavar="N", help="a cap on the embedded server's store"
+    )
+    add_option(
+        parser,
+        "--memory",
+        type=_size,
+        metavar="SIZE",
+        help="for loaded workspaces, such as 500MB or 4GB (default: a quarter of the machine's)",
     )
     add_option(
         parser,
@@ -88,6 +96,15 @@ def _repositories(folders: list[str]) -> dict[str, Path]:
     if missing := [folder for folder in folders if not found[folder]]:
         raise FleetlogError(f"{missing[0]} is not in a git repository. Check --repo.")
     return {repository.workspace(): repository.root for repository in found.values() if repository}
+
+
+def _size(text: str) -> int:
+    """A bare number would be bytes, which no one means, so only 0 may go without a unit."""
+    if text.strip() == "0":
+        return 0
+    if not (found := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) *([kmgt])i?b?", text.strip().lower())):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size. Give one with its unit: 500MB, or 4GB")
+    return int(float(found[1]) * 2 ** (10 + 10 * "kmgt".index(found[2])))
 
 
 def _log_level(text: str) -> str:

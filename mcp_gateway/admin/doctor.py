@@ -231,7 +231,7 @@ def _loaded_model(gateway: Gateway) -> Check:
     if models.second and models.second.failure:
         return Check("model", "warn", f"{models.second.tag} is needed, and is not loaded.", FETCH_MODEL)
     loaded = " and ".join(each.tag for each in (model, models.second) if each and each.embedder)
-    return Check("model", "ok", f"{loaded}.", models.shortfall(gateway.replica.workspaces.values()))
+    return Check("model", "ok", f"{loaded}.", models.shortfall(gateway.replica.residence.loaded))
 
 
 def _cached_model(name: str | None) -> Check:

@@ -20,7 +20,7 @@ from eventlog.jetstream.stream import Stream
 from eventlog.maintenance.store import Store
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.runtime.data_folder import DataFolder, StartError
-from projections.checkpoint.file import CheckpointError
+from projections.checkpoint.errors import CheckpointError
 
 T = TypeVar("T")
 Say = Callable[[str], None]

@@ -10,7 +10,7 @@ from eventlog.maintenance.outline import Outline
 from mcp_gateway.admin.location import AdminError, LogLocation
 from mcp_gateway.runtime.losses import describe_gaps, describe_problems
 from projections.checkpoint.copies import Copy, SetAside, Surplus, surpluses
-from projections.checkpoint.file import CheckpointError
+from projections.checkpoint.errors import CheckpointError
 from projections.replica.replica import CHECKPOINT_FILE
 
 

@@ -22,7 +22,7 @@ from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from projections.checkpoint.comparison import FrozenProjections, Replay, open_checkpoint
-from projections.checkpoint.file import CheckpointError
+from projections.checkpoint.errors import CheckpointError
 from projections.replica.replica import CHECKPOINT_FILE
 
 REBUILD = "The log is sound. Stop the gateway and delete its `projections` folder, and it will be rebuilt."

@@ -1,9 +1,11 @@
 """The operations behind `fleetlog work`."""
 
 import time
+from math import inf
 
 from msgspec.structs import replace
 
+from eventlog.events.messages import address
 from eventlog.events.tokens import Scope
 from mcp_gateway.agents.lifecycle import hear, require_right_to_report
 from mcp_gateway.agents.rules import attempts
@@ -15,11 +17,16 @@ from mcp_gateway.core.refusals import did_you_mean
 from mcp_gateway.core.results import Budget, Result
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.runtime.waits import Cue
 from mcp_gateway.work import briefing
 from mcp_gateway.work.attempts import Attempt
+from mcp_gateway.work.cues import offers as task_offers
+from mcp_gateway.work.cues import work_changes
 from mcp_gateway.work.tasks import TaskView, task_view
 
 ASSIGNEES_MAX = 10
+LOOK_AGAIN_SECONDS = 1
+TAKING_SECONDS = 0.05
 
 
 class AwaitWork(Arguments, frozen=True, kw_only=True):
@@ -67,7 +74,27 @@ async def await_work(call: Call, command: AwaitWork) -> Prospects:
     def is_idle() -> bool:
         return command.until_idle and not offers().may_grow()
 
-    await call.wait(lambda: offers().first() or is_idle(), time.monotonic() + command.wait_seconds)
+    own = command.worker and address(call.grant.name_for(command.worker) or "")
+    # Whether more work may come depends on the worker's name, so such a wait shares its line with no other.
+    with call.in_line("attempt", command.workflow, command.role, command.until_idle and own) as place:
+
+        def is_time() -> bool:
+            is_concerned = place.is_first or call.state.tasks.open_for(own)
+            return bool(is_concerned and (offers().first() or is_idle()))
+
+        def cues() -> list[Cue]:
+            is_concerned = place.is_first or call.state.tasks.open_for(own)
+            return [place.turn, call.cue(work_changes) if is_concerned else call.cue(task_offers, own)]
+
+        def every() -> float:
+            """Time alone can free a task, by making a host count as silent, or show that none will come."""
+            is_watchful = command.until_idle or (place.is_first and call.state.agents.in_attempts.count())
+            return LOOK_AGAIN_SECONDS if is_watchful else inf
+
+        deadline = time.monotonic() + command.wait_seconds
+        place.is_served = await call.wait(is_time, deadline, cues, every=every)
+        # The task is taken by another call. Until then, it would wake the whole line, one after another.
+        place.pause_after = TAKING_SECONDS if place.is_served else 0
     ready, workflows, complaint = offers().first() is not None, call.state.workflows, None
     if command.workflow and not workflows.named(command.workflow):
         hint = did_you_mean(command.workflow, workflows.runs.groups())

@@ -1,14 +1,15 @@
 """Who is working, idle or ended, on what and where."""
 
 from datetime import datetime, timedelta
+from itertools import islice
 
 from mcp_gateway.coordination.rules.board import EDITING_FOR
 from mcp_gateway.core.arguments import Arguments, Limit, Name
 from mcp_gateway.core.results import Budget, Result
-from mcp_gateway.core.roster import Activity
+from mcp_gateway.core.roster import Activity, Roster
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
-from projections.folds.agents import Agent
+from projections.folds.agents import Agent, Agents
 
 RECENT = timedelta(days=1)
 ORDER: tuple[Activity, ...] = ("working", "idle", "unannounced", "ended")
@@ -55,15 +56,14 @@ class AgentList(Result, frozen=True):
 
 async def list_agents(call: Call, command: ListAgents) -> AgentList:
     roster, now, budget = call.roster, call.now, Budget(command.max_tokens)
-    agents = [
-        agent
-        for agent in call.state.agents.values()
-        if (
-            agent.name == command.name
-            if command.name
-            else command.all or agent.conversations or now - roster.last_heard(agent) < RECENT
-        )
-    ]
+    if command.name:
+        agents = list(filter(None, [call.state.agents.get(command.name)]))
+    else:
+        agents = [
+            agent
+            for agent in _last_heard(call.state.agents, roster, command.limit + 1)
+            if command.all or agent.conversations or now - roster.last_heard(agent) < RECENT
+        ]
     agents.sort(
         key=lambda agent: (
             ORDER.index(roster.activity(agent, now)),
@@ -74,6 +74,20 @@ async def list_agents(call: Call, command: ListAgents) -> AgentList:
     listed = budget.take((_listed(call, agent) for agent in agents), command.limit)
     call.warn_of_more(budget, "raise `limit`")
     return AgentList(listed, budget.more)
+
+
+def _last_heard(agents: Agents, roster: Roster, count: int) -> list[Agent]:
+    """The living, and at least the first `count` of each other kind."""
+    found = list(agents.all_living.rising())
+    heard_after = []
+    for kind in ("unannounced", "ended"):
+        some = list(islice(agents.by_last_sight.falling(kind), count))
+        found += some
+        heard_after += [last.last_seen_at for last in some[count - 1 :]]
+    if heard_after:  # What was heard is not in the log, and may put another among the first.
+        since = min(heard_after)
+        found += filter(None, (agents.get(name) for name, heard in roster.heard.items() if heard.at >= since))
+    return list({agent.name: agent for agent in found}.values())
 
 
 def _listed(call: Call, agent: Agent) -> ListedAgent:

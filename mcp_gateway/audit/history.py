@@ -32,6 +32,7 @@ from mcp_gateway.core.results import Budget, Result, clipped
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.runtime.waits import any_commit
 from projections.checkpoint.schema import EventRow
 from projections.folds.agents import FLEETLOG
 from projections.folds.state import State
@@ -138,7 +139,7 @@ async def _matching(call: Call, command: GetHistory, limit: int) -> list[EventRo
 
 
 async def _moves_past(call: Call, n: int, deadline: float) -> bool:
-    if not await call.wait(lambda: call.state.n > n, deadline):
+    if not await call.wait(lambda: call.state.n > n, deadline, lambda: [call.cue(any_commit)]):
         return False
     await asyncio.sleep(GATHER_SECONDS)
     return True

@@ -8,7 +8,7 @@ from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.results import Result
 from mcp_gateway.core.views import title_from, view
 from mcp_gateway.pipeline.call import Call
-from mcp_gateway.pipeline.identity import Home, visible_states
+from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
 from projections.folds.handoffs import Handoff
 from projections.folds.showings import Showing
@@ -53,7 +53,7 @@ async def get_showings(call: Call, command: GetShowings) -> Showings:
         raise Refusal("invalid", "Give an `agent`, or a record's `id`.")
     names = [call.workspace_name]
     if command.id and call.workspace_name == GLOBAL:
-        names = [state.name for state in visible_states(call.gateway.replica, call.grant)]
+        names = [GLOBAL, *(name for name in call.gateway.replica.workspaces if call.grant.sees(name))]
     await call.gateway.bookkeeper.write_now(names)
     limit = min(command.limit, SHOWINGS_MAX)
     rows = await showings.showings(

@@ -64,6 +64,8 @@ async def list_event_types(_: Call, __: ListEventTypes) -> EventTypes:
 
 
 def _as_spelled(state: State, name: str) -> str:
+    if name in state.agents:
+        return name
     known = [FLEETLOG, ANONYMOUS, *(agent.name for agent in state.agents.values())]
     alike = (other for other in known if other.casefold() == name.casefold())
     return name if name in known else next(alike, name)

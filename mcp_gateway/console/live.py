@@ -3,17 +3,21 @@
 import os
 import time
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, get_args
 
+from eventlog.events.tasks import TaskStatus
 from eventlog.events.tokens import Scope
 from mcp_gateway.console import brain
 from mcp_gateway.core.access import EVERY_WORKSPACE
 from mcp_gateway.core.arguments import Arguments, Title, WaitSeconds, described
 from mcp_gateway.core.results import Result
 from mcp_gateway.pipeline.call import Call
-from mcp_gateway.pipeline.identity import visible_states
+from mcp_gateway.pipeline.identity import visible
 from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.runtime.waits import any_commit
 from projections.folds.state import State
+
+LOOK_SECONDS = 0.25  # For all but the workspace's own commits. Few consoles are open, and a look is cheap.
 
 
 class WatchWorkspace(Arguments, frozen=True, kw_only=True):
@@ -66,10 +70,12 @@ async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
 
     def mark() -> str:
         run = brain.RUNS.get(call.workspace_name)
-        in_use = sum(state.exists for state in visible_states(call.gateway.replica, call.grant))
+        replica, sees_all = call.gateway.replica, EVERY_WORKSPACE in call.grant.workspaces
+        in_use = replica.existing if sees_all else len(list(visible(replica, call.grant)))
         return f"{call.state.n}.{call.shared.n}.{in_use}.{has_agent_tokens():d}.{run.mark if run else ''}"
 
-    await call.wait(lambda: mark() != command.after, time.monotonic() + command.wait_seconds)
+    deadline, moves = time.monotonic() + command.wait_seconds, [call.cue(any_commit)]
+    await call.wait(lambda: mark() != command.after, deadline, lambda: moves, every=lambda: LOOK_SECONDS)
     state, grant = call.state, call.grant
     return Pulse(
         mark(),
@@ -98,7 +104,7 @@ def _counts(state: State) -> LiveCounts:
         in_force.count("decision"),
         sum(len(state.memories.marked_stale(kind)) for kind in in_force.groups()),
         state.ballots.open.count(),
-        {status: tasks.count(status) for status in tasks.groups()},
+        {status: count for status in get_args(TaskStatus) if (count := tasks.count(status))},
     )
 
 

@@ -133,7 +133,7 @@ def _living(state: State, roster: Roster, now: datetime, since: datetime) -> lis
     """The last heard first. A subagent that has stopped work adds nothing to its parent."""
     views = (
         AgentView(agent.name, roster.last_heard(agent), activity, agent.role, agent.branch)
-        for agent in state.agents.not_ended.rising()
+        for agent in state.agents.not_ended(seen_since=since)
         if (activity := roster.activity(agent, now)) == "working" or agent.part != "subagent"
     )
     recent = [view for view in views if view.last_seen_at >= since]

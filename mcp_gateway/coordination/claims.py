@@ -1,13 +1,16 @@
 """The tools that claim and release a topic, and the wait for one that is held."""
 
 import time
+from collections.abc import Iterable
 
 from mcp_gateway.coordination.rules.claims import (
+    WAIT_ADVICE,
     ClaimTopic,
     HeldTopic,
     Released,
     ReleaseTopic,
     claim_topic,
+    held,
     release_topic,
     rival_claim,
 )
@@ -15,19 +18,55 @@ from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation, write
-from projections.folds.state import State
+from mcp_gateway.runtime.waits import Cue
+from projections.folds.claims import Claim
+from projections.folds.state import Replacement, State
 
 
 async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
-    deadline = time.monotonic() + command.wait_seconds
-    while True:
-        try:
-            return await call.write(claim_topic, command)
-        except Refusal as refusal:
-            if refusal.code != "held" or not await call.wait(
-                lambda: not rival_claim(call.state, command.topic_name, call.agent), deadline
-            ):
-                raise
+    topic, deadline = command.topic_name, time.monotonic() + command.wait_seconds
+    is_behind_others = call.has_line("topic", topic) and not _had_its_turn(call, topic)
+    if not command.wait_seconds:
+        return await call.write(claim_topic, command)
+    if not is_behind_others and (claimed := await _try(call, command)):
+        return claimed
+    with call.in_line("topic", topic) as place:
+
+        def is_time() -> bool:
+            return place.is_first and not rival_claim(call.state, topic, call.agent)
+
+        def cues() -> list[Cue]:
+            rival = place.is_first and rival_claim(call.state, topic, call.agent)
+            return [call.cue(_claim_changes, rival.topic_name) if rival else place.turn]
+
+        while await call.wait(is_time, deadline, cues):
+            if claimed := await _try(call, command):
+                place.is_served = True
+                return claimed
+    if rival := rival_claim(call.state, topic, call.agent):
+        raise held(rival, advice=WAIT_ADVICE)
+    # It is free for a moment, between the turns of two that came first. The details are the last holder's.
+    details = held(last, advice="").details if (last := call.state.claims.get(topic)) else {}
+    raise Refusal("held", f"Your turn at {topic!r} has not come. {WAIT_ADVICE}", **details)
+
+
+async def _try(call: Call, command: ClaimTopic) -> HeldTopic | None:
+    try:
+        return await call.write(claim_topic, command)
+    except Refusal as refusal:
+        if refusal.code != "held":
+            raise
+        return None
+
+
+def _had_its_turn(call: Call, topic: str) -> bool:
+    """Its holder renews a claim, or takes a path under it, without queueing. So does a retry."""
+    is_holder = any(claim.holder == call.agent for claim in call.state.claims.overlapping(topic))
+    return is_holder or call.state.receipts.find(call.agent, call.request.id, call.now) is not None
+
+
+def _claim_changes(_: State, changes: list[Replacement]) -> Iterable[str]:
+    return (record.topic_name for record, _ in changes if isinstance(record, Claim))
 
 
 def _holds_topic(state: State, command: ReleaseTopic, agent: str) -> int:

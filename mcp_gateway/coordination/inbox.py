@@ -18,7 +18,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from eventlog.errors import LogError
-from eventlog.events.messages import EVERYONE, OWNER, InboxRead, MessageKind
+from eventlog.events.messages import EVERYONE, OWNER, InboxRead, MessageKind, address
 from eventlog.format.names import GLOBAL
 from mcp_gateway.coordination.rules import ballots
 from mcp_gateway.coordination.rules.messages import mark_seen
@@ -30,9 +30,12 @@ from mcp_gateway.core.times import rfc3339
 from mcp_gateway.memory.rules.voters import voter_on
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
-from projections.folds.agents import ANONYMOUS
+from mcp_gateway.runtime.waits import Cue
+from projections.folds.agents import ANONYMOUS, standing_changes
+from projections.folds.ballots import Ballot
 from projections.folds.messages import Message
-from projections.folds.state import State
+from projections.folds.state import Replacement, State
+from projections.folds.tasks import Task
 
 SEEN_SHOWN_FOR = timedelta(minutes=10)
 BROADCASTS_BEFORE_JOINING = timedelta(days=1)
@@ -87,7 +90,7 @@ async def get_inbox(call: Call, command: GetInbox) -> Inbox:
     def has_news() -> bool:
         return any(any(new_items(call, space.state, marks[space.name])) for space in call.in_view)
 
-    await call.wait(has_news, time.monotonic() + command.wait_seconds)
+    await call.wait(has_news, time.monotonic() + command.wait_seconds, partial(_cues, call))
     budget, items, is_heard = Budget(command.max_tokens), list[Item](), not await call.origin.hung_up()
     states = [space.state for space in call.in_view]
     for state in states:
@@ -103,6 +106,29 @@ async def get_inbox(call: Call, command: GetInbox) -> Inbox:
         budget, "call again for new messages, use `get_tasks` for your tasks, or raise `max_tokens`"
     )
     return Inbox(sorted(items, key=lambda item: (item.at, item.n)), budget.more)
+
+
+def _cues(call: Call) -> Iterator[Cue]:
+    state, addresses = call.state, call.state.agents.addresses(call.agent)
+    for space in call.in_view:
+        yield from (Cue(("for", name), space.name, _arrivals) for name in _recipients(call))
+    yield from (call.cue(standing_changes, name) for name in state.agents.above(call.agent))
+    for task in (task for name in addresses for task in state.tasks.open_for(name)):
+        # A task is new again when it becomes ready, which for a child can follow from almost any other.
+        yield from (call.cue(_arrivals, ("task", each)) for each in ([None] if task.parent else task.deps))
+
+
+def _arrivals(_: State, changes: list[Replacement]) -> Iterator[tuple[str, str | None]]:
+    for record, _before in changes:
+        match record:
+            case Message():
+                yield "for", record.recipient
+            case Ballot(status="open"):
+                yield "for", EVERYONE
+            case Task():
+                yield from (("task", record.id), ("task", None))
+                if record.assignee:
+                    yield "for", address(record.assignee)
 
 
 async def _mark(call: Call, state: State) -> int:
@@ -123,8 +149,11 @@ async def _join(call: Call) -> None:
 
 def new_items(call: Call, state: State, mark: int) -> Iterator[Item]:
     """Oldest first, so that a reply that is cut leaves no message behind the mark."""
-    is_new = partial(_is_new, call, mark)
-    lists = [state.messages.to.rising_from(is_new, recipient) for recipient in _recipients(call)]
+    # No mark moves past broadcasts that are too old to show, and every hook would read through them.
+    lists = [
+        state.messages.sent_to(name, after=mark, since=None if name == call.agent else _broadcasts_from(call))
+        for name in _recipients(call)
+    ]
     messages = (
         # The owner may have answered a question from `status`, without reading this inbox.
         replace(item, seen=True) if call.agent == OWNER and state.messages.about(item.id) else item
@@ -148,14 +177,9 @@ def _recipients(call: Call) -> list[str]:
     return list(dict.fromkeys([call.agent, *call.state.agents.addresses(call.agent), EVERYONE]))
 
 
-def _is_new(call: Call, mark: int, sent: Message) -> bool:
-    """No mark moves past broadcasts that are too old to show, and every hook would read through them."""
-    return sent.n > mark and (sent.recipient == call.agent or _is_recent_enough(call, sent))
-
-
-def _is_recent_enough(call: Call, broadcast: Message) -> bool:
+def _broadcasts_from(call: Call) -> datetime:
     joined = known.first_seen_at if (known := call.state.agents.get(call.agent)) else call.now
-    return joined - broadcast.at <= BROADCASTS_BEFORE_JOINING
+    return joined - BROADCASTS_BEFORE_JOINING
 
 
 def _as_items(call: Call, messages: Iterable[Message]) -> Iterator[Item]:
@@ -164,7 +188,7 @@ def _as_items(call: Call, messages: Iterable[Message]) -> Iterator[Item]:
         if sent.has_expired(call.now):
             continue
         if sent.recipient == agent or (
-            not call.state.agents.are_one(sent.sender, agent) and _is_recent_enough(call, sent)
+            not call.state.agents.are_one(sent.sender, agent) and sent.at >= _broadcasts_from(call)
         ):
             yield Item(sent.id, sent.kind, sent.sender, sent.message, sent.at, sent.n, about=sent.about)
 

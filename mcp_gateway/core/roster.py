@@ -29,8 +29,8 @@ class Roster:
     # A gateway cannot call an agent silent for the time before it listened. Without this, none is.
     listening_since: datetime | None = None
     system: State | None = None
-    # Agents call in `global`, but start and end in their own workspaces. For `global`, this gives those.
-    homes: Callable[[], Iterable[State]] = tuple
+    # Agents call in `global`, but start and end in their own workspaces. For `global`, this finds them.
+    namesakes: Callable[[str], Iterable[Agent]] | None = None
 
     def last_heard(self, agent: Agent) -> datetime:
         return (
@@ -79,7 +79,7 @@ class Roster:
 
     def _has_ended_at_home(self, visitor: Agent) -> bool:
         """Only an end that a token vouched for counts against a name that has a token."""
-        at_home = [agent for home in self.homes() if (agent := home.agents.get(visitor.name))]
+        at_home = list(self.namesakes(visitor.name)) if self.namesakes else []
         return not any(agent.conversations for agent in (visitor, *at_home)) and any(
             agent.ended_at
             and agent.ended_at >= max(visitor.last_seen_at, agent.last_verified_at or agent.ended_at)

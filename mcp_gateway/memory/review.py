@@ -21,7 +21,6 @@ from mcp_gateway.pipeline.identity import RECORD_HOME
 from mcp_gateway.pipeline.operation import Operation, write
 from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
 from projections.folds.state import State
-from projections.history import queries
 
 Reason = Literal["stale", "twin", "never_read", "captured"]
 Days = Annotated[float, Meta(ge=0, le=36500)]
@@ -191,9 +190,8 @@ async def _twins(call: Call, most: int) -> list[ReviewItem]:
         change.memory_id for change in islice(state.memory_changes.in_order.falling(), TWINS_SOUGHT_AMONG)
     )
     vectors = defaultdict[str, dict[str, bytes]](dict)
-    for row in await queries.vectors_of(call.checkpoint, state.name, recent):
-        if call.gateway.replica.holds(call.workspace, row):
-            vectors[row.id][row.model] = row.data
+    for row in (row for memory_id in recent for row in call.workspace.vectors_of(memory_id)):
+        vectors[row.id][row.model] = row.data
     for memory_id in recent:
         if memory_id not in vectors or memory_id in paired:
             continue

@@ -99,7 +99,10 @@ async def get_report(call: Call, command: GetReport) -> Report:
         raise Refusal(
             "invalid", f"`since` is {rfc3339(since)}, which is yet to come. Give an age such as 7d."
         )
-    ended = [task for task in state.tasks.values() if task.ended_at and task.ended_at >= since]
+    changed_since = (
+        task for status in ENDED for task in state.tasks.last_changed.rising(status, start=since)
+    )
+    ended = [task for task in changed_since if task.ended_at and task.ended_at >= since]
     ended.sort(key=lambda task: -task.offered_n)
     tasks = {
         "done": [task for task in ended if task.status == "completed"],

@@ -1,6 +1,7 @@
 """The list of what needs a person, and the operations that deal with it."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -13,7 +14,6 @@ from mcp_gateway.core.results import Budget, Result
 from mcp_gateway.memory.rules.proposals import effects
 from mcp_gateway.memory.rules.revisions import adoption_of
 from mcp_gateway.oversight.rules.concern import KINDS, Concern
-from mcp_gateway.oversight.rules.concerns import concerns, place
 from mcp_gateway.oversight.rules.decisions import (
     Dismiss,
     Dismissed,
@@ -22,14 +22,15 @@ from mcp_gateway.oversight.rules.decisions import (
     dismiss,
     settle_ballot,
 )
+from mcp_gateway.oversight.survey import survey
 from mcp_gateway.pipeline.call import Call
-from mcp_gateway.pipeline.identity import Home, visible_states
+from mcp_gateway.pipeline.identity import Home, visible
 from mcp_gateway.pipeline.operation import Operation, write
 from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.gateway import Gateway
-from mcp_gateway.work.rules.stalls import Outlook
 from projections.folds.state import State
 from projections.history import queries
+from projections.replica.workspace import Workspace
 
 
 class GetStatus(Arguments, frozen=True, kw_only=True):
@@ -90,15 +91,15 @@ def _proposal_for(state: State, memory_id: str) -> MemoryUpdated | None:
 
 
 async def get_status(call: Call, command: GetStatus) -> Status:
-    return await _status(call, command, [space.state for space in call.in_view])
+    return await _status(call, command, call.in_view)
 
 
 async def get_fleet_status(call: Call, command: GetFleetStatus) -> Status:
-    return await _status(call, command, visible_states(call.gateway.replica, call.grant))
+    return await _status(call, command, visible(call.gateway.replica, call.grant))
 
 
-async def _status(call: Call, command: GetStatus, states: list[State]) -> Status:
-    found, budget = _concerns_in(call.gateway, states), Budget(command.max_tokens)
+async def _status(call: Call, command: GetStatus, spaces: Iterable[Workspace]) -> Status:
+    found, budget = await survey(call.gateway, spaces), Budget(command.max_tokens)
     reads_for_owner = call.grant.includes("admin") or call.reader == OWNER
     items = budget.take(found if reads_for_owner else map(_without_private_words, found), command.limit)
     call.warn_of_more(budget, "raise `limit` or `max_tokens`")
@@ -122,15 +123,9 @@ def _event_number(concern: Concern) -> int:
     return int(concern.key.split("-")[2 if concern.kind == "untaken_work" else 1])
 
 
-def measure(gateway: Gateway, grant: Grant) -> None:
-    for kind, count in _counts(_concerns_in(gateway, visible_states(gateway.replica, grant))).items():
+async def measure(gateway: Gateway, grant: Grant) -> None:
+    for kind, count in _counts(await survey(gateway, visible(gateway.replica, grant))).items():
         metrics.CONCERNS.labels(kind).set(count)
-
-
-def _concerns_in(gateway: Gateway, states: list[State]) -> list[Concern]:
-    now = gateway.clock.now()
-    outlooks = (Outlook(state, gateway.roster(state.name), now) for state in states if state.exists)
-    return sorted((concern for outlook in outlooks for concern in concerns(outlook)), key=place)
 
 
 def _counts(found: list[Concern]) -> dict[str, int]:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
+from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 import msgspec
 
 from eventlog.events.showings import Glimpse, RecordsShown
 from eventlog.format.commits import Request
-from eventlog.format.names import GLOBAL
+from eventlog.format.names import GLOBAL, SYSTEM
 from mcp_gateway.core.access import Grant, authenticate
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal
@@ -22,10 +24,12 @@ from mcp_gateway.core.results import Budget
 from mcp_gateway.core.roster import Roster
 from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.runtime.contexts import Holdings
+from mcp_gateway.runtime.waits import Cue, Place, Sift
 from mcp_gateway.runtime.writer import Job, Outcome
 from projections.checkpoint.file import Checkpoint
 from projections.folds.agents import ANONYMOUS, reader_key
-from projections.folds.state import State
+from projections.folds.state import Replacement, State
+from projections.folds.tokens import Token
 from projections.history import queries
 from projections.replica.searchable import document_of, is_task, task_id_of
 from projections.replica.workspace import Workspace
@@ -34,7 +38,6 @@ from projections.search import Document, language_of
 if TYPE_CHECKING:
     from mcp_gateway.runtime.gateway import Gateway
 
-WAIT_TICK_SECONDS = 0.25
 SHOWN_PER_EVENT = 500
 
 A = TypeVar("A")
@@ -257,21 +260,45 @@ class Call:
         for workspace, memory_id in () if self.peek else used:
             self.gateway.bookkeeper.used(self.gateway.replica.workspace(workspace).state, [memory_id], now)
 
-    async def wait(self, is_time: Callable[[], object], deadline: float) -> bool:
-        """Wait until `is_time()`. False if the monotonic `deadline` comes first, or the caller has gone."""
-        deadline = min(deadline, self.origin.wait_ends)
-        while time.monotonic() < deadline and not self.gateway.is_draining:
-            # Meanwhile the token may have been revoked, or a first token may have closed the gateway.
-            authenticate(self.gateway.system, self.origin.token, is_exposed=self.gateway.options.is_exposed)
-            if is_time():
-                return not await self.origin.hung_up()
-            try:
-                async with asyncio.timeout(min(WAIT_TICK_SECONDS, deadline - time.monotonic())):
-                    await self.workspace.next_move.wait()
-            except TimeoutError:
-                if await self.origin.hung_up():
-                    break
+    async def wait(
+        self,
+        is_time: Callable[[], object],
+        deadline: float,
+        cues: Callable[[], Iterable[Cue]],
+        *,
+        every: Callable[[], float] = lambda: inf,
+    ) -> bool:
+        """Wait until `is_time()`. False if the monotonic `deadline` comes first, or the caller has gone.
+
+        It is asked at once, at each of the `cues`, and after `every` so many seconds.
+        """
+        gateway, deadline = self.gateway, min(deadline, self.origin.wait_ends)
+        while (left := deadline - time.monotonic()) > 0 and not gateway.is_draining:
+            awaited = [Cue(None, SYSTEM, _token_changes), self.origin.cancellation]
+            if gateway.is_open:
+                # Meanwhile the token may have been revoked, or a first token may have closed the gateway.
+                authenticate(gateway.system, self.origin.token, is_exposed=gateway.options.is_exposed)
+                if is_time():
+                    return not await self.origin.hung_up()
+                awaited += cues()
+            await gateway.waits.sleep(awaited, min(left, every()))
+            if await self.origin.hung_up():
+                break
         return False
+
+    def cue(self, sift: Sift, key: Hashable = None) -> Cue:
+        return Cue(key, self.workspace_name, sift)
+
+    def in_line(self, *wanted: Hashable) -> AbstractContextManager[Place]:
+        """Behind the workspace's other callers that want the same."""
+        return self.gateway.waits.in_line((self.workspace_name, *wanted), self.agent)
+
+    def has_line(self, *wanted: Hashable) -> bool:
+        return self.gateway.waits.has_line((self.workspace_name, *wanted))
+
+
+def _token_changes(_: State, changes: list[Replacement]) -> Iterable[None]:
+    return (None for record, _ in changes if isinstance(record, Token))
 
 
 def _is_about(draft: Draft, task: Document) -> bool:

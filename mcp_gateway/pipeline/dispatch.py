@@ -21,23 +21,23 @@ from mcp_gateway.core.access import Grant, authenticate
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.bookkeeping import is_news_of_session, note_session
 from mcp_gateway.core.parsing import parse
-from mcp_gateway.core.refusals import Refusal, listed, nearest
+from mcp_gateway.core.refusals import Refusal, listed
 from mcp_gateway.core.secrets import refuse_secrets
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import (
     Origin,
     is_person,
+    nearest_workspaces,
     own_workspace,
     resolve_agent,
     resolve_workspace,
     session_key,
-    visible_states,
 )
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.pipeline.reading import read_soon
 from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.gateway import Gateway
-from projections.checkpoint.file import CheckpointError
+from projections.checkpoint.errors import CheckpointError
 from projections.folds.state import BEGINNING
 
 TOKENS_TRUSTED_SECONDS = 60
@@ -55,7 +55,12 @@ async def dispatch(gateway: Gateway, operation: Operation, arguments: Any, origi
     try:
         call, command = await _admit(gateway, operation, arguments, origin, request_id)
         request_id, place = call.request.id, {"workspace": call.workspace_name, "agent": call.agent}
-        return await _run(call, operation, command)
+        residence = gateway.replica.residence
+        with residence.using(call.workspace_name):
+            await residence.load(call.workspace)
+            if operation.scope == "read" and not operation.whole_gateway:
+                await _before_reading(call)
+            return await _run(call, operation, command)
     except Exception as error:
         refusal = _as_refusal(error, operation, request_id)
         outcome = refusal.code
@@ -151,8 +156,6 @@ async def _admit(
         call.warn(warning)
     if command.caller and is_current and not (grant.agent or command.peek):
         await _remember_session(call)
-    if is_read and not operation.whole_gateway:
-        await _before_reading(call)
     return call, command
 
 
@@ -206,9 +209,7 @@ async def _before_reading(call: Call) -> None:
     else:
         await call.gateway.expire(call.workspace)
     if not state.exists:
-        others = [other.name for other in visible_states(call.gateway.replica, call.grant) if other.exists]
-        if others and others != [GLOBAL]:
-            closest = nearest(state.name, others) or others
+        if closest := nearest_workspaces(call.gateway.replica, call.grant, state.name):
             call.warn(
                 f"The workspace {state.name!r} holds nothing yet. The nearest that do: "
                 f"{listed(closest, most=5)}."
@@ -248,7 +249,7 @@ def _as_refusal(error: Exception, operation: Operation, request_id: str) -> Refu
     elif isinstance(error, CheckpointError | OSError) and (shortage := shortage_behind(error)):
         cause = shortage
     elif isinstance(error, CheckpointError):
-        cause = "The gateway's DuckDB file cannot be read just now."
+        cause = "The gateway's checkpoint cannot be read just now."
     else:
         log.exception("call_failed", operation=operation.name, request_id=request_id)
         cause = f"The gateway met a fault of its own, which its log has under {request_id}."

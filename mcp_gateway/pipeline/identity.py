@@ -1,20 +1,28 @@
 """Who is calling, and in which workspace, when a call does not say."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import islice
 from typing import Any
 
+from msgspec.structs import asdict
+
 from eventlog.format.names import GLOBAL, SYSTEM
-from mcp_gateway.core.access import Grant, refuse_reserved
-from mcp_gateway.core.arguments import NAME_LENGTH_MAX, Arguments
-from mcp_gateway.core.refusals import Refusal, listed
-from projections.folds.agents import ANONYMOUS
-from projections.folds.receipts import request_key
-from projections.folds.state import State
+from mcp_gateway.core.access import EVERY_WORKSPACE, Grant, refuse_reserved
+from mcp_gateway.core.arguments import NAME_LENGTH_MAX, Arguments, path_topic
+from mcp_gateway.core.refusals import Refusal, listed, nearest
+from mcp_gateway.runtime.waits import Cue
+from projections.folds.agents import ANONYMOUS, Agent
+from projections.folds.receipts import Receipt, request_key
+from projections.folds.state import HELD, State
+from projections.folds.table import Record
 from projections.replica.replica import Replica
+from projections.replica.workspace import Workspace
 
 DEFAULT_WORKSPACE = "default"
+NEIGHBOURS = 100  # On each side of a mistyped name, in the alphabet, that are compared with it.
+KEY_LENGTH_MAX = 1024
 
 
 async def still_there() -> bool:
@@ -34,12 +42,18 @@ class Origin:
     hung_up: Callable[[], Awaitable[bool]] = still_there
     wait_ends: float = float("inf")  # Monotonic. A repeated call may have only part of its wait left.
 
+    @property
+    def cancellation(self) -> Cue:
+        """Comes when the client has cancelled some call of this session."""
+        return Cue(("cancelled", self.session))
+
 
 @dataclass(frozen=True)
 class Home:
     """How a call's subject points to a workspace."""
 
     # How surely a workspace holds the subject, given the arguments and the caller. False or 0: not at all.
+    # It is asked only where one of the call's arguments is the key of a record.
     holds: Callable[[State, Any, str], int]
     # The argument with the subject's id. If two workspaces hold that id, the call must name one of them.
     id_argument: str | None = None
@@ -101,12 +115,42 @@ def is_person(grant: Grant, given: str | None, origin: Origin) -> bool:
     return origin.names_a_person or not (given or origin.agent)
 
 
-def visible_states(replica: Replica, grant: Grant) -> list[State]:
-    return [
-        space.state
-        for name, space in sorted(replica.workspaces.items())
-        if name != SYSTEM and grant.sees(name)
-    ]
+def visible(replica: Replica, grant: Grant, *, after: str = "", reverse: bool = False) -> Iterator[Workspace]:
+    """The workspaces that hold something and that the caller may read, by name, from past `after`."""
+    names: Iterable[str]
+    if EVERY_WORKSPACE in grant.workspaces:
+        least, most = (None, after) if reverse else (after, None)
+        names = replica.workspaces.irange(least, most, inclusive=(False, False), reverse=reverse)
+    else:
+        named = sorted({GLOBAL, *grant.workspaces}, reverse=reverse)
+        names = (name for name in named if name != after and (name < after) == reverse)
+    found = (replica.workspaces.get(name) for name in names if name != SYSTEM)
+    return (workspace for workspace in found if workspace and workspace.state.exists)
+
+
+def nearest_workspaces(replica: Replica, grant: Grant, name: str) -> list[str]:
+    sides = (islice(visible(replica, grant, after=name, reverse=back), NEIGHBOURS) for back in (True, False))
+    others = sorted(workspace.name for side in sides for workspace in side)
+    return [] if others == [GLOBAL] else nearest(name, others) or others
+
+
+def _holders(replica: Replica, grant: Grant, keys: Iterable[str], *kinds: type[Record]) -> list[State]:
+    """Found without loading any workspace."""
+    found = {each.name: each.state for key in keys for each in replica.holders(key, kinds or HELD)}
+    return [found[name] for name in sorted(found) if name != SYSTEM and grant.sees(name)]
+
+
+def _homes(replica: Replica, grant: Grant, agent: str) -> list[State]:
+    return [state for state in _holders(replica, grant, [agent], Agent) if state.name != GLOBAL]
+
+
+def _keys_in(command: Arguments) -> set[str]:
+    given = (
+        value for name, value in asdict(command).items() if name != "agent_id" or value != command.caller
+    )
+    values = (each for value in given for each in (value if isinstance(value, tuple) else (value,)))
+    texts = [value for value in values if isinstance(value, str) and 0 < len(value) <= KEY_LENGTH_MAX]
+    return {*texts, *map(path_topic, texts)}
 
 
 def resolve_workspace(
@@ -129,36 +173,36 @@ def own_workspace(replica: Replica, grant: Grant, origin: Origin, agent: str, co
     """Where the caller works, for a call that went to `global`."""
     if named := [name for name in (command.workspace, origin.workspace, grant.only_workspace) if name]:
         return next((name for name in named if name != GLOBAL and grant.sees(name)), GLOBAL)
-    homes = [
-        state.name
-        for state in visible_states(replica, grant)
-        if state.name != GLOBAL and agent in state.agents
-    ]
-    return homes[0] if len(homes) == 1 else GLOBAL
+    homes = _homes(replica, grant, agent)
+    return homes[0].name if len(homes) == 1 else GLOBAL
 
 
 def _implied_workspace(
     replica: Replica, grant: Grant, agent: str, command: Arguments, home: Home | None
 ) -> str:
-    states = visible_states(replica, grant)
     if command.request_id:  # A retry goes where the first try went, whatever that changed.
-        for state in states:
-            if request_key(agent, command.request_id) in state.receipts:
-                return state.name
-    ordinary = [state for state in states if state.name != GLOBAL]
+        for state in _holders(replica, grant, [request_key(agent, command.request_id)], Receipt):
+            return state.name
     by_id = home and home.id_argument and getattr(command, home.id_argument)
-    holders = _best(states if by_id else ordinary, lambda s: home.holds(s, command, agent)) if home else []
+    states = [
+        s for s in _holders(replica, grant, _keys_in(command) if home else ()) if by_id or s.name != GLOBAL
+    ]
+    holders = _best(states, lambda state: home.holds(state, command, agent)) if home else []
     if by_id and len(holders) > 1:
-        raise _must_choose("That id is in several workspaces", holders)
-    agents_homes = _best(holders or ordinary, lambda state: (agent in state.agents) * (1 + state.exists))
-    existing = [state for state in ordinary if state.exists]
-    for candidates in (holders, agents_homes):
-        if len(candidates) == 1:
-            return candidates[0].name
-    if grant.sees(DEFAULT_WORKSPACE) and (not existing or replica.workspace(DEFAULT_WORKSPACE).state.exists):
+        raise _must_choose("That id is in several workspaces", (state.name for state in holders))
+    if len(holders) == 1:
+        return holders[0].name
+    known_in = (
+        [state for state in holders if agent in state.agents] if holders else _homes(replica, grant, agent)
+    )
+    if len(agents_homes := _best(known_in, lambda state: 1 + state.exists)) == 1:
+        return agents_homes[0].name
+    existing = (workspace.name for workspace in visible(replica, grant) if workspace.name != GLOBAL)
+    first_two = list(islice(existing, 2))
+    if grant.sees(DEFAULT_WORKSPACE) and (not first_two or replica.workspace(DEFAULT_WORKSPACE).state.exists):
         return DEFAULT_WORKSPACE
-    if len(existing) == 1:
-        return existing[0].name
+    if len(first_two) == 1:
+        return first_two[0]
     if (
         home
         and home.reaches_global
@@ -168,7 +212,7 @@ def _implied_workspace(
         return GLOBAL
     if home in (RECORD_HOME, CHANGE_HOME, HIT_HOME):
         raise Refusal("not_found", "No workspace holds that id. Look for it with `brain_recall`.")
-    raise _must_choose("There are several workspaces", existing or map(State, grant.workspaces))
+    raise _must_choose("There are several workspaces", [*first_two, *existing] or grant.workspaces)
 
 
 def _best(states: list[State], score: Callable[[State], int]) -> list[State]:
@@ -177,7 +221,7 @@ def _best(states: list[State], score: Callable[[State], int]) -> list[State]:
     return [state for state, scored in zip(states, scores, strict=True) if scored and scored == top]
 
 
-def _must_choose(why: str, states: Iterable[State]) -> Refusal:
-    names = [state.name for state in states]
+def _must_choose(why: str, among: Iterable[str]) -> Refusal:
+    names = list(among)
     message = f"{why}: {listed(names)}. Pass `workspace`, or add `?workspace=NAME` to the server's URL."
     return Refusal("invalid", message, workspaces=names[:100])

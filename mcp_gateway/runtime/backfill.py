@@ -20,24 +20,35 @@ class Backfill:
         self._models, self._semantics, self._replica, self._writer = models, semantics, replica, writer
 
     async def run(self) -> None:
-        """Until nothing is left that can be done now."""
-        while behind := self._behind():
+        """Until nothing is left that can be done now. Workspaces that are in use come first."""
+        while behind := self._behind() or await self._load_one_behind():
             for workspace, is_second in behind:
-                if not await self._embed_some(workspace, is_second):
-                    await asyncio.sleep(AFTER_FAILURE_SECONDS)
+                if workspace.is_loaded:
+                    with self._replica.residence.using(workspace.name):
+                        went_well = await self._embed_some(workspace, is_second)
+                    await asyncio.sleep(0 if went_well else AFTER_FAILURE_SECONDS)
 
     def _behind(self) -> list[tuple[Workspace, bool]]:
         models, behind = self._models, []
-        for workspace in self._replica.workspaces.values():
+        for workspace in self._replica.residence.loaded:
             models.notice_records(workspace)
-            for is_second, waiting in workspace.unembedded.items():
+            for is_second, waiting in workspace.search.unembedded.items():
                 if models.require(is_second) and waiting:
                     behind.append((workspace, is_second))
         return behind
 
+    async def _load_one_behind(self) -> list[tuple[Workspace, bool]]:
+        replica = self._replica
+        if not (replica.to_embed and self._models.require(is_second=False)):
+            return []
+        workspace = replica.workspace(replica.to_embed.pop())
+        with replica.residence.using(workspace.name):
+            await replica.residence.load(workspace)
+        return self._behind()
+
     async def _embed_some(self, workspace: Workspace, is_second: bool) -> bool:
         # Picked at random from the next few hundred, so that several gateways share the work.
-        next_up = list(islice(workspace.unembedded[is_second], RECORDS_PER_STEP * 16))
+        next_up = list(islice(workspace.search.unembedded[is_second], RECORDS_PER_STEP * 16))
         keys = random.sample(next_up, min(len(next_up), RECORDS_PER_STEP))
         documents = filter(None, map(workspace.document, keys))
         vectors = await self._semantics.vectors_by(is_second, workspace, documents)
@@ -47,4 +58,6 @@ class Backfill:
             )
         except LogError:
             return False
+        if vectors:  # It may be dropped before the next step.
+            self._replica.to_embed.add(workspace.name)
         return bool(vectors) or not keys

@@ -33,8 +33,10 @@ from mcp_gateway.runtime.losses import Losses
 from mcp_gateway.runtime.model_choice import ModelChoice
 from mcp_gateway.runtime.presence import SHARE_SECONDS, Presence
 from mcp_gateway.runtime.semantics import Semantics
+from mcp_gateway.runtime.waits import Waits
 from mcp_gateway.runtime.writer import Job, Writer
-from projections.checkpoint.file import CheckpointError
+from projections.checkpoint.errors import CheckpointError
+from projections.folds.agents import Agent
 from projections.folds.state import State
 from projections.replica.replica import Replica
 from projections.replica.workspace import Workspace
@@ -48,6 +50,7 @@ CATCH_UP_SECONDS = 2.5
 UNHEALTHY_AFTER_SECONDS = LASTING_SECONDS
 SCRUB_SECONDS = 3600
 REOPEN_PAUSE_SECONDS_MAX = 30
+ALARMS_AT_ONCE = 50
 
 log = structlog.get_logger()
 
@@ -61,6 +64,7 @@ class GatewayOptions:
     reranker: str | None = None
     is_exposed: bool = False  # Others than this machine's users can reach it, so every call needs a token.
     calls_per_second: float = 0
+    memory: int = 2**30  # The bytes for loaded workspaces.
     # By workspace: the checkouts in which the console may run the project brain.
     repositories: Mapping[str, Path] = field(default_factory=dict)
     embedded: EmbeddedServer | None = None
@@ -92,6 +96,7 @@ class Gateway:
         self.semantics = Semantics(self.models, options.reranker, progress)
         self.rate_limit = RateLimit(options.calls_per_second)
         self.health = Health(self)
+        self.waits = Waits()
         self.opening_failure: str | None = None
         self.is_open = False
         self.is_draining = False
@@ -144,7 +149,15 @@ class Gateway:
         roster = self.presence.roster(workspace, self.system)
         if workspace != GLOBAL:
             return roster
-        return replace(roster, homes=lambda: (space.state for space in self.replica.workspaces.values()))
+        return replace(roster, namesakes=self._agents_named)
+
+    def _agents_named(self, name: str) -> list[Agent]:
+        return [workspace.state.agents[name] for workspace in self.replica.holders(name, [Agent])]
+
+    def drain(self) -> None:
+        """End every wait, since the gateway is stopping."""
+        self.is_draining = True
+        self.waits.wake_all()
 
     def require_room(self, size: int) -> None:
         """Only the embedded server's disk can be seen from here."""
@@ -162,7 +175,8 @@ class Gateway:
 
     async def expire(self, workspace: Workspace) -> None:
         """Record the leases and ballots whose time is up, so that a read finds none."""
-        if self._expiry.is_due(workspace.state, self.clock.now()):
+        now = self.clock.now()
+        if workspace.wakes_at and workspace.wakes_at <= now and self._expiry.is_due(workspace.state, now):
             await asyncio.wait([self.writer.submit(workspace.name, Job(), patience=1)], timeout=1)
 
     async def _open_log(self, before_serving: asyncio.Task[None] | None = None) -> None:
@@ -178,7 +192,13 @@ class Gateway:
                 if not tries_left:
                     raise
                 await asyncio.sleep(TICK_SECONDS)
-        self.replica = replica = Replica(stream, self.options.projections, *self.models.tags)
+        self.replica = replica = Replica(
+            stream,
+            self.options.projections,
+            self.models.tags,
+            budget=self.options.memory,
+            on_commit=self.waits.notice,
+        )
         self.writer = Writer(
             replica, self.clock, self._turns, expire=self._expiry.expire, require_room=self.require_room
         )
@@ -186,15 +206,13 @@ class Gateway:
         self.losses = Losses(replica)
         await replica.start(self.clock.now(), self._progress)
         await self.losses.review_copies()
-        for name in (GLOBAL, SYSTEM):
-            replica.workspaces.setdefault(name, Workspace(name))
         if before_serving:
             await before_serving
         repeat = self._log_chores.repeat
         repeat(
             "embedding", Backfill(self.models, self.semantics, replica, self.writer).run, every=TICK_SECONDS
         )
-        repeat("expiry", self._expire_everywhere, every=TICK_SECONDS)
+        repeat("expiry", self._answer_alarms, every=TICK_SECONDS)
         repeat("bookkeeping", self._flush_bookkeeping, every=BOOKKEEPING_SECONDS)
         self.presence.start_afresh(self.clock.now())
         repeat("presence", self.presence.share, every=SHARE_SECONDS)
@@ -202,7 +220,9 @@ class Gateway:
         repeat("receipts", self._drop_old, every=RECEIPTS_SECONDS)
         repeat("scrub", self.losses.scrub, every=SCRUB_SECONDS, at_once=True)
         repeat("mending writes", self._mend_writes, every=1)
+        self._log_chores.once("warming up", replica.load_the_latest)
         self.is_open, self.opening_failure = True, None
+        self.waits.wake_all()
 
     async def _close_log(self) -> None:
         self.is_open = False
@@ -242,7 +262,7 @@ class Gateway:
         if follower.failure:
             return str(follower.failure) if isinstance(follower.failure, Diverged | ReaderFailed) else None
         if checkpoint.is_damaged:
-            return "The DuckDB file is damaged."
+            return "The checkpoint is damaged."
         if checkpoint.is_abandoned and room_on(self.options.projections) > 0:
             return "The DuckDB file fell behind while it could not be written."
         if time.monotonic() - self._looked_closely_at < LOG_CHECK_SECONDS:
@@ -274,9 +294,16 @@ class Gateway:
                 log.error("restarting_nats", cause=str(error))
                 embedded.restart()
 
-    async def _expire_everywhere(self) -> None:
-        for workspace in list(self.replica.workspaces.values()):
-            await self.expire(workspace)
+    async def _answer_alarms(self) -> None:
+        """This loads no workspace."""
+
+        async def answer(name: str) -> None:
+            await self.expire(workspace := self.replica.workspace(name))
+            self.replica.reset_alarm(workspace)
+
+        ringing = self.replica.alarms.ringing(self.clock.now())
+        for start in range(0, len(ringing), ALARMS_AT_ONCE):
+            await asyncio.gather(*map(answer, ringing[start : start + ALARMS_AT_ONCE]))
 
     async def _flush_bookkeeping(self) -> None:
         self.bookkeeper.flush()
@@ -284,5 +311,4 @@ class Gateway:
     async def _drop_old(self) -> None:
         now = self.clock.now()
         self.presence.drop_old(now)
-        for workspace in self.replica.workspaces.values():
-            workspace.state.receipts.drop_expired(now)
+        await self.replica.drop_old_receipts(now)

@@ -81,8 +81,7 @@ class Health:
             yield Trouble("history", f"History and SQL are down. {shortage_behind(unwritten) or unwritten}")
         for problem in gateway.losses.problems():
             yield Trouble("backups", problem)
-        latest = max(workspace.state.at for workspace in gateway.replica.workspaces.values())
-        if ahead := describe_stamp_ahead(latest, gateway.clock.now()):
+        if ahead := describe_stamp_ahead(gateway.replica.latest_stamp, gateway.clock.now()):
             yield Trouble("clock", ahead)
         if time.monotonic() < self._out_of_files_until:
             yield Trouble("files", OUT_OF_FILES)

@@ -16,3 +16,7 @@ LOG_SEQUENCE = Gauge("fleetlog_log_sequence", "The last stream sequence applied"
 LAG_SECONDS = Gauge("fleetlog_lag_seconds", "Time since the gateway last knew that it was caught up")
 UNEMBEDDED = Gauge("fleetlog_unembedded_records", "Records that wait for a vector")
 CONCERNS = Gauge("fleetlog_concerns", "Things that need a person, as `fleetlog status` lists them", ["kind"])
+LOADED = Gauge("fleetlog_loaded_workspaces", "Workspaces in memory, with `global` and `_system`")
+LOADED_BYTES = Gauge("fleetlog_loaded_bytes", "An estimate of what they take, which `--memory` limits")
+DROPS = Gauge("fleetlog_dropped_workspaces", "Times that a workspace was dropped since the log was opened")
+WAITING = Gauge("fleetlog_waiting_calls", "Calls and event streams that are asleep")

@@ -69,23 +69,23 @@ class ModelChoice:
         if (
             not self.second
             or workspace.is_multilingual
-            or not workspace.index.mixture.needs_second_model(arriving)
+            or not workspace.search.index.mixture.needs_second_model(arriving)
         ):
             return None
         return self._switch(workspace, "Some of what is stored")
 
     def notice_query(self, workspaces: Sequence[Workspace], query: str) -> str | None:
         """The same for a query."""
-        lacking = [each for each in workspaces if each.digests and not each.is_multilingual]
+        lacking = [each for each in workspaces if each.search.digests and not each.is_multilingual]
         if not (self.second and lacking and search.language_of(query) == "other"):
             return None
         said = [self._switch(workspace, "A query") for workspace in lacking]
         return said[0]
 
     def _switch(self, workspace: Workspace, cause: str) -> str:
-        workspace.become_multilingual()
+        workspace.search.become_multilingual()
         said = SWITCHED.format(cause=cause, workspace=workspace.name)
-        if not self.require(is_second=True):
+        if not (self.require(is_second=True) or (self.second and self.second.failure)):
             said += " It is fetched once (480 MB), and embeds in the background."
         self._progress(said)
         return said
@@ -103,14 +103,14 @@ class ModelChoice:
             off = "Semantic search is off, as no embedding model is loaded: these results go by words alone."
             return f"{off} {self.first.failure}" if self.first and self.first.failure else off
         spaces = list(workspaces)
-        if waiting := sum(len(workspace.unembedded[False]) for workspace in spaces):
+        if waiting := sum(len(workspace.search.unembedded[False]) for workspace in spaces):
             return f"{waiting:,} records are not embedded yet, and are found by their words alone."
         if not (self.second and any(workspace.is_multilingual for workspace in spaces)):
             return None
         by_words = "Meanwhile, text that is not English is found by its words."
         if not self.second.embedder:
             return f"{self.second.failure or 'The multilingual model is loading.'} {by_words}"
-        waiting = sum(len(workspace.unembedded.get(True, ())) for workspace in spaces)
+        waiting = sum(len(workspace.search.unembedded.get(True, ())) for workspace in spaces)
         return f"Records that wait for the multilingual model: {waiting:,}. {by_words}" if waiting else None
 
     def language_hint(self, workspace: Workspace, arriving: Iterable[Document] = ()) -> str | None:
@@ -120,7 +120,7 @@ class ModelChoice:
         if (
             self.embedder
             and not self.embedder.multilingual
-            and workspace.index.mixture.needs_second_model(arriving)
+            and workspace.search.index.mixture.needs_second_model(arriving)
         ):
             return (
                 "Some of this text is not English, which the model that `--model` has fixed reads poorly. "

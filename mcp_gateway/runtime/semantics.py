@@ -14,7 +14,7 @@ from mcp_gateway.runtime.model_choice import NO_MODEL, ModelChoice
 from mcp_gateway.runtime.models import Model
 from projections import search
 from projections.replica.workspace import Workspace
-from projections.search import Document, Embedder, Hit, ModelUnavailable, Reranker
+from projections.search import Document, Embedder, Hit, ModelUnavailable, Reranker, SearchIndex
 from projections.search.documents import Accept
 from projections.search.embedders import Floats
 
@@ -78,7 +78,9 @@ class Semantics:
     ) -> list[Vector]:
         digested = ((document, search.text_digest(document.title, document.text)) for document in documents)
         lacking = [
-            pair for pair in digested if not workspace.has_vector(pair[0].id, pair[1], is_second=is_second)
+            pair
+            for pair in digested
+            if not workspace.search.has_vector(pair[0].id, pair[1], is_second=is_second)
         ]
         texts = [(document.title, document.text) for document, _ in lacking]
         blobs = await self.embed(texts, is_second=is_second) if texts else None
@@ -100,7 +102,7 @@ class Semantics:
     async def search(
         self, workspaces: Sequence[Workspace], query: str, *, limit: int, now: datetime, accept: Accept | None
     ) -> list[Hit]:
-        indexes = [workspace.index for workspace in workspaces]
+        indexes = await _caught_up(workspaces)
         embedders = self._embedders_for(workspaces, query)
         expected = self._expected[1] if self._expected and self._expected[0] == query else None
 
@@ -123,7 +125,7 @@ class Semantics:
     async def bearing_on(
         self, workspaces: Sequence[Workspace], prompt: str, *, now: datetime, accept: Accept
     ) -> list[Hit]:
-        indexes = [workspace.index for workspace in workspaces]
+        indexes = await _caught_up(workspaces)
         first, second = self._embedders_for(workspaces, prompt)
         return await self._on(
             self._quick,
@@ -152,10 +154,11 @@ class Semantics:
         first, second = blobs
         if first is None:
             return []
+        [index] = await _caught_up([workspace])
         return await self._on(
             self._quick,
             lambda: search.similar(
-                workspace.index,
+                index,
                 first,
                 limit=limit,
                 accept=accept,
@@ -168,9 +171,10 @@ class Semantics:
     async def twins(
         self, workspace: Workspace, title: str, vector: bytes | None, *, accept: Accept, is_second: bool
     ) -> list[tuple[Document, float]]:
+        [index] = await _caught_up([workspace])
         return await self._on(
             self._quick,
-            lambda: search.twins(workspace.index, title, vector, accept=accept, is_second=is_second),
+            lambda: search.twins(index, title, vector, accept=accept, is_second=is_second),
         )
 
     def _embedders_for(
@@ -182,7 +186,7 @@ class Semantics:
             return first, None
         language = search.language_of(query)
         second = self._for_one_text(self._models.second) if _needs_second(workspaces, language) else None
-        covers_all = all(not each.unembedded.get(True, each.digests) for each in workspaces)
+        covers_all = all(not each.search.unembedded.get(True, each.search.digests) for each in workspaces)
         return None if second and language == "other" and covers_all else first, second
 
     def _for_one_text(self, model: Model | None) -> Embedder | None:
@@ -197,10 +201,18 @@ class Semantics:
             self._jobs_running -= 1
 
 
+async def _caught_up(workspaces: Sequence[Workspace]) -> list[SearchIndex]:
+    """A workspace that was just loaded must not keep the threads on which all others are searched."""
+    searches = [workspace.search for workspace in workspaces]
+    for each in searches:
+        await each.take_in_backlog()
+    return [each.index for each in searches]
+
+
 def _needs_second(workspaces: Sequence[Workspace], language: search.Verdict) -> bool:
     return any(
         each.is_multilingual
-        and (language != "english" or each.index.mixture.not_english or each.index.pending)
+        and (language != "english" or each.search.index.mixture.not_english or each.search.index.pending)
         for each in workspaces
     )
 

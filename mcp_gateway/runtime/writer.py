@@ -63,6 +63,7 @@ ATTEMPT_SECONDS = 3
 RETRY_PAUSE_SECONDS = 0.05
 COMMAND_BYTES_MAX = 512 * 1024
 JOBS_PER_COMMIT = 200
+JOBS_QUEUED_MAX = 50_000  # For each workspace.
 LOSSES_BEFORE_ASKING = 2
 
 log = structlog.get_logger()
@@ -149,9 +150,12 @@ class Writer:
             self._queues[workspace] = deque()
             self._tasks.add(task := asyncio.create_task(self._drain(workspace)))
             task.add_done_callback(self._tasks.discard)
-        reply = asyncio.get_running_loop().create_future()
-        self._queues[workspace].append(Queued(job, reply, time.monotonic() + patience))
-        return reply
+        queued = Queued(job, asyncio.get_running_loop().create_future(), time.monotonic() + patience)
+        if len(self._queues[workspace]) < JOBS_QUEUED_MAX:
+            self._queues[workspace].append(queued)
+        else:
+            _fail([queued], Unavailable(f"{JOBS_QUEUED_MAX:,} writes are queued here. Try again shortly."))
+        return queued.reply
 
     def preview(self, workspace: str, jobs: Iterable[Job]) -> list[Outcome]:
         """What these jobs would do to the state as it is known now. Nothing is written."""
@@ -246,7 +250,7 @@ class Writer:
                     undo()
                     events, size, outcome.error = [], 0, _too_large(size)
                 vectors = queued.job.vectors if events or not queued.job.rule else []
-                vectors = [vector for vector in vectors if not self._replica.holds(workspace, vector)]
+                vectors = [vector for vector in vectors if not workspace.has_vector(vector)]
                 size += sum(len(vector.data) * 4 // 3 + 1000 for vector in vectors)
                 if batch.size and batch.size + size > COMMIT_BYTES_MAX:
                     break

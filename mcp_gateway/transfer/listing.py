@@ -2,17 +2,20 @@
 
 import heapq
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, Literal
+from itertools import islice
+from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec import Meta
 
 from mcp_gateway.core.arguments import Arguments, Id, Limit, Names
 from mcp_gateway.core.results import Budget, Result
 from mcp_gateway.core.views import view
 from mcp_gateway.knowledge.observations import observation_view
 from mcp_gateway.pipeline.call import Call
-from mcp_gateway.pipeline.identity import visible_states
+from mcp_gateway.pipeline.identity import visible
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.work.tasks import task_view
 from projections.folds.memories import Memory
@@ -21,8 +24,10 @@ from projections.folds.state import State
 from projections.folds.table import Record
 from projections.folds.tasks import Task
 from projections.history import queries
+from projections.replica.workspace import Workspace
 
 RECORDS_MAX = 5000
+WORKSPACES_MAX = 10_000
 PAGE_TOKENS = 2_000_000
 
 
@@ -37,7 +42,10 @@ class ListRecords(Arguments, frozen=True, kw_only=True):
 
 
 class ListWorkspaces(Arguments, frozen=True, kw_only=True):
-    """The workspaces that the caller may read."""
+    """The workspaces that the caller may read, by name: up to `limit` of those past `after`."""
+
+    after: Annotated[str, Meta(max_length=200)] = ""
+    limit: Limit = WORKSPACES_MAX
 
 
 class Records(Result, frozen=True):
@@ -56,19 +64,21 @@ class WorkspaceSummary(Result, frozen=True):
 
 class Workspaces(Result, frozen=True):
     workspaces: list[WorkspaceSummary]
+    more: bool = False
 
 
 async def list_records(call: Call, command: ListRecords) -> Records:
     state, limit = call.state, min(command.limit, RECORDS_MAX)
-    later = (
-        record
-        for record in getattr(state, command.kind).values()
-        if record.key > command.after and _is_shown(state, record, command)
-    )
+    records: Iterable[Record]
+    if command.kind == "tasks":  # Most have ended, and are not in memory.
+        records = await queries.tasks_after(call.checkpoint, state.name, command.after, limit + 1)
+    else:
+        records = getattr(state, command.kind).values()
+    later = (record for record in records if record.key > command.after and _is_shown(state, record, command))
     page = heapq.nsmallest(limit + 1, later, key=lambda record: record.key)
     comments = defaultdict(list)
     if command.kind == "tasks":
-        for entry in await queries.task_history(call.checkpoint, state.name, [task.id for task in page]):
+        for entry in await queries.task_history(call.checkpoint, state.name, [task.key for task in page]):
             if entry.comment:
                 author, at = (
                     (entry.author, entry.occurred_at) if entry.change == "commented" else (entry.by, entry.at)
@@ -86,8 +96,8 @@ async def list_records(call: Call, command: ListRecords) -> Records:
         )
 
     budget = Budget(command.max_tokens or PAGE_TOKENS)
-    records = budget.take(map(shown, page), limit)
-    return Records(records, budget.more, page[len(records) - 1].key if records else None)
+    taken = budget.take(map(shown, page), limit)
+    return Records(taken, budget.more, page[len(taken) - 1].key if taken else None)
 
 
 def _is_shown(state: State, record: Record, command: ListRecords) -> bool:
@@ -114,19 +124,14 @@ def _whole(state: State, record: Record) -> dict[str, Any]:
     return fields
 
 
-async def list_workspaces(call: Call, _: ListWorkspaces) -> Workspaces:
-    gateway = call.gateway
+async def list_workspaces(call: Call, command: ListWorkspaces) -> Workspaces:
+    def summary(space: Workspace) -> WorkspaceSummary:
+        hint = call.gateway.models.language_hint(space) if space.is_loaded else None
+        return WorkspaceSummary(space.name, space.memory_count, space.state.n, space.state.at, hint)
 
-    def summary(state: State) -> WorkspaceSummary:
-        in_force = state.memories.in_force
-        hint = gateway.models.language_hint(gateway.replica.workspace(state.name))
-        return WorkspaceSummary(
-            state.name, sum(map(in_force.count, in_force.groups())), state.n, state.at, hint
-        )
-
-    return Workspaces(
-        [summary(state) for state in visible_states(gateway.replica, call.grant) if state.exists]
-    )
+    limit = min(command.limit, WORKSPACES_MAX)
+    found = list(islice(visible(call.gateway.replica, call.grant, after=command.after), limit + 1))
+    return Workspaces(list(map(summary, found[:limit])), more=len(found) > limit)
 
 
 OPERATIONS = [

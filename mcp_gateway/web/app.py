@@ -1,6 +1,6 @@
 """The gateway's routes."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import cache, partial
 
@@ -53,16 +53,19 @@ async def report_metrics(request: Request) -> Response:
     gateway = gateway_of(request)
     grant = await authorise(gateway, origin_of(request).token, catch_up=False)
     for measure in request.app.state.measures:
-        measure(gateway, grant)
+        await measure(gateway, grant)
     failing = {trouble.part for trouble in gateway.health.troubles()}
     metrics.HEALTHY.set(not failing)
     for part in PARTS:
         metrics.TROUBLE.labels(part).set(part in failing)
     metrics.LAG_SECONDS.set(gateway.lag_seconds)
     metrics.LOG_SEQUENCE.set(gateway.replica.follower.sequence)
-    metrics.UNEMBEDDED.set(
-        sum(workspace.count_unembedded() for workspace in gateway.replica.workspaces.values())
-    )
+    metrics.UNEMBEDDED.set(sum(workspace.unembedded for workspace in gateway.replica.workspaces.values()))
+    residence = gateway.replica.residence
+    metrics.LOADED.set(len(residence.loaded))
+    metrics.LOADED_BYTES.set(residence.size)
+    metrics.DROPS.set(residence.drops)
+    metrics.WAITING.set(gateway.waits.sleeping)
     return Response(prometheus_client.generate_latest(), media_type=prometheus_client.CONTENT_TYPE_LATEST)
 
 
@@ -88,7 +91,7 @@ def build_app(
     feature_routes: Iterable[BaseRoute],
     *,
     host_names: Iterable[str],
-    measures: Sequence[Callable[[Gateway, Grant], None]] = (),
+    measures: Sequence[Callable[[Gateway, Grant], Awaitable[None]]] = (),
 ) -> ASGIApp:
     mcp = McpEndpoint(gateway, operations)
 

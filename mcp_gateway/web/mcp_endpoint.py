@@ -23,6 +23,7 @@ from mcp_gateway.pipeline.dispatch import authorise
 from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.pipeline.operation import OperationTable, tools_among
 from mcp_gateway.runtime.gateway import Gateway
+from mcp_gateway.runtime.waits import Cue
 from mcp_gateway.web import mcp_batches, mcp_calls
 from mcp_gateway.web.http import origin_of, query_of, read_body, refusal_response
 from mcp_gateway.web.mcp_server import build_server, tools_in
@@ -30,7 +31,6 @@ from mcp_gateway.web.mcp_server import build_server, tools_in
 SESSION_HEADER = "mcp-session-id"
 VERSION_HEADER = "mcp-protocol-version"
 KEEPALIVE_SECONDS = 15
-DRAIN_CHECK_SECONDS = 0.25
 RETRY = "retry: 500\n"  # Milliseconds until a client connects again.
 STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
 REPLIES_QUEUED_MAX = 1000
@@ -121,6 +121,7 @@ class McpEndpoint:
             cancelled = session, repr(heading.params.request_id)
             if cancelled in self._cancelled:
                 self._cancelled[cancelled] = True
+                self._gateway.waits.wake(Origin(session=session).cancellation)
 
         async def hung_up() -> bool:
             return self._cancelled.get(key, False) or await connection.hung_up()
@@ -153,19 +154,16 @@ class McpEndpoint:
             self._streams[session] = stream
             try:
                 yield greeting.encode()
-                idle_seconds = 0.0
                 while stream.answering or not stream.replies.empty() or not self._gateway.is_draining:
-                    try:
-                        async with asyncio.timeout(DRAIN_CHECK_SECONDS):
-                            reply = await stream.replies.get()
-                    except TimeoutError:
-                        idle_seconds = (idle_seconds + DRAIN_CHECK_SECONDS) % KEEPALIVE_SECONDS
-                        if not idle_seconds:
-                            yield b": still here\n\n"
+                    if stream.replies.empty():
+                        await self._gateway.waits.sleep([Cue(("reply", session))], KEEPALIVE_SECONDS)
+                    if stream.replies.empty():
+                        yield b": still here\n\n"
                     else:
-                        yield b"event: message\ndata: " + reply + b"\n\n"
+                        yield b"event: message\ndata: " + stream.replies.get_nowait() + b"\n\n"
             finally:
                 stream.is_closed = True
+                self._gateway.waits.wake(Origin(session=session).cancellation)
                 del self._streams[session]
 
         return StreamingResponse(events(), media_type="text/event-stream", headers=STREAM_HEADERS)
@@ -191,6 +189,7 @@ class McpEndpoint:
 
         stream.answering.add(task := asyncio.create_task(answer()))
         task.add_done_callback(stream.answering.discard)
+        task.add_done_callback(lambda _: self._gateway.waits.wake(Cue(("reply", session))))
         return Response("Accepted", status_code=202)
 
 

@@ -10,10 +10,14 @@ from mcp_gateway.core.times import rfc3339
 from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
+from mcp_gateway.runtime.waits import Cue
 from mcp_gateway.work import briefing
 from mcp_gateway.work.attempts import Attempt
+from mcp_gateway.work.cues import offers
 from mcp_gateway.work.rules.leases import ClaimTask, available, claim_task
+from mcp_gateway.work.rules.tasks import Standing
 from mcp_gateway.work.tasks import TaskView, as_left
+from projections.folds.agents import standing_changes
 from projections.folds.state import State
 
 
@@ -27,11 +31,10 @@ class ClaimedTask(Result, frozen=True):
 
 
 async def claim_when_ready(call: Call, command: ClaimTask) -> ClaimedTask:
-    deadline = time.monotonic() + command.wait_seconds
-    while (left := await call.write(claim_task, command)) is None:
-        if not await call.wait(lambda: available(call.state, command, call.agent), deadline):
-            call.warn(_why_none(call.state, command))
-            return ClaimedTask(None, None)
+    left = await call.write(claim_task, command) or await _claim_in_turn(call, command)
+    if left is None:
+        call.warn(_why_none(call.state, command))
+        return ClaimedTask(None, None)
     task, shown, budget = call.state.tasks[left.id], as_left(call.state, left), Budget(command.max_tokens)
     # A long description is given whole, and leaves the rest at least half of the room.
     half = budget.left // 2
@@ -45,6 +48,30 @@ async def claim_when_ready(call: Call, command: ClaimTask) -> ClaimedTask:
         call.warn("Not all of its past, or every dep's comment, fits: `get_tasks` has the rest.")
     shown = replace(shown, dep_comments=deps)
     return ClaimedTask(shown, left.fencing_token, budget.more, attempts, parent, memories)
+
+
+async def _claim_in_turn(call: Call, command: ClaimTask) -> Standing | None:
+    """The first in line looks out for the tasks that all in it could take, and each for those in its name."""
+    if not command.wait_seconds:
+        return None
+    deadline, agents = time.monotonic() + command.wait_seconds, call.state.agents
+    own, *roles = agents.addresses(call.agent)
+    with call.in_line("task", command.task_id, command.workflow, command.tags, *roles) as place:
+
+        def is_time() -> bool:
+            is_concerned = place.is_first or call.state.tasks.open_for(own)
+            return bool(is_concerned and available(call.state, command, call.agent))
+
+        def cues() -> list[Cue]:
+            watched = [None, *call.state.agents.addresses(call.agent)] if place.is_first else [own]
+            standing = (call.cue(standing_changes, name) for name in call.state.agents.above(call.agent))
+            return [place.turn, *standing, *(call.cue(offers, name) for name in watched)]
+
+        while await call.wait(is_time, deadline, cues):
+            if left := await call.write(claim_task, command):
+                place.is_served = True
+                return left
+    return None
 
 
 def _why_none(state: State, command: ClaimTask) -> str | None:

@@ -1,6 +1,7 @@
 """Tasks as the owner sees them: in columns, one for each status, or one with all that happened to it."""
 
 import heapq
+from itertools import islice
 from typing import Any, get_args
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.work.rules.dependencies import require_task
 from mcp_gateway.work.tasks import TASK_HOME, TaskView, task_view
-from projections.folds.tasks import Task, TaskHistory
+from projections.folds.tasks import Task, TaskHistory, Tasks, facet
 from projections.history import queries
 
 TASKS_MAX = 1000
@@ -62,17 +63,29 @@ async def get_task_board(call: Call, command: GetTaskBoard) -> TaskBoard:
     state, limit = call.state, min(command.limit, TASKS_MAX)
 
     def column(status: TaskStatus) -> StatusColumn:
-        tasks = [task for task in state.tasks.by_urgency.rising(status) if _is_for(task, command.assignee)]
-        first = heapq.nlargest(limit, tasks, key=lambda t: t.updated_at) if status in ENDED else tasks[:limit]
+        total, first = _first_of(state.tasks, status, command.assignee, limit)
         return StatusColumn(
-            status, len(tasks), [replace(task_view(state, task), description="") for task in first]
+            status, total, [replace(task_view(state, task), description="") for task in first]
         )
 
     return TaskBoard([column(status) for status in get_args(TaskStatus)])
 
 
-def _is_for(task: Task, name: str | None) -> bool:
-    return not name or name.casefold() in (
+def _first_of(tasks: Tasks, status: TaskStatus, name: str | None, limit: int) -> tuple[int, list[Task]]:
+    """With the count of all."""
+    if not name:
+        ordered = tasks.last_changed.falling(status) if status in ENDED else tasks.by_urgency.rising(status)
+        return tasks.by_urgency.count(status), list(islice(ordered, limit))
+    among = (
+        tasks.ended_with.rising(facet("agent", name)) if status in ENDED else tasks.by_urgency.rising(status)
+    )
+    found = [task for task in among if task.status == status and _is_for(task, name)]
+    newest = heapq.nlargest(limit, found, key=lambda task: task.updated_at)
+    return len(found), newest if status in ENDED else found[:limit]
+
+
+def _is_for(task: Task, name: str) -> bool:
+    return name.casefold() in (
         (task.responsible or "").casefold(),
         (task.credited or "").casefold(),
     )

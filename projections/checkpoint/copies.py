@@ -28,7 +28,8 @@ from eventlog.format.commits import Request, Stamp
 from eventlog.jetstream.stream import Stream
 from eventlog.maintenance.outline import Outline, is_blank
 from eventlog.shortages import shortage_behind
-from projections.checkpoint.file import SETTINGS, CheckpointError, NotUsable, files_of
+from projections.checkpoint.errors import CheckpointError, NotUsable
+from projections.checkpoint.file import SETTINGS, files_of
 from projections.checkpoint.rows import Database
 
 FOLDER = "set-aside"

@@ -5,9 +5,6 @@ A count of rows bounds nothing: a tiny event, such as a new tag, can make a row 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import duckdb
@@ -16,6 +13,7 @@ import numpy as np
 
 from eventlog.jetstream.follower import Position
 from projections.checkpoint import schema
+from projections.checkpoint.shelving import Change
 from projections.folds.table import R, Record
 
 STATEMENT_BYTES = 4 * 2**20
@@ -25,44 +23,40 @@ Database = duckdb.DuckDBPyConnection
 _encode = msgspec.json.Encoder().encode
 
 
-@dataclass
-class StagedRows:
-    """What one table of one workspace has gained, as JSON."""
-
-    keyed: dict[Any, bytes] = field(default_factory=dict)
-    replaced: list[Any] = field(default_factory=list)
-    appended: list[bytes] = field(default_factory=list)
-
-
 class Batch:
-    """The rows of one transaction."""
+    """What some commits have changed, in any number of workspaces."""
 
     def __init__(self) -> None:
-        self._tables: defaultdict[tuple[str, type[Record]], StagedRows] = defaultdict(StagedRows)
+        self.changed: defaultdict[type[Record], dict[tuple[str, Any], Change]] = defaultdict(dict)
+        self._appended: defaultdict[type[Record], list[tuple[str, bytes]]] = defaultdict(list)
         self.size = 0  # In bytes.
 
-    def upsert(self, workspace: str, record: Record, *, replaces: bool) -> None:
-        rows, key, row = self._tables[workspace, type(record)], record.key, _row(record)
-        if replaces and key not in rows.keyed:
-            rows.replaced.append(key)
-        self.size += len(row) - len(rows.keyed.get(key, b""))
-        rows.keyed[key] = row
+    def put(self, workspace: str, record: Record, replaced: Record | None) -> None:
+        changes, key, encoded = self.changed[type(record)], (workspace, record.key), _encode(record)
+        if earlier := changes.get(key):
+            self.size -= len(earlier[1])
+            replaced = earlier[2]
+        changes[key] = record, encoded, replaced
+        self.size += len(encoded)
 
     def append(self, workspace: str, record: Record) -> None:
-        self._tables[workspace, type(record)].appended.append(row := _row(record))
-        self.size += len(row)
+        self._appended[type(record)].append((workspace, encoded := _encode(record)))
+        self.size += len(encoded)
 
     def write(self, database: Database, position: Position) -> None:
+        """A few statements for each table, however many workspaces there are."""
         database.begin()
         try:
-            for (workspace, kind), staged in self._tables.items():
-                if staged.replaced:
-                    database.execute(schema.delete_rows(kind), [workspace, _encode(staged.replaced).decode()])
-                rows = [*staged.keyed.values(), *staged.appended]
+            for kind in schema.TABLES:
+                changes = self.changed.get(kind, {})
+                if gone := [
+                    {"workspace": at[0], "key": at[1]} for at, change in changes.items() if change[2]
+                ]:
+                    database.execute(schema.delete_rows(kind), [_encode(gone).decode()])
+                records = [*((at[0], change[1]) for at, change in changes.items()), *self._appended[kind]]
+                rows = [_row(workspace, encoded) for workspace, encoded in records]
                 for part in _parts(list(map(len, rows))):
-                    database.execute(
-                        schema.insert_rows(kind), [workspace, f"[{b','.join(rows[part]).decode()}]"]
-                    )
+                    database.execute(schema.insert_rows(kind), [f"[{b','.join(rows[part]).decode()}]"])
             database.execute(
                 "UPDATE checkpoint SET sequence = ?, digest = ?", [position.sequence, position.digest]
             )
@@ -76,15 +70,6 @@ def scan(
     database: Database, kind: type[R], clause: str = "", parameters: Sequence[object] = ()
 ) -> Iterator[tuple[str, R]]:
     """Each matching row's workspace and record."""
-    for workspace, records in scan_together(database, kind, clause, parameters):
-        for record in records:
-            yield workspace, record
-
-
-def scan_together(
-    database: Database, kind: type[R], clause: str = "", parameters: Sequence[object] = ()
-) -> Iterator[tuple[str, list[R]]]:
-    """As `scan`, but with consecutive records of one workspace in one list."""
     decode = msgspec.json.Decoder(kind).decode
     for ids in row_ids(database, kind, clause, parameters):
         first, last = min(ids), max(ids)
@@ -95,15 +80,15 @@ def scan_together(
         if clause:  # It may have asked for an order.
             by_id = {row[2]: row for row in rows}
             rows = [by_id[row_id] for row_id in ids]
-        for workspace, run in groupby(rows, itemgetter(0)):
-            yield workspace, list(map(decode, map(itemgetter(1), run)))
+        for workspace, encoded, _ in rows:
+            yield workspace, decode(encoded)
 
 
 def row_ids(
     database: Database, kind: type[Record], clause: str = "", parameters: Sequence[object] = ()
 ) -> Iterator[list[int]]:
     """The matching rows' ids, in lists that one statement can take. No text is read to find them."""
-    sql = f"SELECT rowid AS row_id, {schema.row_size(kind)} AS size FROM {kind.table} {clause}"
+    sql = f"SELECT rowid AS row_id, row_bytes AS size FROM {kind.table} {clause}"
     found: dict[str, Any] = database.execute(sql, parameters).fetchnumpy()
     for part in _parts(found["size"]):
         yield found["row_id"][part].tolist()
@@ -118,6 +103,5 @@ def _parts(sizes: Sequence[int]) -> Iterator[slice]:
         start = end
 
 
-def _row(record: Record) -> bytes:
-    encoded = _encode(record)
-    return b'{"row_bytes":%d,%b' % (len(encoded), encoded[1:])
+def _row(workspace: str, encoded: bytes) -> bytes:
+    return b'{"workspace":%b,"row_bytes":%d,%b' % (_encode(workspace), len(encoded), encoded[1:])

@@ -54,14 +54,18 @@ class VectorRow(Record, frozen=True):
 
     @classmethod
     def of(cls, vector: Vector) -> "VectorRow":
+        return cls(cls.name_of(vector.id, vector.model), vector.id, vector.model, vector.digest, vector.data)
+
+    @staticmethod
+    def name_of(record_id: str, model: str) -> str:
         """A record may have a vector from each of two models, so both name the row."""
-        return cls(f"{vector.id}\n{vector.model}", vector.id, vector.model, vector.digest, vector.data)
+        return f"{record_id}\n{model}"
 
 
-class HeadRow(Record, frozen=True):
-    """Where a workspace's fold stands."""
+class Summary(Record, frozen=True):
+    """All that a gateway knows of a workspace without loading it."""
 
-    table = "heads"
+    table = "summaries"
 
     name: str
     n: int
@@ -69,14 +73,28 @@ class HeadRow(Record, frozen=True):
     sequence: int
     at: datetime
     exists: bool
+    memories: int = 0  # In force.
+    # The rest depends on the gateway as well as on the log.
+    wakes_at: datetime | None = None  # No lease or ballot runs out before this.
+    search_mark: str = ""  # The id of the last commit that changed what search finds.
+    unembedded: int = 0
+    is_multilingual: bool = False
 
 
-TABLES: tuple[type[Record], ...] = (EventRow, *HELD, *ARCHIVED, VectorRow, HeadRow)
+# No query of the past or of a caller reads these, so only the shelf has them.
+_UNQUERIED = {
+    *("memory_changes", "rule_marks", "delta_positions", "inbox_marks", "workflow_names", "dismissals"),
+    *("settings", "brain", "tokens", "sessions", "receipts"),
+}
+TABLES: tuple[type[Record], ...] = (
+    EventRow,
+    *(kind for kind in HELD if kind.table not in _UNQUERIED),
+    *ARCHIVED,
+)
 
 _SCALARS: dict[type, str] = {
     inspect.StrType: "VARCHAR",
     inspect.LiteralType: "VARCHAR",
-    inspect.BytesType: "VARCHAR",  # As base64.
     inspect.IntType: "BIGINT",
     inspect.BoolType: "BOOLEAN",
     inspect.DateTimeType: "TIMESTAMP",  # In UTC.
@@ -97,38 +115,35 @@ def _sql_type(info: inspect.Type) -> str:
     return _SCALARS.get(type(info), "JSON")
 
 
-def row_size(kind: type[Record]) -> str:
-    """SQL for a row's size in bytes. A vector is one column; other rows carry theirs, so no text is read."""
-    return "strlen(data)" if kind is VectorRow else "row_bytes"
-
-
 def _stored_columns(kind: type[Record]) -> dict[str, str]:
-    return columns(kind) | ({} if kind is VectorRow else {"row_bytes": "INTEGER"})
+    """A row carries its size, so that no text need be read to bound a statement."""
+    return {"workspace": "VARCHAR", **columns(kind), "row_bytes": "INTEGER"}
 
 
 @cache
 def create_table(kind: type[Record]) -> str:
     listed = ", ".join(f'"{name}" {sql_type}' for name, sql_type in _stored_columns(kind).items())
-    return f"CREATE TABLE {kind.table} (workspace VARCHAR, {listed})"
+    return f"CREATE TABLE {kind.table} ({listed})"
 
 
 @cache
 def insert_rows(kind: type[Record]) -> str:
-    """Takes a workspace and a JSON array of records: a hundred times faster than `executemany`."""
+    """Takes a JSON array of rows: a hundred times faster than `executemany`."""
     shape = {
         name: ["VARCHAR"] if sql_type == "VARCHAR[]" else sql_type
         for name, sql_type in _stored_columns(kind).items()
     }
-    rows = f"SELECT unnest(from_json($2, '{msgspec.json.encode([shape]).decode()}')) AS record"
-    return f"INSERT INTO {kind.table} SELECT $1, unnest(record) FROM ({rows})"
+    rows = f"SELECT unnest(from_json($1, '{msgspec.json.encode([shape]).decode()}')) AS record"
+    return f"INSERT INTO {kind.table} SELECT unnest(record) FROM ({rows})"
 
 
 @cache
 def delete_rows(kind: type[Record]) -> str:
-    """Takes a workspace and a JSON array of keys."""
+    """Takes a JSON array of each row's `workspace` and `key`."""
     key, sql_type = next(iter(columns(kind).items()))
-    keys = f"""SELECT unnest(from_json($2, '["{sql_type}"]'))"""
-    return f'DELETE FROM {kind.table} WHERE workspace = $1 AND "{key}" IN ({keys})'
+    keys = f"""SELECT unnest(from_json($1, '[{{"workspace": "VARCHAR", "key": "{sql_type}"}}]')) AS gone"""
+    return f"""DELETE FROM {kind.table} USING ({keys})
+        WHERE workspace = gone.workspace AND "{key}" = gone.key"""
 
 
 @cache

@@ -24,7 +24,7 @@ from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 
 if TYPE_CHECKING:
-    from projections.folds.state import State
+    from projections.folds.state import Replacement, State
 
 ANONYMOUS = "anonymous"
 FLEETLOG = "fleetlog"  # The author of what happens by the passing of time.
@@ -84,15 +84,26 @@ class Agent(Record, frozen=True):
 
 class Agents(Table[Agent]):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(rests=lambda agent: not agent.conversations)
         self.parts_of = self.lookup(lambda agent: agent.belongs_to)
         self.in_role = self.lookup(lambda a: (a.role,) if a.role and a.conversations and not a.part else ())
-        self.not_ended = self.ordered(lambda a: () if a.has_ended else ((None, a.first_seen_at),))
+        self.all_living = self.ordered(lambda a: ((None, a.first_seen_at),) if a.conversations else ())
         self.in_attempts = self.ordered(lambda a: ((None, a.first_seen_at),) if a.is_supervised else ())
+        self.by_last_sight = self.ordered(
+            lambda a: (
+                () if a.conversations else (("ended" if a.has_ended else "unannounced", a.last_seen_at),)
+            ),
+            shelved=True,
+        )
 
     def living(self, name: str | None) -> Agent | None:
         """The agent, if it has announced a start and no end."""
-        return agent if (agent := self.get(name)) and agent.conversations else None
+        return agent if (agent := self.fill().held.get(name)) and agent.conversations else None
+
+    def not_ended(self, *, seen_since: datetime | None = None) -> list[Agent]:
+        """The living, and the names that have announced nothing, in the order of their first sight."""
+        found = [*self.all_living.rising(), *self.by_last_sight.rising("unannounced", start=seen_since)]
+        return sorted(found, key=lambda agent: (agent.first_seen_at, agent.name))
 
     def above(self, name: str) -> list[str]:
         """The name, then every agent that it is a subagent or an alias of, however indirectly."""
@@ -120,6 +131,18 @@ class Agents(Table[Agent]):
             if agent := self.get(name):
                 found += [other for other in step(agent) if other not in found]
         return found
+
+
+def has_new_standing(record: Record, before: Record | None) -> bool:
+    """Whether this is an agent that has started, ended or changed its role, and was not just seen."""
+    if not isinstance(record, Agent):
+        return False
+    earlier = (before.conversations, before.role) if isinstance(before, Agent) else ((), None)
+    return (record.conversations, record.role) != earlier
+
+
+def standing_changes(_: State, changes: list[Replacement]) -> Iterable[str]:
+    return (record.key for record, before in changes if has_new_standing(record, before))
 
 
 class RuleMark(Record, frozen=True):

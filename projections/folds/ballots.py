@@ -52,6 +52,10 @@ class Ballot(Record, frozen=True):
     for_owner: bool = False
     settled_by: str | None = None  # The admin who decided it, in place of the voters.
 
+    @property
+    def due_at(self) -> datetime | None:
+        return self.closes_at if self.status == "open" else None
+
     def count(self, verdict: Verdict) -> int:
         return sum(given == verdict for given in self.verdicts.values())
 

@@ -13,7 +13,7 @@ from eventlog.events.board import PostClosed, Posted, PostKind
 from eventlog.format.commits import Stamp
 from projections.folds.paths import folders_above, is_pattern, is_wide, overlap
 from projections.folds.registry import folds
-from projections.folds.table import Record, Table
+from projections.folds.table import Record, Table, always
 
 if TYPE_CHECKING:
     from projections.folds.state import State
@@ -34,14 +34,16 @@ class Post(Record, frozen=True):
 
 
 class Posts(Table[Post]):
+    """Few posts are ever closed. Most just grow old, so all rest, and are read from the newest back."""
+
     def __init__(self) -> None:
-        super().__init__()
-        self.open = self.ordered(lambda post: () if post.closed_at else ((post.kind, post.n),))
-        self._editing = self.ordered(lambda post: [(file, post.n) for file in _edited(post)])
+        super().__init__(rests=always)
+        self.open = self.ordered(lambda post: () if post.closed_at else ((post.kind, post.n),), shelved=True)
+        self._editing = self.ordered(lambda post: [(file, post.n) for file in _edited(post)], shelved=True)
         self._with_patterns = self.ordered(
-            lambda post: ((None, post.n),) if any(map(is_pattern, _edited(post))) else ()
+            lambda post: ((None, post.n),) if any(map(is_pattern, _edited(post))) else (), shelved=True
         )
-        self.edits_by = self.lookup(lambda post: (post.agent,) if _edited(post) else ())
+        self.edits_by = self.lookup(lambda post: (post.agent,) if _edited(post) else (), shelved=True)
 
     def editing(self, path: str, *, since: datetime) -> Iterator[Post]:
         """The open `editing` posts from that time on, whose files overlap this file, folder or pattern."""

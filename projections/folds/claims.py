@@ -29,10 +29,14 @@ class Claim(Record, frozen=True):
     status: Literal["held", "released", "lapsed"] = "held"
     fixed_term: bool = False
 
+    @property
+    def due_at(self) -> datetime | None:
+        return self.expires_at if self.status == "held" else None
+
 
 class Claims(Table[Claim]):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(rests=lambda claim: claim.status != "held")
         self._under = self.lookup(lambda c: folders_above(c.topic_name) if c.status == "held" else ())
         self.by_expiry = self.ordered(lambda c: ((None, c.expires_at),) if c.status == "held" else ())
         self.held_by = self.lookup(lambda c: (c.holder,) if c.status == "held" else ())

@@ -177,7 +177,7 @@ class Memories(Table[Memory]):
 
 class MemoryChanges(Table[MemoryChange]):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(is_blind=True)
         self.in_order = self.ordered(lambda change: ((None, change.n),))
         self.of_rules = self.ordered(lambda change: ((None, change.n),) if change.is_of_a_rule else ())
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,7 @@ from eventlog.events.messages import InboxRead, MessageKind, MessageSent
 from eventlog.format.commits import Stamp
 from projections.folds.agents import reader_key
 from projections.folds.registry import folds
-from projections.folds.table import Record, Table
+from projections.folds.table import Record, Table, always
 
 if TYPE_CHECKING:
     from projections.folds.state import State
@@ -43,21 +45,35 @@ class InboxMark(Record, frozen=True):
 
 
 class Messages(Table[Message]):
+    """A message never changes, so it rests from the start."""
+
     def __init__(self) -> None:
-        super().__init__()
-        self.to = self.ordered(lambda message: ((message.recipient, message.n),))
-        self.about = self.lookup(lambda message: (message.about,) if message.about else ())
+        super().__init__(rests=always, is_blind=True)
+        self.to = self.ordered(lambda message: ((message.recipient, message.n),), shelved=True)
+        self.about = self.lookup(lambda message: (message.about,) if message.about else (), shelved=True)
+
+    def sent_to(self, recipient: str, *, after: int, since: datetime | None = None) -> Iterator[Message]:
+        """Oldest first, from past the event `after`. Those before `since` are passed over unread."""
+
+        def is_reached(n: int) -> bool:
+            message = next(self.to.rising(recipient, start=n), None)
+            return not (message and since) or message.at >= since
+
+        start = after + 1
+        if since and not is_reached(start) and (last := self.to.last(recipient)):
+            start = bisect_left(range(last.n + 1), True, start, key=is_reached)
+        return self.to.rising(recipient, start=start)
 
 
 class InboxMarks(Table[InboxMark]):
     def __init__(self) -> None:
-        super().__init__()
-        self._by_reader = self.ordered(lambda mark: ((mark.reader, (mark.at, mark.n)),))
+        super().__init__(rests=always, is_blind=True)
+        self._by_reader = self.ordered(lambda mark: ((mark.reader, mark.at),), shelved=True)
 
     def seen_through(self, agent: str, token_id: str | None = None, *, before: datetime | None = None) -> int:
         """What the agent itself has seen also counts as seen for a token that borrows its name."""
-        readers, below = {agent, reader_key(agent, token_id)}, (before,) if before else None
-        marks = (next(self._by_reader.falling(reader, below=below), None) for reader in readers)
+        readers = {agent, reader_key(agent, token_id)}
+        marks = (next(self._by_reader.falling(reader, below=before), None) for reader in readers)
         return max((mark.through for mark in marks if mark), default=0)
 
 

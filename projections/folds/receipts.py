@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from projections.folds.table import Record, Table
+from projections.folds.table import Record, Table, always
 
 KEPT_FOR = timedelta(days=1)
 
@@ -23,10 +23,9 @@ def request_key(agent: str, request_id: str) -> str:
 
 
 class Receipts(Table[Receipt]):
+    def __init__(self) -> None:
+        super().__init__(rests=always, is_blind=True)
+
     def find(self, agent: str, request_id: str, now: datetime) -> Receipt | None:
         receipt = self.get(request_key(agent, request_id))
         return receipt if receipt and now - receipt.at <= KEPT_FOR else None
-
-    def drop_expired(self, now: datetime) -> None:
-        for receipt in [receipt for receipt in self.values() if now - receipt.at > KEPT_FOR]:
-            self.set(receipt.request, None)

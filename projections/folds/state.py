@@ -1,91 +1,126 @@
-"""One workspace's state: the fold of its events. No I/O, clock or randomness reaches it."""
+"""One workspace's state: the fold of its events. No clock or randomness reaches it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 from eventlog.events.event import Event
 from eventlog.format.commits import Entry, Stamp
-from projections.folds import (
-    agents,
-    ballots,
-    board,
-    claims,
-    concerns,
-    handoffs,
-    memories,
-    messages,
-    observations,
-    receipts,
-    records,
-    settings,
-    showings,
-    skills,
-    sources,
-    tasks,
-    tokens,
-    workflows,
-)
+from projections.folds.agents import Agent, Agents, DeltaPosition, RuleMark, Session, seen
+from projections.folds.ballots import Ballot, Ballots, Vote
+from projections.folds.board import Post, Posts
+from projections.folds.claims import Claim, Claims
+from projections.folds.concerns import Dismissal
+from projections.folds.handoffs import Handoff, Handoffs
+from projections.folds.memories import Memories, Memory, MemoryChange, MemoryChanges, MemoryUse, MemoryVersion
+from projections.folds.messages import InboxMark, InboxMarks, Message, Messages
+from projections.folds.observations import Observation, Observations
+from projections.folds.receipts import Receipt, Receipts, request_key
+from projections.folds.records import Erasure
 from projections.folds.registry import FOLDS
-from projections.folds.table import Record, Table
+from projections.folds.settings import Brain, Setting, Settings
+from projections.folds.showings import Showing
+from projections.folds.skills import Skill, SkillVersion
+from projections.folds.sources import Source, Sources
+from projections.folds.table import R, Record, Table, always
+from projections.folds.tasks import Task, TaskHistory, Tasks
+from projections.folds.tokens import Token, Tokens
+from projections.folds.workflows import Workflow, WorkflowName, WorkflowNode, Workflows
+
+T = TypeVar("T", bound=Table[Any])
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 
 # What `get_memory` can open and `forget` can hide. Their ids never clash within a workspace.
-Openable = memories.Memory | handoffs.Handoff | observations.Observation | skills.Skill | sources.Source
+Openable = Memory | Handoff | Observation | Skill | Source
 # A record, and the one that it replaced.
 Replacement = tuple[Record, Record | None]
 
-# Records that are held in memory, each in the attribute of `State` that is named after its table.
-HELD: tuple[type[Record], ...] = (
-    *(memories.Memory, memories.MemoryChange, memories.MemoryUse, handoffs.Handoff, sources.Source),
-    *(skills.Skill, observations.Observation, records.Erasure),
-    *(agents.Agent, agents.RuleMark, agents.DeltaPosition, messages.Message, messages.InboxMark),
-    *(claims.Claim, ballots.Ballot, board.Post, tasks.Task, workflows.Workflow, concerns.Dismissal),
-    *(settings.Setting, settings.Brain, tokens.Token, agents.Session, receipts.Receipt),
-)
 # Records that no rule needs, and that only DuckDB keeps.
-ARCHIVED: tuple[type[Record], ...] = (
-    *(memories.MemoryVersion, skills.SkillVersion, ballots.Vote, tasks.TaskHistory, workflows.WorkflowNode),
-    showings.Showing,
-)
+ARCHIVED: tuple[type[Record], ...] = (MemoryVersion, SkillVersion, Vote, TaskHistory, WorkflowNode, Showing)
+
+
+class Shelves(Protocol):
+    """Where one workspace's records are kept."""
+
+    def lay_under(self, table: Table[R], kind: type[R]) -> None: ...
+
+
+class Held(Generic[T]):
+    """A table of `State`, named as its records say. It is made at its first use: most are never needed."""
+
+    def __init__(self, kind: type[Record], make: Callable[[], T]) -> None:
+        self.kind, self.make = kind, make
+
+    def __get__(self, state: "State", _: object) -> T:
+        table = state.tables[self.kind] = vars(state)[self.kind.table] = self.make()
+        if state.shelves:
+            state.shelves.lay_under(table, self.kind)
+        return table
+
+
+def _plain(kind: type[R]) -> Held[Table[R]]:
+    return Held(kind, Table)
+
+
+def _looked_up(kind: type[R]) -> Held[Table[R]]:
+    """For records that are only ever asked for one at a time."""
+    return Held(kind, lambda: Table(rests=always))
 
 
 class State:
-    def __init__(self, name: str) -> None:
+    memories = Held(Memory, Memories)
+    memory_changes = Held(MemoryChange, MemoryChanges)
+    memory_uses = _plain(MemoryUse)
+    handoffs = Held(Handoff, Handoffs)
+    sources = Held(Source, Sources)
+    skills = _plain(Skill)
+    observations = Held(Observation, Observations)
+    erasures = _plain(Erasure)
+    agents = Held(Agent, Agents)
+    rule_marks = _looked_up(RuleMark)
+    delta_positions = _looked_up(DeltaPosition)
+    messages = Held(Message, Messages)
+    inbox_marks = Held(InboxMark, InboxMarks)
+    claims = Held(Claim, Claims)
+    ballots = Held(Ballot, Ballots)
+    posts = Held(Post, Posts)
+    tasks = Held(Task, Tasks)
+    workflows = Held(Workflow, Workflows)
+    workflow_names = _looked_up(WorkflowName)
+    dismissals = _looked_up(Dismissal)
+    settings = Held(Setting, Settings)
+    brain = _plain(Brain)
+    tokens = Held(Token, Tokens)
+    sessions = _looked_up(Session)
+    receipts = Held(Receipt, Receipts)
+
+    def __init__(self, name: str, shelves: Shelves | None = None) -> None:
         self.name = name
         self.n = 0
         self.at = BEGINNING
         self.exists = False
-
-        self.memories = memories.Memories()
-        self.memory_changes = memories.MemoryChanges()
-        self.memory_uses = Table[memories.MemoryUse]()
-        self.handoffs = handoffs.Handoffs()
-        self.sources = sources.Sources()
-        self.skills = Table[skills.Skill]()
-        self.observations = observations.Observations()
-        self.erasures = Table[records.Erasure]()
-        self.agents = agents.Agents()
-        self.rule_marks = Table[agents.RuleMark]()
-        self.delta_positions = Table[agents.DeltaPosition]()
-        self.messages = messages.Messages()
-        self.inbox_marks = messages.InboxMarks()
-        self.claims = claims.Claims()
-        self.ballots = ballots.Ballots()
-        self.posts = board.Posts()
-        self.tasks = tasks.Tasks()
-        self.workflows = workflows.Workflows()
-        self.dismissals = Table[concerns.Dismissal]()
-        self.settings = settings.Settings()
-        self.brain = Table[settings.Brain]()
-        self.tokens = tokens.Tokens()
-        self.sessions = Table[agents.Session]()
-        self.receipts = receipts.Receipts()
-
-        self.tables: dict[type[Record], Table[Any]] = {kind: getattr(self, kind.table) for kind in HELD}
+        self.shelves = shelves
+        self.tables: dict[type[Record], Table[Any]] = {}  # Those made so far.
         self._undo: list[Replacement] | None = None
+
+    def table(self, kind: type[R]) -> Table[R]:
+        table: Table[R] = getattr(self, kind.table)
+        return table
+
+    def shed(self, written: int, *, wholly: bool) -> None:
+        """See `Table.shed`."""
+        for kind, table in list(self.tables.items()):
+            table.shed(written, wholly=wholly)
+            if wholly and not table.has_changes:
+                del self.tables[kind], vars(self)[kind.table]
+
+    def next_due(self) -> datetime | None:
+        """When the passing of time next changes a record."""
+        queues = (self.claims.by_expiry, self.tasks.by_lease, self.tasks.put_off, self.ballots.open)
+        firsts: Iterator[Record | None] = (queue.first() for queue in queues)
+        return min((first.due_at for first in firsts if first and first.due_at), default=None)
 
     def find(self, record_id: str) -> Openable | None:
         return (
@@ -102,24 +137,23 @@ class State:
         if not event.bookkeeping:
             self.exists = True
             if not stamp.ballot_n:  # A proposer need not be there when the ballot ends.
-                changes += map(self.put, agents.seen(self, stamp))
+                changes += map(self.put, seen(self, stamp))
         return changes
 
-    def apply_entry(self, entry: Entry) -> list[Replacement]:
+    def apply_entry(self, entry: Entry, *, receipts_from: datetime = BEGINNING) -> list[Replacement]:
         stamp = entry.stamp
         changes = self.apply(entry.event, stamp)
-        if request := entry.envelope.request:
+        if (request := entry.envelope.request) and stamp.at >= receipts_from:
             changes.append(self.note_request(request.id, stamp))
         return changes
 
     def note_request(self, request_id: str, stamp: Stamp) -> Replacement:
-        return self.put(receipts.Receipt(receipts.request_key(stamp.by, request_id), stamp.n, stamp.at))
+        return self.put(Receipt(request_key(stamp.by, request_id), stamp.n, stamp.at))
 
     def put(self, record: Record) -> Replacement:
-        table = self.tables.get(type(record))
-        if table is None:
+        if type(record) not in HELD:
             return record, None
-        change = record, table.set(record.key, record)
+        change = record, getattr(self, record.table).set(record.key, record)
         if self._undo is not None:
             self._undo.append(change)
         return change
@@ -148,3 +182,7 @@ class State:
             self.n, self.at, self.exists = position
 
         return undo
+
+
+# The records that rules and folds read, each with what makes its table.
+HELD = {each.kind: each.make for each in vars(State).values() if isinstance(each, Held)}

@@ -1,13 +1,29 @@
-"""In-memory tables of immutable records, with the indexes that keep hot reads independent of their size."""
+"""Tables of immutable records, which hold in memory only what is in hand.
 
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, ValuesView
+Theory of operation
+-------------------
+
+Every record of a gateway is on its `Shelf`, a file that is a few seconds behind the log. A table lays its
+memory over that: it looks in memory first, and a changed record stays there until the file has it. So a table
+gives the same answers however little it holds.
+
+- A new table holds nothing. It can already fold events, which only look records up by their keys.
+- The first use of an index *fills* it with the records that are in hand, such as the open tasks.
+- Records that *rest*, such as ended tasks, stay on the shelf. An index has them only if it is `shelved`.
+
+Without a shelf, as in a replay of the past, a table just holds all that it is given.
+"""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from datetime import datetime
 from operator import attrgetter
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from msgspec import Struct
-from sortedcontainers import SortedList
+
+from projections.folds.indexes import Index, Lookup, Ordered, Place
+
+RECALLED_MAX = 4096
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -19,157 +35,218 @@ class Record(Struct, frozen=True, gc=False):
     def key(self) -> Any:
         return getattr(self, self.__struct_fields__[0])
 
+    @property
+    def due_at(self) -> datetime | None:
+        """When the passing of time next changes it."""
+        return None
+
 
 R = TypeVar("R", bound=Record)
 
 
-class Index(Protocol):
-    def move(self, key: Any, old: Any, new: Any) -> None: ...
+class Shelf(Protocol[R]):
+    """One workspace's records of one kind, on disk."""
 
-    def load(self, records: Mapping[Any, Any]) -> None: ...
+    @property
+    def batch(self) -> int:
+        """The number of the write that will hold what changes now."""
+
+    def find(self, key: Any) -> R | None: ...
+
+    def pages(self, *, resting: bool) -> Iterator[list[R]]: ...
+
+    def has_resting(self) -> bool: ...
+
+    def placed(self, index: int, group: Any, bound: int | None, falling: bool) -> Iterator[tuple[int, R]]:
+        """Resting records with their ranks: from `bound` upward or, if falling, from just below it."""
+
+    def count(self, index: int, group: Any, besides: Collection[Any]) -> int: ...
+
+
+def always(_: Record) -> bool:
+    return True
 
 
 class Table(Generic[R]):
-    def __init__(self) -> None:
-        self._records: dict[Any, R] = {}
+    def __init__(self, *, rests: Callable[[R], object] | None = None, is_blind: bool = False) -> None:
+        """A table `is_blind` if no one needs the record that a write replaces, which saves looking for it."""
+        self.rests = rests
+        self.held: dict[Any, R] = {}
+        self.get: Callable[[Any], R | None] = self.held.get
+        self._is_blind = is_blind
         self._indexes: list[Index] = []
-        self.get = self._records.get
+        self._shelved: list[Index] = []
+        self._shelf: Shelf[R] | None = None
+        self._lacks_some = False  # The shelf may have records that memory does not.
+        self._filling: Iterator[None] | None = None  # What is left to do, once begun.
+        self._is_filled = True
+        self._changed_in: dict[Any, int] = {}  # By key, the batch that will put it on the shelf.
+        self._recalled: dict[Any, R | None] = {}
+        self._counts: dict[tuple[int, Any], int] = {}
+
+    def lay_over(self, shelf: Shelf[R], *, is_new: bool) -> None:
+        self._shelf, self._is_filled = shelf, False
+        self._set_lacking(not is_new)
 
     def __getitem__(self, key: Hashable) -> R:
-        return self._records[key]
+        if (record := self.get(key)) is None:
+            raise KeyError(key)
+        return record
 
     def __contains__(self, key: Hashable) -> bool:
-        return key in self._records
+        return self.get(key) is not None
+
+    def __bool__(self) -> bool:
+        self.fill()
+        return bool(self.held) or self._lacks_some
 
     def __len__(self) -> int:
-        return len(self._records)
+        return sum(1 for _ in self.values()) if self.rests else len(self.fill().held)
 
-    def values(self) -> ValuesView[R]:
-        """In no order that a reply may depend on: a restart changes it."""
-        return self._records.values()
+    def values(self) -> Iterable[R]:
+        """In no order that a reply may depend on. This reads every resting record from the disk."""
+        self.fill()
+        return (each for page in self.pages() for each in page) if self._lacks_some else self.held.values()
+
+    def pages(self, size: int = 250) -> Iterator[list[R]]:
+        """As `values`, for a reader that lets others run. It may miss a record that changes meanwhile."""
+        keys = list(self.fill().held)
+        for start in range(0, len(keys), size):
+            yield [self[key] for key in keys[start : start + size]]
+        if self._shelf and self._lacks_some:
+            for page in self._shelf.pages(resting=True):
+                yield [record for record in page if record.key not in self.held]
 
     def set(self, key: Hashable, record: R | None) -> R | None:
-        """Store a record, or with None remove one. Returns the one that was there."""
-        old = self._records.get(key)
+        """Store a record, or with None undo the storing of a new one. Returns the one that was there."""
+        old = replaced = self.held.get(key)
+        if old is None and self._lacks_some and not self._is_blind and (replaced := self.get(key)):
+            self._counts.clear()
         if record is None:
-            del self._records[key]
+            del self.held[key]
         else:
-            self._records[key] = record
-        for index in self._indexes:
-            index.move(key, old, record)
-        return old
-
-    def load(self, records: Sequence[R]) -> None:
-        """Store many records whose keys are all new, faster than `set` would."""
-        if records:
-            keyed = dict(zip(map(attrgetter(records[0].__struct_fields__[0]), records), records, strict=True))
-            self._records.update(keyed)
+            self.held[key] = record
+        if self._shelf:
+            self._changed_in[key] = self._shelf.batch
+        if self._is_filled or self._filling:
             for index in self._indexes:
-                index.load(keyed)
+                index.move(key, old, record)
+        return replaced
 
-    def lookup(self, values_of: Callable[[R], Iterable[Hashable]]) -> "Lookup[R]":
-        self._indexes.append(index := Lookup(self, values_of))
+    def lookup(self, values_of: Callable[[R], Iterable[Hashable]], *, shelved: bool = False) -> Lookup[R]:
+        self._add(index := Lookup(self, values_of, len(self._shelved) if shelved else None))
         return index
 
-    def ordered(self, places_of: Callable[[R], Iterable[tuple[Hashable, Any]]]) -> "Ordered[R]":
-        self._indexes.append(index := Ordered(self, places_of))
+    def ordered(self, places_of: Callable[[R], Iterable[Place]], *, shelved: bool = False) -> Ordered[R]:
+        """On the shelf, a group must be a string or None, and a rank a number or a time."""
+        self._add(index := Ordered(self, places_of, len(self._shelved) if shelved else None))
         return index
 
+    def _add(self, index: Index) -> None:
+        self._indexes.append(index)
+        if index.number is not None:
+            self._shelved.append(index)
 
-class Lookup(Generic[R]):
-    """Finds records by any of the values that `values_of` gives for them."""
+    def fill(self) -> "Table[R]":
+        if not self._is_filled:
+            for _ in self.fill_in_steps():
+                pass
+        return self
 
-    def __init__(self, table: Table[R], values_of: Callable[[R], Iterable[Hashable]]) -> None:
-        self._table = table
-        self._values_of = values_of
-        # Most values belong to one record, and a set for each would outweigh the records themselves.
-        self._keys: dict[Hashable, Any] = {}
+    def fill_in_steps(self) -> Iterator[None]:
+        """The table may change between the steps, and anyone may finish them."""
+        while not self._is_filled:
+            steps = self._filling = self._filling or self._fill()
+            try:
+                next(steps, None)
+            except Exception:
+                self._unfill()
+                raise
+            yield
 
-    def __call__(self, value: Hashable) -> list[R]:
-        keys = self._keys.get(value)
-        if keys is None:
-            return []
-        return [self._table[key] for key in (sorted(keys) if type(keys) is set else (keys,))]
+    def _fill(self) -> Iterator[None]:
+        assert self._shelf
+        for index in self._indexes:
+            index.load(self.held)
+        if self._lacks_some and self.rests is not always:
+            for page in self._shelf.pages(resting=False):
+                self._load(page)
+                yield
+        self._set_lacking(bool(self._lacks_some and self.rests and self._shelf.has_resting()))
+        self._is_filled, self._filling = True, None
 
-    def move(self, key: Hashable, old: R | None, new: R | None) -> None:
-        for value in self._values_of(old) if old else ():
-            keys = self._keys.get(value)
-            if type(keys) is set and len(keys) > 1:
-                keys.discard(key)
-            elif keys == key or keys == {key}:
-                del self._keys[value]
-        for value in self._values_of(new) if new else ():
-            self._add(value, key)
+    def _load(self, records: Sequence[R]) -> None:
+        keys = map(attrgetter(records[0].__struct_fields__[0]), records)
+        new = {key: record for key, record in zip(keys, records, strict=True) if key not in self.held}
+        self.held.update(new)
+        for index in self._indexes:
+            index.load(new)
 
-    def load(self, records: Mapping[Any, R]) -> None:
-        for key, values in zip(records, map(self._values_of, records.values()), strict=True):
-            for value in values:
-                self._add(value, key)
+    def _unfill(self) -> None:
+        self._is_filled, self._filling = False, None
+        for index in self._indexes:
+            index.clear()
 
-    def _add(self, value: Hashable, key: Hashable) -> None:
-        keys = self._keys.setdefault(value, key)
-        if type(keys) is set:
-            keys.add(key)
-        elif keys != key:
-            self._keys[value] = {keys, key}
+    def shed(self, written: int, *, wholly: bool) -> None:
+        """Let go of the resting records, or of all, that the shelf has by the batch `written`."""
+        safe = [key for key, batch in self._changed_in.items() if batch <= written]
+        for key in safe:
+            del self._changed_in[key]
+        count = len(self.held)
+        if wholly:
+            self._unfill()
+            self.held = {key: self.held[key] for key in self._changed_in if key in self.held}
+        elif self.rests:
+            for key in safe:
+                if (record := self.held.get(key)) and self.rests(record):
+                    del self.held[key]
+                    for index in self._indexes if self._is_filled or self._filling else ():
+                        index.move(key, record, None)
+        if len(self.held) < count:
+            self._counts.clear()
+        self._recalled.clear()
+        self._set_lacking(self._lacks_some or len(self.held) < count)
 
+    @property
+    def is_whole(self) -> bool:
+        return not self._lacks_some
 
-class Ordered(Generic[R]):
-    """Keeps records in order within groups. `places_of` gives a record's distinct (group, rank) pairs."""
+    @property
+    def has_changes(self) -> bool:
+        """Since `shed` last found them written."""
+        return bool(self._changed_in)
 
-    def __init__(self, table: Table[R], places_of: Callable[[R], Iterable[tuple[Hashable, Any]]]) -> None:
-        self._table = table
-        self._places_of = places_of
-        self._groups: dict[Hashable, SortedList[tuple[Any, ...]]] = {}
+    def _set_lacking(self, lacks_some: bool) -> None:
+        self._lacks_some = lacks_some
+        self.get = self._find if lacks_some else self.held.get  # Most reads then cost no call in Python.
 
-    def groups(self) -> list[Any]:
-        return list(self._groups)
+    def _find(self, key: Any) -> R | None:
+        if (record := self.held.get(key)) is not None or key is None:
+            return record
+        if key not in self._recalled:
+            assert self._shelf
+            if len(self._recalled) >= RECALLED_MAX:
+                self._recalled.clear()
+            self._recalled[key] = self._shelf.find(key)
+        return self._recalled[key]
 
-    def count(self, group: Hashable = None) -> int:
-        return len(self._groups.get(group, ()))
+    def shelved(self, index: int | None, group: Any, bound: int | None, falling: bool) -> Iterator[Any]:
+        """An index's entries on the shelf, as (rank, key, record), less those that memory overrules."""
+        if index is not None and self._shelf and self._lacks_some:
+            for rank, record in self._shelf.placed(index, group, bound, falling):
+                if (key := record.key) not in self.held:
+                    yield rank, key, record
 
-    def first(self, group: Hashable = None) -> R | None:
-        return self._table[self._groups[group][0][1]] if group in self._groups else None
+    def count_shelved(self, index: int | None, group: Any) -> int:
+        if index is None or not (self._shelf and self._lacks_some):
+            return 0
+        if (index, group) not in self._counts:
+            self._counts[index, group] = self._shelf.count(index, group, self._changed_in)
+        return self._counts[index, group]
 
-    def last(self, group: Hashable = None) -> R | None:
-        return self._table[self._groups[group][-1][1]] if group in self._groups else None
-
-    def rising(self, group: Hashable = None, *, start: Any = None) -> Iterator[R]:
-        """From the rank `start` upward. Finish with the iterator before the table changes."""
-        if group in self._groups:
-            for _, key in self._groups[group].irange(None if start is None else (start,)):
-                yield self._table[key]
-
-    def rising_from(self, is_reached: Callable[[R], bool], group: Hashable = None) -> Iterator[R]:
-        """From the first record that passes a test, which every later record must pass too."""
-        if places := self._groups.get(group):
-            start = bisect_left(places, True, key=lambda place: is_reached(self._table[place[1]]))
-            for _, key in places.islice(start):
-                yield self._table[key]
-
-    def falling(self, group: Hashable = None, *, below: Any = None) -> Iterator[R]:
-        if group in self._groups:
-            for _, key in self._groups[group].irange(None, None if below is None else (below,), reverse=True):
-                yield self._table[key]
-
-    def load(self, records: Mapping[Any, R]) -> None:
-        added = defaultdict(list)
-        for key, record in records.items():
-            for group, rank in self._places_of(record):
-                added[group].append((rank, key))
-        for group, places in added.items():
-            self._groups.setdefault(group, SortedList()).update(places)
-
-    def move(self, key: Hashable, old: R | None, new: R | None) -> None:
-        before = self._places_of(old) if old else ()
-        after = self._places_of(new) if new else ()
-        if before == after:
-            return
-        for group, rank in before:
-            self._groups[group].remove((rank, key))
-            if not self._groups[group]:
-                del self._groups[group]
-        for group, rank in after:
-            if group not in self._groups:
-                self._groups[group] = SortedList()
-            self._groups[group].add((rank, key))
+    def shelf_places(self, record: R) -> frozenset[tuple[int, Any, int]]:
+        """Where the shelf's indexes list a record, as (index, group, rank)."""
+        if not (self._shelved and self.rests and self.rests(record)):
+            return frozenset()
+        numbered = enumerate(self._shelved)
+        return frozenset((n, *place) for n, index in numbered for place in index.shelf_places(record))

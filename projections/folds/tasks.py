@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from datetime import datetime, timedelta
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
@@ -79,6 +79,16 @@ class Task(Record, frozen=True):
     not_before: datetime | None = None  # Only while it holds the task.
 
     @property
+    def due_at(self) -> datetime | None:
+        held_until = None if self.status in ENDED else self.not_before
+        return min(filter(None, (self.lease_expires_at, held_until)), default=None)
+
+    @property
+    def urgency(self) -> int:
+        """Priority and then age, as one number. The lowest is handed out first."""
+        return (self.priority << 48) + self.n
+
+    @property
     def responsible(self) -> str | None:
         """The assignee, or else the holder if the lease still runs or the task has ended."""
         holder = self.holder if self.lease_expires_at or self.ended_at else None
@@ -121,17 +131,21 @@ class TaskHistory(Record, frozen=True):
 
 class Tasks(Table[Task]):
     def __init__(self) -> None:
-        super().__init__()
-        self.waiting_on = self.lookup(lambda task: task.deps)
-        self.children_of = self.lookup(lambda task: (task.parent,) if task.parent else ())
+        super().__init__(rests=lambda task: task.status in ENDED and not task.lease_expires_at)
+        self.waiting_on = self.lookup(lambda task: task.deps, shelved=True)
+        self.children_of = self.lookup(lambda task: (task.parent,) if task.parent else (), shelved=True)
         self.open_for = self.lookup(
             lambda t: (address(t.assignee),) if t.assignee and t.status not in ENDED else ()
         )
         self.in_hand_of = self.lookup(lambda t: (t.worker,) if t.worker else ())
-        self.last_held_by = self.lookup(lambda t: (t.holder,) if t.holder else ())
-        self.by_urgency = self.ordered(lambda task: ((task.status, (task.priority, task.n)),))
+        self.last_held_by = self.lookup(lambda t: (t.holder,) if t.holder else (), shelved=True)
+        self.by_urgency = self.ordered(lambda task: ((task.status, task.urgency),), shelved=True)
+        self.ended_with = self.ordered(lambda t: [(group, t.urgency) for group in _facets(t)], shelved=True)
+        self.last_changed = self.ordered(
+            lambda t: ((t.status, t.updated_at),) if t.status in ENDED else (), shelved=True
+        )
         self.by_lease = self.ordered(lambda t: ((None, t.lease_expires_at),) if t.lease_expires_at else ())
-        self.worked_on = self.ordered(lambda t: ((None, t.updated_at),) if t.started_by else ())
+        self.worked_on = self.ordered(lambda t: ((None, t.updated_at),) if t.started_by else (), shelved=True)
         self.put_off = self.ordered(
             lambda t: ((None, t.not_before),) if t.not_before and t.status not in ENDED else ()
         )
@@ -141,6 +155,10 @@ class Tasks(Table[Task]):
         self._order = None
         return super().set(key, record)
 
+    def shed(self, written: int, *, wholly: bool) -> None:
+        self._order = None
+        super().shed(written, wholly=wholly)
+
     @property
     def order(self) -> WorkOrder:
         """Good until any task changes."""
@@ -148,7 +166,7 @@ class Tasks(Table[Task]):
         return self._order
 
     def unfinished_deps(self, task: Task) -> list[str]:
-        return [dep for dep in task.deps if dep in self and self[dep].status != "completed"]
+        return [each for each in task.deps if (dep := self.get(each)) and dep.status != "completed"]
 
     def waits_for(self, task: Task) -> list[str]:
         """Its own unfinished deps, and those that it takes from its parent."""
@@ -167,6 +185,21 @@ class Tasks(Table[Task]):
     def offered_with(self, task: Task) -> Task:
         """For a ready task: itself, or the dep whose end made it ready."""
         return max([task, *(self[dep] for dep in task.deps if dep in self)], key=lambda each: each.offered_n)
+
+
+def facet(kind: Literal["tag", "agent", "workflow"], value: str) -> str:
+    """A group of `ended_with`. Case is ignored, so it may hold more than a filter passes."""
+    return f"{kind} {value.casefold()}"
+
+
+def _facets(task: Task) -> set[str]:
+    if task.status not in ENDED:
+        return set()
+    return {
+        *(facet("tag", tag) for tag in task.tags),
+        *(facet("agent", name) for name in (task.assignee, task.holder) if name),
+        *(facet("workflow", name) for name in (task.workflow, task.workflow_id) if name),
+    }
 
 
 @folds(TaskCreated)

@@ -40,9 +40,9 @@ class WorkOrder:
         return latest
 
     def waits_for_children(self, task: Task) -> bool:
-        children = self.open_children(task)
-        if not self._tasks.waiting_on(task.id):  # Then no child can be waiting for it.
-            return any(children)
+        children = list(self.open_children(task))
+        if not (children and self._tasks.waiting_on(task.id)):  # Then no child can be waiting for it.
+            return bool(children)
         return any(task.id not in self._waited_for_by(child) for child in children)
 
     def descendants(self, task: Task) -> Iterator[Task]:
@@ -52,7 +52,8 @@ class WorkOrder:
             unvisited += self._tasks.children_of(child.id)
 
     def open_children(self, task: Task) -> Iterator[str]:
-        return (child.id for child in self._tasks.children_of(task.id) if child.status not in ENDED)
+        children = self._tasks.children_of.in_memory(task.id)
+        return (child.id for child in children if child.status not in ENDED)
 
     def _open_parent(self, task: Task) -> Task | None:
         parent = self._tasks.get(task.parent)

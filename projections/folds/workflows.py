@@ -35,6 +35,14 @@ class Workflow(Record, frozen=True):
         return task_id.removeprefix(f"{self.id}.")
 
 
+class WorkflowName(Record, frozen=True):
+    """Lets a call that gives only a workflow's name find its workspace by a key."""
+
+    table = "workflow_names"
+
+    name: str
+
+
 class WorkflowNode(Record, frozen=True):
     table = "workflow_nodes"
 
@@ -67,7 +75,8 @@ def fold_plan(state: State, event: WorkflowStarted | NodesAdded, stamp: Stamp) -
     task_ids = tuple(event.task_id(node.id) for node in event.nodes)
     assignees = {event.task_id(node.id): node.assignee for node in event.nodes if node.assignee}
     records: list[Record] = [
-        replace(run, task_ids=run.task_ids + task_ids, assignees=run.assignees | assignees)
+        replace(run, task_ids=run.task_ids + task_ids, assignees=run.assignees | assignees),
+        WorkflowName(event.name),
     ]
     for task_id, node in zip(task_ids, event.nodes, strict=True):
         records.append(WorkflowNode(task_id, event.id, node.id, node.deps))

@@ -11,12 +11,12 @@ from eventlog.events.workflows import PLAN_TAGS
 from eventlog.format.commits import Request, Stamp
 from projections.checkpoint.file import Checkpoint
 from projections.checkpoint.rows import scan
-from projections.checkpoint.schema import EventRow, VectorRow
+from projections.checkpoint.schema import EventRow
 from projections.folds.handoffs import Handoff
 from projections.folds.memories import Memory, MemoryVersion
 from projections.folds.skills import Skill, SkillVersion
 from projections.folds.state import State
-from projections.folds.tasks import TaskHistory
+from projections.folds.tasks import Task, TaskHistory
 
 PAGE_BYTES = 16 * 2**20
 _HOLDS_EVERY_WORD = "list_bool_and([contains(lower(data), lower(word)) FOR word IN ?::VARCHAR[]])"
@@ -129,10 +129,12 @@ async def task_history(
     )
 
 
-async def vectors_of(checkpoint: Checkpoint, workspace: str, ids: Collection[str]) -> list[VectorRow]:
-    return await checkpoint.select(
-        VectorRow, workspace, "id IN (SELECT unnest(?::VARCHAR[])) ORDER BY id", list(ids)
+async def tasks_after(checkpoint: Checkpoint, workspace: str, task_id: str, limit: int) -> list[Task]:
+    """In the order of their ids, less the erased."""
+    condition = (
+        f"id > ? AND id NOT IN (SELECT id FROM erasures WHERE workspace = ?) ORDER BY id LIMIT {limit:d}"
     )
+    return await checkpoint.select(Task, workspace, condition, task_id, workspace)
 
 
 async def titles(

@@ -1,99 +1,99 @@
-"""One workspace's projections: its state, its search index, and its place in the log."""
+"""One workspace's projections: its place in the log, its state and, while it is loaded, its search index.
 
-import asyncio
-from collections.abc import Iterator
+There is one of these for every workspace, and it gives right answers whether it is loaded or not: what memory
+lacks comes from the shelf. Loading only makes the answers quick.
+"""
 
-from msgspec import Struct
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
 from eventlog.events.tasks import SEARCH_PREFIX
-from eventlog.format.commits import Head
-from projections.checkpoint.schema import HeadRow
-from projections.folds.state import State
-from projections.folds.table import Record
-from projections.replica.searchable import SEARCHABLE, document_of, is_task, reads_the_same, search_key
-from projections.search import Document, SavedIndex, SearchIndex, text_digest
+from eventlog.format.commits import Commit, Head, Vector
+from projections.checkpoint.schema import Summary, VectorRow
+from projections.checkpoint.shelf import ShelfOf, ShelfReader
+from projections.checkpoint.shelving import vector_table
+from projections.folds.memories import IN_FORCE, Memory
+from projections.folds.state import HELD, Replacement, State
+from projections.folds.table import R, Record, Table, always
+from projections.replica.search import SavedSearch, Search
+from projections.replica.searchable import SEARCHABLE, document_of, is_task, reads_the_same
+from projections.search import CHUNKER, Document, text_digest
 
 
-class SavedSearch(Struct, frozen=True):
-    index: SavedIndex
-    digests: list[str]  # Of each record's text, in the index's order.
-    unembedded: dict[bool, list[str]]
-    words_only: set[str]
+@dataclass
+class Surroundings:
+    """What all the workspaces of a replica share."""
+
+    shelf: ShelfReader
+    models: tuple[str, str | None]
+    saved_search: Callable[["Workspace"], SavedSearch | None]
+    on_load: Callable[["Workspace"], None]
+    in_memory: dict[str, "Workspace"]  # Those that hold any record, loaded or not.
 
 
 class Workspace:
-    """Vectors are the first model's or, with `is_second`, those of the multilingual one beside it."""
-
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, around: Surroundings, summary: Summary | None = None) -> None:
         self.name = name
-        self.state = State(name)
-        self.index = SearchIndex()
+        self.state = State(name, self)
         self.head = Head()
         self.sequence = 0  # The sequence of the workspace's last commit, which the next append must name.
-        self.digests: dict[str, str] = {}  # Of each searchable record's text.
-        # The records that wait for a vector, oldest first, by `is_second`. Only the models in use are here.
-        self.unembedded: dict[bool, dict[str, None]] = {False: {}}
-        # The tasks without one. A task's first vector comes with its text or never, so none is waited for.
-        self.words_only: set[str] = set()
-        self._moved: asyncio.Event | None = None
+        # `Summary` explains these.
+        self.memory_count = self._unembedded = 0
+        self.search_mark = ""
+        self.wakes_at: datetime | None = None
+        self._is_multilingual = False
+        self._around = around
+        self._is_on_shelf = summary is not None
+        self._vectors: Table[VectorRow] | None = None
+        self._search: Search | None = None
+        self._loading: Iterator[None] | None = None
+        self.is_loaded = False
+        if summary:
+            self.head, self.sequence = Head(summary.n, summary.hash), summary.sequence
+            self.state.n, self.state.at, self.state.exists = summary.n, summary.at, summary.exists
+            self.memory_count, self.wakes_at = summary.memories, summary.wakes_at
+            self.search_mark, self._unembedded = summary.search_mark, summary.unembedded
+            self._is_multilingual = summary.is_multilingual
+
+    def summary(self) -> Summary:
+        return Summary(
+            *(self.name, self.head.n, self.head.hash, self.sequence, self.state.at, self.state.exists),
+            *(self.memory_count, self.wakes_at, self.search_mark, self.unembedded, self.is_multilingual),
+        )
+
+    @property
+    def unembedded(self) -> int:
+        """The records that wait for either model. Unless the workspace is loaded, this is an estimate."""
+        return self.search.count_unembedded() if self.is_loaded else self._unembedded
 
     @property
     def is_multilingual(self) -> bool:
-        return True in self.unembedded
+        return self.search.is_multilingual if self.is_loaded else self._is_multilingual
 
-    def become_multilingual(self) -> None:
-        if not self.is_multilingual:
-            self.unembedded[True] = {key: None for key in self.digests if key not in self.words_only}
+    @property
+    def search(self) -> Search:
+        """A call has it loaded beforehand. For anyone else it is loaded on the spot, while all wait."""
+        if not self.is_loaded:
+            for _ in self.load_in_steps():
+                pass
+        assert self._search
+        return self._search
 
-    def count_unembedded(self) -> int:
-        """The records that wait for either model."""
-        first, second = self.unembedded[False], self.unembedded.get(True, {})
-        return len(second) + sum(key not in second for key in first) if second else len(first)
+    @property
+    def vectors(self) -> Table[VectorRow]:
+        if self._vectors is None:
+            self._vectors = vector_table()
+            self.lay_under(self._vectors, VectorRow)
+        return self._vectors
 
-    def reindex(self, record: Record, before: Record | None = None) -> None:
-        if reads_the_same(record, before):
-            return
-        document, key = document_of(record), search_key(record)
-        if document is None:
-            self.index.remove(key)
-            self.digests.pop(key, None)
-            self.words_only.discard(key)
-            self._set_waiting(key, False)
-            return
-        self.index.put(document)
-        digest, earlier = text_digest(document.title, document.text), self.digests.get(key)
-        if digest != earlier:
-            self.digests[key] = digest
-            self._set_waiting(key, not is_task(document))
-            if is_task(document):
-                self.words_only.add(key)
-            if earlier:
-                self.index.drop_vector(key)
+    def vectors_of(self, key: str) -> list[VectorRow]:
+        rows = (self.vectors.get(VectorRow.name_of(key, model)) for model in self._around.models if model)
+        return [row for row in rows if row and self.has_vector(row)]
 
-    def _set_waiting(self, key: str, waits: bool) -> None:
-        for waiting in self.unembedded.values():
-            if waits:
-                waiting[key] = None
-            else:
-                waiting.pop(key, None)
-
-    def has_vector(self, key: str, digest: str, *, is_second: bool = False) -> bool:
-        waiting = self.unembedded.get(is_second)
-        is_embedded = waiting is not None and key not in waiting and key not in self.words_only
-        return is_embedded and self.digests.get(key) == digest
-
-    def attach(self, key: str, digest: str, vector: bytes, *, is_second: bool = False) -> bool:
-        """Take a vector if its record lacks one of this very text."""
-        if self.digests.get(key) != digest or self.has_vector(key, digest, is_second=is_second):
-            return False
-        if is_second:  # So every gateway follows the one that saw the need, now and after a restart.
-            self.become_multilingual()
-        if key in self.words_only:
-            self.words_only.remove(key)
-            self._set_waiting(key, True)
-        del self.unembedded[is_second][key]
-        self.index.put_vector(key, vector, is_second=is_second)
-        return True
+    def has_vector(self, vector: Vector | VectorRow) -> bool:
+        """Whether the record has that model's vector of that very text."""
+        return self.search.has_vector(vector.id, vector.digest, is_second=self._is_second(vector))
 
     def document(self, key: str) -> Document | None:
         is_of_a_task = key.startswith(SEARCH_PREFIX)
@@ -102,45 +102,120 @@ class Workspace:
         )
         return document_of(record) if record else None
 
-    def searchable(self) -> Iterator[Record]:
-        for kind, table in self.state.tables.items():
+    def lay_under(self, table: Table[R], kind: type[R]) -> None:
+        table.lay_over(ShelfOf(self._around.shelf, self.name, kind), is_new=not self._is_on_shelf)
+        if self.sequence:
+            self._around.in_memory[self.name] = self
+
+    def follow(self, commit: Commit, changes: Sequence[Replacement]) -> list[VectorRow]:
+        """Bring the summary and the search index in step with a folded commit. Returns the vectors kept."""
+        digests: dict[str, str] = {}
+        for record, replaced in changes:
+            if type(record) in SEARCHABLE and not reads_the_same(record, replaced):
+                self._follow_text(record, replaced, digests)
+                self.search_mark = commit.id
+        kept = []
+        for vector in commit.vectors:
+            if vector.model not in self._around.models or vector.chunker != CHUNKER:
+                continue
+            if not (digest := digests.get(vector.id)) and (document := self.document(vector.id)):
+                digest = text_digest(document.title, document.text)
+            if digest == vector.digest:
+                kept.append(row := VectorRow.of(vector))
+                self.vectors.set(row.name, row)
+                self._follow_vector(row)
+                self.search_mark = commit.id
+        return kept
+
+    def _follow_text(self, record: Record, replaced: Record | None, digests: dict[str, str]) -> None:
+        if isinstance(record, Memory):
+            was_in_force = isinstance(replaced, Memory) and replaced.status in IN_FORCE
+            self.memory_count += (record.status in IN_FORCE) - was_in_force
+        if self._search:
+            self._search.reindex(record)
+        now, before = document_of(record), replaced and document_of(replaced)
+        if before:
+            digests.pop(before.id, None)
+        if now:
+            digests[now.id] = text_digest(now.title, now.text)
+            is_new_text = not before or (before.title, before.text) != (now.title, now.text)
+            self._unembedded += is_new_text and not is_task(now)
+
+    def _follow_vector(self, row: VectorRow) -> None:
+        if self._is_second(row):
+            self._is_multilingual = True
+        elif self._unembedded and not row.id.startswith(SEARCH_PREFIX):
+            self._unembedded -= 1
+        if self._search:
+            self._search.attach(row.id, row.digest, row.data, is_second=self._is_second(row))
+
+    def _is_second(self, vector: Vector | VectorRow) -> bool:
+        return vector.model != self._around.models[0]
+
+    def load_in_steps(self) -> Iterator[None]:
+        """Commits may arrive between the steps, and anyone may finish them."""
+        while not self.is_loaded:
+            steps = self._loading = self._loading or self._load()
+            try:
+                next(steps, None)
+            except Exception:
+                self._loading = self._search = None
+                raise
+            yield
+
+    def _load(self) -> Iterator[None]:
+        for kind in HELD:
+            if (table := self.state.table(kind)).rests is not always:
+                yield from table.fill_in_steps()
+        yield from self._restore_search()
+        if not self._search:
+            yield from self._build_search()
+        assert self._search
+        if self._is_multilingual:
+            self._search.become_multilingual()
+        self.is_loaded, self._loading = True, None
+        self._around.on_load(self)
+
+    def _restore_search(self) -> Iterator[None]:
+        if not (saved := self._around.saved_search(self)):
+            return
+        mark, documents, search = self.search_mark, list[Document](), Search()
+        for page in self._searchable():
+            documents += filter(None, map(document_of, page))
+            yield
+        if mark == self.search_mark and search.restore(saved, documents):
+            self._search = search
+
+    def _build_search(self) -> Iterator[None]:
+        search = self._search = Search()  # From here on, it also hears of each commit.
+        for page in self._searchable():
+            for record in page:
+                search.reindex(record)
+            yield
+        for rows in self.vectors.pages():
+            for row in rows:
+                search.attach(row.id, row.digest, row.data, is_second=self._is_second(row))
+            yield
+
+    def _searchable(self) -> Iterator[list[Record]]:
+        for kind in HELD:
             if kind in SEARCHABLE:
-                yield from table.values()
+                yield from self.state.table(kind).pages()
 
-    def saved_search(self) -> SavedSearch:
-        index, unembedded = self.index.saved(), {model: list(keys) for model, keys in self.unembedded.items()}
-        return SavedSearch(index, [self.digests[key] for key in index.ids], unembedded, self.words_only)
+    def unload(self) -> Search | None:
+        """Returns the search index, if that was whole. `shed` then lets go of the records."""
+        self._unembedded, self._is_multilingual = self.unembedded, self.is_multilingual
+        search = self._search if self.is_loaded else None
+        self.is_loaded, self._loading, self._search = False, None, None
+        return search
 
-    def restore_search(self, saved: SavedSearch) -> bool:
-        """Load a saved index instead of building one. False if it was saved for other records."""
-        by_id = {document.id: document for document in map(document_of, self.searchable()) if document}
-        if by_id.keys() != set(saved.index.ids):
-            return False
-        documents = [by_id[key] for key in saved.index.ids]
-        self.index.restore(documents, saved.index)
-        self.digests = {
-            document.id: digest for document, digest in zip(documents, saved.digests, strict=True)
-        }
-        self.unembedded = {model: dict.fromkeys(keys) for model, keys in saved.unembedded.items()}
-        self.words_only = saved.words_only
-        return True
-
-    def head_row(self) -> HeadRow:
-        return HeadRow(
-            self.name, self.head.n, self.head.hash, self.sequence, self.state.at, self.state.exists
-        )
-
-    def resume_at(self, row: HeadRow) -> None:
-        self.head, self.sequence = Head(row.n, row.hash), row.sequence
-        self.state.n, self.state.at, self.state.exists = row.n, row.at, row.exists
-
-    @property
-    def next_move(self) -> asyncio.Event:
-        """Set by the next commit."""
-        self._moved = self._moved or asyncio.Event()
-        return self._moved
-
-    def announce_move(self) -> None:
-        if self._moved:
-            self._moved.set()
-            self._moved = None
+    def shed(self, written: int, *, wholly: bool) -> None:
+        """Let go of the resting records, or of all, that the shelf has by the batch `written`."""
+        self._is_on_shelf = True
+        self.state.shed(written, wholly=wholly)
+        if self._vectors is not None:
+            self._vectors.shed(written, wholly=wholly)
+            if wholly and not self._vectors.has_changes:
+                self._vectors = None
+        if not self.state.tables and self._vectors is None:
+            self._around.in_memory.pop(self.name, None)

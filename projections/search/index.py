@@ -14,6 +14,7 @@ from projections.search.blobs import unpack
 from projections.search.detection import Verdict, language_of
 from projections.search.documents import Accept, Document
 from projections.search.mixture import Mixture
+from projections.search.sharing import SharedLock
 from projections.search.terms import document_terms
 from projections.search.vectors import SavedVectors, VectorIndex
 from projections.search.words import SavedWords, Scores, WordIndex
@@ -55,7 +56,7 @@ class Meanings:
 
 
 class Contents:
-    """The records and their indexes. Only the thread that holds the `SearchIndex`'s lock may touch them."""
+    """The records and their indexes. They may be touched only under the `SearchIndex`'s lock."""
 
     def __init__(self) -> None:
         self.documents: dict[str, Document] = {}
@@ -192,7 +193,8 @@ class SearchIndex:
     def __init__(self) -> None:
         self._queue: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
         self._contents = Contents()
-        self._lock = Lock()
+        self._restoring = 0
+        self._lock = SharedLock()
         self._commit_lock = Lock()
 
     def put(self, document: Document) -> None:
@@ -219,6 +221,11 @@ class SearchIndex:
         """Whether `flush` has work to do."""
         return bool(self._queue) or self._contents.words.commit_due
 
+    @property
+    def backlog(self) -> int:
+        """About how many records the next query must first take in."""
+        return len(self._queue) + self._restoring
+
     def flush(self) -> None:
         """Apply the queue, and commit the text index if that is due. Queries go on during the commit."""
         with self._commit_lock:
@@ -228,7 +235,7 @@ class SearchIndex:
                     return
                 changes = words.begin_commit()
             searcher = words.write(changes)
-            with self._lock:
+            with self._lock.alone():
                 words.end_commit(changes, searcher)
 
     def saved(self) -> SavedIndex:
@@ -238,23 +245,30 @@ class SearchIndex:
 
     def restore(self, documents: Sequence[Document], saved: SavedIndex) -> None:
         """Fill an empty index. The documents are those that `saved.ids` names, in that order."""
-        with self.current() as contents:
-            contents.restore(documents, saved)
+        self._restoring = len(documents)
+        self._queue.append((Contents.restore, (documents, saved)))
 
     def close(self) -> None:
         """Free the memory, leaving the index empty."""
-        with self._commit_lock, self._lock:
+        with self._commit_lock, self._lock.alone():
             self._queue.clear()
             self._contents = Contents()
 
     @contextmanager
     def current(self) -> Iterator[Contents]:
-        """The contents with the queue applied, for this thread alone."""
-        with self._lock:
+        """The contents with the queue applied, to read. Other queries may read them too."""
+        self.catch_up()
+        with self._lock.shared():
+            yield self._contents
+
+    def catch_up(self) -> None:
+        if not self._queue:  # Whoever emptied it holds the lock until all is applied.
+            return
+        with self._lock.alone():
             # In steps, so that a bulk load holds little twice. What is queued meanwhile can wait.
             for left in range(len(self._queue), 0, -_CHANGES_PER_STEP):
                 self._apply(min(left, _CHANGES_PER_STEP))
-            yield self._contents
+            self._restoring = 0
 
     def _apply(self, count: int) -> None:
         for _ in range(count):

@@ -1,6 +1,8 @@
 """The vector index: FAISS, exact while small and approximate once that pays."""
 
+import threading
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain
 from math import inf
 from typing import Any
@@ -29,6 +31,21 @@ def _faiss() -> Any:
     return faiss
 
 
+def _exact_index(dimensions: int) -> Any:
+    faiss = _faiss()
+    return faiss.IndexScalarQuantizer(dimensions, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT)
+
+
+class _Scratch(threading.local):
+    """An empty index for each thread and size of vector."""
+
+    def __init__(self) -> None:
+        self.of = cache(_exact_index)
+
+
+_scratch = _Scratch()
+
+
 class SavedVectors(Struct, frozen=True):
     spans: list[tuple[int, int, int]]
     """For each record, its place among the ids, its first row, and the row after its last."""
@@ -38,7 +55,7 @@ class SavedVectors(Struct, frozen=True):
 
 
 class VectorIndex:
-    """Each record has one or more rows, and scores as its best. Not thread-safe.
+    """Each record has one or more rows, and scores as its best. Searches may run side by side.
 
     Rows are only appended. Those of a removed record are masked until they are a quarter of all.
     """
@@ -55,7 +72,6 @@ class VectorIndex:
         self._dimensions = 0
         self._exact: Any = None
         self._coarse: Any = None
-        self._scratch: Any = None
         self._view: Halves | None = None
 
     def fits(self, dimensions: int) -> bool:
@@ -128,12 +144,7 @@ class VectorIndex:
 
     def _store(self, rows: Halves) -> None:
         if self._exact is None:
-            faiss = _faiss()
-            halves = faiss.ScalarQuantizer.QT_fp16
-            self._exact, self._scratch = (
-                faiss.IndexScalarQuantizer(self._dimensions, halves, faiss.METRIC_INNER_PRODUCT)
-                for _ in range(2)
-            )
+            self._exact = _exact_index(self._dimensions)
         self._exact.add_sa_codes(rows.view(np.uint8))
         self._view = None
 
@@ -210,10 +221,11 @@ class VectorIndex:
         """Searching a copy of just these rows takes a third of the time of decoding and multiplying them."""
         _faiss()
         scores, stored, asked = np.empty((len(queries), len(rows))), self._stored_rows(), np.array(queries)
+        scratch = _scratch.of(self._dimensions)
         for start in range(0, len(rows), _ROWS_PER_STEP):
             step = rows[start : start + _ROWS_PER_STEP]
-            self._scratch.add_sa_codes(stored.take(step, axis=0).view(np.uint8))
-            found, places = self._scratch.search(asked, len(step))
-            self._scratch.reset()
+            scratch.add_sa_codes(stored.take(step, axis=0).view(np.uint8))
+            found, places = scratch.search(asked, len(step))
+            scratch.reset()
             scores[np.arange(len(queries))[:, None], start + places] = found
         return scores

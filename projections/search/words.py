@@ -84,7 +84,7 @@ class SavedWords(Struct, frozen=True):
 
 
 class WordIndex:
-    """Not thread-safe, except that `write` may run beside everything else."""
+    """Searches may run side by side, and `write` beside everything else."""
 
     def __init__(self) -> None:
         self.total_length = 0

@@ -18,7 +18,8 @@ import duckdb
 import msgspec
 
 from projections.checkpoint import schema
-from projections.checkpoint.file import Checkpoint, CheckpointError, is_out_of_memory, more_memory
+from projections.checkpoint.errors import CheckpointError
+from projections.checkpoint.file import Checkpoint, is_out_of_memory, more_memory
 from projections.checkpoint.rows import STATEMENT_BYTES, Database, row_ids
 from projections.folds.state import State
 from projections.history.queries import sql_time

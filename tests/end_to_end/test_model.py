@@ -4,6 +4,7 @@ restart, a replay and a restored backup must each equal the live state."""
 import asyncio
 import io
 import itertools
+import random
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -33,6 +34,8 @@ from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.dispatch import dispatch
 from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.runtime.gateway import Gateway, GatewayOptions
+from projections.folds.receipts import Receipt
+from projections.folds.state import HELD
 
 AGENTS = ["ann", "bob", "cy"]
 LEASE = timedelta(minutes=10)
@@ -75,6 +78,7 @@ class Fleet(RuleBasedStateMachine):
         self.gateway = self.open("live")
         self.cleanup.callback(lambda: self.run(self.gateway.__aexit__()))
 
+        self.drops = random.Random(0)
         self.tokens, self.loses_replies = {None: None}, False
         for name, grant in GRANTS.items():
             made = self.send(OPERATIONS["create_token"], {"name": name or "owner", **grant}, None)
@@ -104,6 +108,8 @@ class Fleet(RuleBasedStateMachine):
 
     def send(self, operation, arguments, by):
         """The result, or a refusal's code."""
+        if self.drops:
+            self.run(self.let_go())
         try:
             return self.run(dispatch(self.gateway, operation, arguments, Origin(self.tokens[by], "shop")))
         except Refusal as refusal:
@@ -138,6 +144,19 @@ class Fleet(RuleBasedStateMachine):
         assert self.memories.setdefault(result["id"], text) == text
         for unread in self.unread.values() if result["created"] else ():
             unread.add(result["id"])
+
+    @rule()
+    def start_or_stop_dropping(self):
+        self.drops = None if self.drops else random.Random(next(self.numbers))
+
+    async def let_go(self):
+        """Each of a checkpoint and a drop may come without the other."""
+        replica = self.gateway.replica
+        if self.drops.random() < 0.5:
+            await replica.checkpoint.flush()
+        if self.drops.random() < 0.5:
+            await replica.residence.drop(replica.workspace("shop"))
+        replica.shed(replica.workspace("shop"))
 
     @rule()
     def start_or_stop_losing_replies(self):
@@ -425,8 +444,9 @@ class Fleet(RuleBasedStateMachine):
     def teardown(self):
         with self.cleanup:
             for projections in ("live", "replayed"):
-                self.run(self.gateway.__aexit__())
+                self.run(self.gateway.bookkeeper.write_now(["shop"]))
                 before = snapshot(self.gateway)
+                self.run(self.gateway.__aexit__())
                 self.gateway = self.open(projections)
                 assert snapshot(self.gateway) == before
                 self.reads_agree_with_the_model()
@@ -435,8 +455,9 @@ class Fleet(RuleBasedStateMachine):
 def snapshot(gateway):
     workspace = gateway.replica.workspace("shop")
     tables = {
-        kind.table: {record.key: record for record in table.values()}
-        for kind, table in workspace.state.tables.items()
+        kind.table: {record.key: record for record in workspace.state.table(kind).values()}
+        for kind in HELD
+        if kind is not Receipt  # A replay leaves out those that are too old to answer a retry.
     }
     return workspace.head, workspace.state.at, workspace.state.exists, tables
 

@@ -24,6 +24,7 @@ from projections.folds.claims import Claim
 from projections.folds.state import State
 
 HINTS_MAX = 3
+WAIT_ADVICE = "Pass wait_seconds, or take other work."
 
 
 class ClaimTopic(Command, frozen=True, kw_only=True):
@@ -61,7 +62,7 @@ def claim_topic(draft: Draft, command: ClaimTopic) -> HeldTopic:
     draft.require_name("Claiming")
     topic = command.topic_name
     if rival := rival_claim(draft.state, topic, draft.agent):
-        raise held(rival, advice="Pass wait_seconds, or take other work.")
+        raise held(rival, advice=WAIT_ADVICE)
     is_renewal = (own := draft.state.claims.get(topic)) and own.status == "held"
     event = ClaimRenewed if is_renewal else TopicClaimed
     expires_at = draft.now + timedelta(seconds=command.ttl_seconds or TTL_SECONDS)

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from typing import Annotated
 
 from eventlog.events.messages import EVERYONE, OWNER, ROLE_MARK, InboxRead, address
@@ -16,6 +17,7 @@ from mcp_gateway.memory.rules.memories import unless_never
 from projections.folds.messages import Message
 from projections.folds.tasks import Task
 
+NAMES_COMPARED = 200  # With an unknown recipient's, besides those of the living agents.
 QUESTION_LENGTH = 400  # As an answer quotes it. The next attempt is shown only the start of a comment.
 
 
@@ -71,7 +73,8 @@ def notify(draft: Draft, command: Notify) -> MessageId:
             f"{recipient} has been silent since {rfc3339(draft.roster.last_heard(agent))}. The message waits."
         )
     if recipient != EVERYONE and not agent and draft.state.name != GLOBAL:
-        hint = did_you_mean(recipient, [known.name for known in agents.not_ended.rising()])
+        lately = islice(agents.by_last_sight.falling("unannounced"), NAMES_COMPARED)
+        hint = did_you_mean(recipient, [known.name for known in (*agents.all_living.rising(), *lately)])
         draft.warn(
             f"No agent named {recipient!r} has been in {draft.state.name!r}. The message waits for one.{hint}"
         )

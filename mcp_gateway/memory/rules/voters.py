@@ -41,8 +41,9 @@ def agents_of(state: State, roster: Roster, ballot: Ballot) -> dict[str, list[st
     """For each voter, the agents that can cast its vote and have not ended."""
     agents = state.agents
     found: dict[str, list[str]] = {voter: [] for voter in ballot.voters}
-    for agent in agents.not_ended.rising():
-        if (voter := roster.voter(agent.name, guarded=ballot.guarded)) in found:
+    # Only on a guarded ballot can an agent vote under another name than its own.
+    for agent in agents.not_ended() if ballot.guarded else filter(None, map(agents.get, ballot.voters)):
+        if not agent.has_ended and (voter := roster.voter(agent.name, guarded=ballot.guarded)) in found:
             found[voter].append(agent.name)
     # A named voter may be yet to come.
     return {
@@ -64,7 +65,7 @@ def absent_voters(state: State, roster: Roster, now: datetime, ballot: Ballot) -
 
 def _present(draft: Draft, guarded: bool) -> Iterator[Agent]:
     state = draft.state
-    for agent in state.agents.not_ended.rising():
+    for agent in state.agents.not_ended(seen_since=draft.now - SEEN_WITHIN):
         seen_at = agent.last_verified_at if guarded else agent.last_seen_at
         if not agent.conversations:
             # The owner's name is seen whenever its inbox is read, and no ballot should wait for it.

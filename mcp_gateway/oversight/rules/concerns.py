@@ -28,6 +28,12 @@ def concerns(outlook: Outlook) -> list[Concern]:
     return sorted((each for each in found if each.key not in outlook.state.dismissals), key=place)
 
 
+def may_gain_concerns(state: State) -> bool:
+    """By the passing of time alone."""
+    has_open_tasks = any(map(state.tasks.by_urgency.first, ("pending", "in_progress", "blocked")))
+    return bool(has_open_tasks or state.claims.by_expiry.count() or state.ballots.open.count())
+
+
 def place(concern: Concern) -> tuple[int, datetime, str]:
     return KINDS.index(concern.kind), concern.since, concern.key
 

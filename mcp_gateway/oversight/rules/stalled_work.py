@@ -25,9 +25,16 @@ REASON_LENGTH = 300
 
 def stalled_work(outlook: Outlook) -> list[Concern]:
     state = outlook.state
+    # Any other run has only completed and cancelled nodes, which need not be read.
+    unsettled = {
+        task.workflow_id
+        for status in ("pending", "in_progress", "blocked", "failed")
+        for task in state.tasks.by_urgency.rising(status)
+    }
     runs = [
         found
         for run in state.workflows.latest()
+        if run.id in unsettled
         for found in (_failure(state, run), _cancellation(state, run), _stuck(outlook, run))
         if found
     ]
@@ -103,7 +110,8 @@ def _stuck(outlook: Outlook, run: Workflow) -> Concern | None:
 def _stopped_tasks(outlook: Outlook, explained: set[str | None]) -> Iterator[Concern]:
     """Those that failed or were blocked lately, and not imported so or left behind in an old run."""
     state, by_status = outlook.state, outlook.state.tasks.by_urgency
-    for task in (*by_status.rising("failed"), *by_status.rising("blocked")):
+    failed = state.tasks.last_changed.rising("failed", start=outlook.now - TASKS_SHOWN_FOR)
+    for task in (*failed, *by_status.rising("blocked")):
         is_failed, run = task.status == "failed", state.workflows.get(task.workflow_id)
         if (
             task.offered_n == task.n
@@ -111,7 +119,7 @@ def _stopped_tasks(outlook: Outlook, explained: set[str | None]) -> Iterator[Con
             or task.blocked_upstream
         ):
             continue
-        if run and (is_failed or run.id in explained or state.workflows.runs.last(run.name) is not run):
+        if run and (is_failed or run.id in explained or state.workflows.runs.last(run.name) != run):
             continue
         yield Concern(
             key=f"{task.status}-{task.offered_n}",

@@ -169,7 +169,7 @@ class Outlook:
 
     @cached_property
     def _working(self) -> set[Service]:
-        agents = self.state.agents.not_ended.rising()
+        agents = self.state.agents.all_living.rising()
         return self._served_by(a.name for a in agents if self.roster.activity(a, self.now) == "working")
 
     def _served_by(self, names: Iterable[str | None]) -> set[Service]:

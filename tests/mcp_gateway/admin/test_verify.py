@@ -1,9 +1,13 @@
 import shutil
+import sqlite3
+import zlib
+from contextlib import closing, suppress
 
 import duckdb
 import pytest
 
-from tests.harness import GatewayProcess
+from fleetlog.errors import FleetlogError
+from tests.harness import GatewayProcess, eventually
 
 AWKWARD = {
     "big": 2**62,
@@ -36,6 +40,14 @@ def tamper(data, sql):
         database.execute(sql)
 
 
+def tamper_with_the_shelf(data, text, other, *, mend_checksum):
+    with closing(sqlite3.connect(data / "projections/fleetlog.sqlite")) as shelf, shelf:
+        for row_id, row, crc in shelf.execute("SELECT id, row, crc FROM records").fetchall():
+            changed = row.replace(text, other)
+            values = changed, zlib.crc32(changed) if mend_checksum else crc, row_id
+            shelf.execute("UPDATE records SET row = ?, crc = ? WHERE id = ?", values)
+
+
 def test_a_head_holds_after_a_restart_and_more_writes_but_not_for_an_older_copy(
     data, stopped, fleetlog, start_gateway
 ):
@@ -60,7 +72,6 @@ def test_a_head_holds_after_a_restart_and_more_writes_but_not_for_an_older_copy(
         ("UPDATE tasks SET priority = 0", "tasks row 'index' of workspace 'docs'"),
         ("DELETE FROM memory_versions WHERE version = 1", "memory_versions row 'ship'"),
         ("INSERT INTO events SELECT * FROM events WHERE n = 2", "events row 2 of workspace 'shop'"),
-        ("INSERT INTO vectors VALUES ('shop', 'ship', 'ship', 'm', 'x', 'AAAA')", "vectors row 'ship'"),
         ("UPDATE checkpoint SET sequence = 9", "commits that the log does not"),
         ("DROP TABLE claims", "cannot be read"),
     ],
@@ -73,8 +84,10 @@ def test_a_changed_table_is_named(data, fleetlog, sql, named):
 
 
 def test_a_gateway_that_loaded_a_changed_row_is_found_out_until_it_rebuilds(data, fleetlog, start_gateway):
-    tamper(data, "UPDATE memories SET content = 'Ship whenever'")
+    tamper_with_the_shelf(data, b"Ship on Tuesdays", b"Ship whenever", mend_checksum=True)
+    assert "the shelf, memories row 'ship'" in fleetlog("verify", "--data", data, status=1).out
     gateway = start_gateway("--model", "none", data=data)
+    gateway.call("get_memory", id="ship")
 
     assert (
         "the gateway's memory, memories row 'ship'" in fleetlog("verify", "--url", gateway.url, status=1).out
@@ -85,3 +98,16 @@ def test_a_gateway_that_loaded_a_changed_row_is_found_out_until_it_rebuilds(data
     assert "cannot be read" in fleetlog("verify", "--data", data, status=1).out
     shutil.rmtree(data / "projections")
     fleetlog("verify", "--url", gateway.start().url)
+
+
+def test_a_record_that_rotted_on_the_shelf_is_never_given_and_is_rebuilt(data, fleetlog, start_gateway):
+    tamper_with_the_shelf(data, b"Tuesdays", b"Thursday", mend_checksum=False)
+    assert "not as it was written" in fleetlog("verify", "--data", data, status=1).out
+    gateway = start_gateway("--model", "none", data=data)
+
+    def content():
+        with suppress(FleetlogError):
+            return gateway.call("get_memory", workspace="shop", id="ship")["memory"]["content"]
+
+    assert eventually(content).startswith("Ship on Tuesdays")
+    fleetlog("verify", "--url", gateway.url)

@@ -58,8 +58,8 @@ def raising(error):
 async def test_a_chore_that_raises_is_reported_and_goes_on(live, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(expiry, "is_due", raising(ZeroDivisionError))
+        await claim(live, "till", seconds=0.1)
         await until(lambda: "'expiry' fails (ZeroDivisionError)" in troubles(live))
-    await claim(live, "till", seconds=0.1)
     await until(lambda: live.replica.workspace("shop").state.claims["till"].status == "lapsed")
     await until(lambda: not troubles(live))
 
@@ -68,7 +68,7 @@ async def test_a_chore_that_raises_is_reported_and_goes_on(live, monkeypatch):
 async def test_a_commit_that_is_half_applied_is_reported_and_applied_anew(live, monkeypatch):
     await claim(live, "till")
     with monkeypatch.context() as patch:
-        patch.setattr(Workspace, "head_row", raising(MemoryError))
+        patch.setattr(Workspace, "follow", raising(MemoryError))
         claim(live, "door")
         await until(lambda: "a fault of its own at commit 2 (MemoryError)" in troubles(live))
     await until(lambda: not troubles(live))

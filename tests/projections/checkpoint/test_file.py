@@ -1,7 +1,8 @@
 import pytest
 
 from eventlog.jetstream.follower import Position
-from projections.checkpoint.file import Checkpoint, CheckpointError
+from projections.checkpoint.errors import CheckpointError
+from projections.checkpoint.file import Checkpoint
 
 
 @pytest.mark.anyio

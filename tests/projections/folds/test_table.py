@@ -19,8 +19,8 @@ def test_indexes_always_agree_with_a_scan(loaded, steps):
     table = Table()
     labelled = table.lookup(lambda row: row.labels)
     ranked = table.ordered(lambda row: [(label, row.rank) for label in sorted(set(row.labels))])
-    table.load(loaded[:1])
-    table.load(loaded[1:])
+    for row in loaded:
+        table.set(row.key, row)
     assert list(table.values()) == loaded
     for row, remove in steps:
         table.set(row.key, None if remove and row.key in table else row)

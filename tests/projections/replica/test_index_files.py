@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from projections.replica.index_files import RECORDS_MIN
 from tests.harness import run_fleetlog
 
 
@@ -20,6 +21,8 @@ def stocked(start_gateway):
     gateway = start_gateway()
     for number, text in enumerate(["Backups are kept for thirty days", "The cache lives in Redis"]):
         gateway.call("remember", content=text, id=f"m{number}")
+    filler = [{"origin": "a file", "part": str(n), "content": f"Filler {n}"} for n in range(RECORDS_MIN)]
+    gateway.call("ingest", memories=filler)
     return gateway
 
 
@@ -34,7 +37,6 @@ def test_a_restart_gives_the_same_answers_whatever_became_of_the_file(stocked):
         (path,) = folder.iterdir()
         mishap(path)
         assert recall(stocked.start()) == before
-        assert not folder.exists()
 
 
 def test_a_file_from_an_earlier_moment_is_ignored(stocked, tmp_path):

@@ -1,0 +1,54 @@
+"""The concerns of many workspaces, at a cost that follows those in use."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from mcp_gateway.oversight.rules.concern import Concern
+from mcp_gateway.oversight.rules.concerns import concerns, may_gain_concerns, place
+from mcp_gateway.runtime.gateway import Gateway
+from mcp_gateway.work.rules.stalls import Outlook
+from projections.replica.workspace import Workspace
+
+STEP_SECONDS = 0.005
+# Without a commit, only time changes a workspace's concerns, and less often the longer it has been quiet. So
+# those of one that is not loaded are kept for this share of that time.
+KEPT_FOR_SHARE = 0.05
+
+
+class Finding(NamedTuple):
+    sequence: int
+    good_until: datetime | None  # None if only a commit can change it.
+    concerns: list[Concern]
+
+
+_findings = WeakKeyDictionary[Workspace, Finding]()
+
+
+async def survey(gateway: Gateway, workspaces: Iterable[Workspace]) -> list[Concern]:
+    found, paused_at = list[Concern](), time.monotonic()
+    for workspace in list(workspaces):
+        found += _concerns_of(gateway, workspace)
+        if time.monotonic() - paused_at > STEP_SECONDS:
+            await asyncio.sleep(0)
+            paused_at = time.monotonic()
+    return sorted(found, key=place)
+
+
+def _concerns_of(gateway: Gateway, workspace: Workspace) -> list[Concern]:
+    known, state = _findings.get(workspace), workspace.state
+    is_current = known and known.sequence == workspace.sequence and not workspace.is_loaded
+    if known and is_current and (known.good_until is None or gateway.clock.now() < known.good_until):
+        return known.concerns
+    now, roster = gateway.clock.now(), gateway.roster(workspace.name)
+    found = concerns(Outlook(state, roster, now)) if state.exists else []
+    quiet_since = max(
+        [state.at, roster.listening_since or now, *(heard.at for heard in roster.heard.values())]
+    )
+    good_until = now + KEPT_FOR_SHARE * (now - quiet_since) if found or may_gain_concerns(state) else None
+    _findings[workspace] = Finding(workspace.sequence, good_until, found)
+    gateway.replica.shed(workspace)
+    return found
