@@ -8,7 +8,21 @@ from pathlib import Path
 
 import uvloop
 
-from ops.bench import compare, coordination, growth, hints, hooks, languages, long_log, recall, starting, text
+from ops.bench import (
+    compare,
+    coordination,
+    growth,
+    hints,
+    hooks,
+    languages,
+    long_log,
+    recall,
+    starting,
+    text,
+    waiting,
+    workspaces,
+    years,
+)
 from ops.bench.corpus import BenchError
 from ops.bench.peers import peers_in
 from ops.bench.report import Report, hardware
@@ -30,6 +44,9 @@ USUAL_PARTS = {
     "coordination": coordination.coordination,
     "busy": growth.busy,
     "replay": starting.replay,
+    "workspaces": workspaces.workspaces,
+    "waiting": waiting.waiting,
+    "years": years.years,
     "start": starting.start,
     "hooks": hooks.hooks,
     "text": text.text,

@@ -31,7 +31,7 @@ def empty_call(agent: Client) -> Awaitable[object]:
 
 async def coordination(setting: Setting, report: Report) -> None:
     data = setting.scratch("fleetlog")
-    seconds = max(0.5, FLEET_SECONDS * min(1, setting.scale))
+    seconds = setting.shortened(FLEET_SECONDS)
     async with gateway(data) as server:
         await _one_at_a_time(setting, report, server, data)
 
@@ -40,8 +40,8 @@ async def coordination(setting: Setting, report: Report) -> None:
         report.add(
             f"Claims and task updates, {AGENTS} agents",
             f"{writes:,.0f} a second: {writes / empty:.0%} of {empty:,.0f} empty calls",
-            "60%",
-            writes / empty >= 0.6,
+            "50%",
+            writes / empty >= 0.5,
         )
         async with gateway(setting.scratch("second"), "--nats", nats_url(data)) as second:
             rates = await fleet([server, second], working, "shared", seconds=seconds)

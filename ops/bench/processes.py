@@ -37,6 +37,20 @@ def resident_megabytes(pid: int) -> float:
     return sum(each.memory_info().rss for each in (process, *process.children(recursive=True))) / 1e6
 
 
+def processor_seconds(pid: int) -> float:
+    """Of all its threads, and without its children."""
+    times = psutil.Process(pid).cpu_times()
+    return times.user + times.system
+
+
+async def share_of_a_core(pid: int, seconds: float) -> float:
+    """Over the next seconds, with its children."""
+    pids = [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
+    before = sum(map(processor_seconds, pids))
+    await asyncio.sleep(seconds)
+    return (sum(map(processor_seconds, pids)) - before) / seconds
+
+
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """An installed program has its bytecode cached, and none of the caller's own fleetlog settings."""
     dropped = ("PYTHONDONTWRITEBYTECODE", "FLEETLOG_")

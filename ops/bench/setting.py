@@ -42,6 +42,12 @@ class Setting:
     def scaled(self, count: int) -> int:
         return max(3, round(count * self.scale))
 
+    def tenth_and_full(self, count: int) -> tuple[int, int]:
+        return self.scaled(count // 10), max(self.scaled(count), 4)
+
+    def shortened(self, seconds: float) -> float:
+        return max(0.5, seconds * min(1, self.scale))
+
     def scratch(self, name: str, *, copy_of: Path | None = None) -> Path:
         """A folder for one measurement, so that what is kept never changes."""
         folder = self.work / "scratch" / name
