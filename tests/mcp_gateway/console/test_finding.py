@@ -4,8 +4,9 @@ from datetime import date, timedelta
 
 from playwright.sync_api import expect
 
+from tests.harness import eventually
 from tests.mcp_gateway.console.looking import button, field, link, notice, region, row_titles
-from tests.mcp_gateway.console.network import cut_off
+from tests.mcp_gateway.console.network import cut_off, delayed
 
 LONG_NAME = "claude-payments-refactor-on-the-laptop-7f3a9c"
 LONG_PATH = "services/payments/providers/stripe/webhooks/handlers/retry_with_backoff.py"
@@ -14,6 +15,17 @@ CUT_SHORT = """text => [...document.querySelectorAll('main *')].filter((element)
     element.textContent.includes(text) && getComputedStyle(element).overflow === 'hidden'
     && (element.scrollWidth > element.clientWidth || element.scrollHeight > element.clientHeight)
 ).map((element) => element.textContent)"""
+# From now on, `drawn` holds the lines of text in the graph's latest frame that lie wholly on its canvas.
+NOTE_LABELS = """canvas => {
+    const pen = canvas.getContext('2d'), {scale, fillText} = CanvasRenderingContext2D.prototype;
+    window.drawn = [];
+    pen.scale = (...factors) => { drawn = []; scale.apply(pen, factors); };
+    pen.fillText = (text, x, y) => {
+        const right = x + pen.measureText(text).width;
+        if (x >= 0 && y >= 0 && right <= canvas.clientWidth && y < canvas.clientHeight) drawn.push(text);
+        fillText.call(pen, text, x, y);
+    };
+}"""
 
 
 def test_a_tasks_history_says_what_changed_and_names_tasks_by_title(visit, call, panel):
@@ -103,6 +115,56 @@ def test_the_graph_finds_a_node_by_any_of_its_text(page, visit, call):
         field(page, "Find a node").fill(words)
         expect(region(page, "Matches").get_by_role("link")).to_contain_text([found])
         expect(region(page, "Matches").get_by_role("link")).to_have_count(1)
+
+
+def test_the_graph_lists_every_match_and_outlasts_a_slow_or_refused_search(page, visit, call):
+    seals = [{"origin": f"{n}.md", "content": f"Seal {n}"} for n in range(41)]
+    call("ingest", memories=seals, defer_vectors=True)
+    visit("graph?q=seal")
+    expect(row_titles(page)).to_have_count(40)
+    button(page, "Show more").click()
+    expect(row_titles(page)).to_have_count(41)
+
+    box = field(page, "Find a node")
+    with delayed(page, "get_graph"):
+        box.fill("walrus")
+        expect(page.locator(".node-list")).to_have_attribute("aria-busy", "true")
+    expect(region(page, "Matches")).to_contain_text("No node matches.")
+    box.fill("seal " * 80)
+    expect(page.get_by_role("alert")).to_contain_text("the limit is 300")
+    expect(box).to_be_focused()
+
+
+def test_the_graph_shows_whole_names_and_brings_what_is_sought_into_view(page, visit, call):
+    def expect_drawn(text):
+        eventually(lambda: text in "".join(page.evaluate("drawn")))
+
+    path = f"packages/{LONG_PATH}"
+    hub = call("remember", content="Retries", sources=[{"ref": path}])["id"]
+    call("remember", content="a" * 32 + "😀 walrus")
+    visit("graph")
+    canvas = page.locator("canvas")
+    expect(canvas).to_have_attribute("aria-busy", "false")
+    canvas.evaluate(NOTE_LABELS)
+    for _ in range(3):
+        button(page, "Zoom in").click()
+    page.set_viewport_size({"width": 375, "height": 700})
+    row_titles(page).filter(has_text=path).focus()
+    expect_drawn(path)
+
+    page.set_viewport_size({"width": 1280, "height": 800})
+    visit(f"graph?open={hub}")
+    expect(page.get_by_role("dialog")).to_contain_text("Retries")
+    field(page, "Find a node").fill("walrus")
+    expect_drawn("a" * 32 + "…")
+
+
+def test_a_page_past_the_end_leads_back_to_the_last(page, visit, call):
+    call("remember", content="Use JWT.", type="decision")
+    visit("decisions?offset=500")
+    expect(page.locator(".pager")).to_contain_text("The list ends before this page.")
+    link(page, "Previous").click()
+    expect(row_titles(page)).to_have_text(["Use JWT."])
 
 
 def test_keys_move_through_the_workspaces_and_only_enter_goes_there(page, visit, call, workspace):

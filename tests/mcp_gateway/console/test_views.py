@@ -206,8 +206,14 @@ def test_a_click_on_the_graph_opens_a_node_and_new_ones_arrive(page, visit, call
     visit("graph")
     canvas = page.locator("canvas")
     expect(canvas).to_have_attribute("aria-busy", "false")
-    canvas.click()  # A lone node is in the middle.
+    canvas.dblclick()  # A lone node is in the middle.
     expect(panel.get_by_role("heading", level=2)).to_have_text("The hub")
+    canvas.hover()
+    expect(canvas).to_have_class("pointing")  # It has stayed there.
+    canvas.click()
+    page.go_back()
+    expect(panel).to_have_count(0)
+    page.go_forward()
 
     call("remember", content="A spoke", type="decision", links=[hub], sources=[{"ref": "docs/wheel.md"}])
     call("remember", content="An island")

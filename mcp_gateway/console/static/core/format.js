@@ -4,8 +4,11 @@ export const number = (value) => value.toLocaleString("en");
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const words = (name) => name.replaceAll("_", " ");
 export const capital = (name) => name.charAt(0).toUpperCase() + words(name.slice(1));
-export const shortened = (text, length) =>
-  text.length > length ? `${text.slice(0, length - 1).trim()}…` : text;
+export function shortened(text, length) {
+  if (text.length <= length) return text;
+  // The cut may fall between the two halves of an emoji.
+  return `${text.slice(0, length - 1).replace(/\p{Surrogate}$/u, "").trim()}…`;
+}
 /** A title or a post, as a notice names it. */
 export const quoted = (text) => `“${shortened(text.replace(/\.$/, ""), 80)}”`;
 export const commaList = (text) =>

@@ -34,7 +34,8 @@ export const taskHref = (id) => hrefWith({ ...NO_PANEL, task: id });
 export const agentHref = (name) => hrefTo("agents", { name });
 
 export function go(href, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"]({ user: signOuts.value }, "", href);
+  const isHere = href === location.hash; // A second entry for it would make Back seem to do nothing.
+  history[replace || isHere ? "replaceState" : "pushState"]({ user: signOuts.value }, "", href);
   route.set(parse());
 }
 

@@ -7,7 +7,7 @@ import { Icon } from "./icons.js";
 const TYPING_MILLISECONDS = 200;
 
 export function Tabs({ tabs }) {
-  const { view, tab } = route.value;
+  const [{ view }, tab] = [route.value, tabName(tabs)];
   return html`
     <nav class="tabs" aria-label="Sections">
       ${Object.entries(tabs).map(
@@ -21,7 +21,8 @@ export function Tabs({ tabs }) {
   `;
 }
 
-export const currentTab = (tabs) => tabs[Object.hasOwn(tabs, route.value.tab) ? route.value.tab : ""];
+const tabName = (tabs) => (Object.hasOwn(tabs, route.value.tab) ? route.value.tab : "");
+export const currentTab = (tabs) => tabs[tabName(tabs)];
 
 /** A text box that is one of the address's parameters. */
 export function TextFilter({ name, label, isSearch = false, resets = {} }) {
@@ -87,12 +88,12 @@ export function Pager({ total }) {
   const offset = Number(route.value.params.offset) || 0;
   if (!offset && total <= PAGE) return null;
   const link = (to, text) => html`<a class="button" href=${hrefWith({ offset: to })}>${text}</a>`;
+  const lastOffset = Math.floor((total - 1) / PAGE) * PAGE;
+  const range = `${number(offset + 1)}–${number(Math.min(offset + PAGE, total))} of ${number(total)}`;
   return html`
     <nav class="pager" aria-label="Pages">
-      <span>
-        ${number(Math.min(offset + 1, total))}–${number(Math.min(offset + PAGE, total))} of ${number(total)}
-      </span>
-      ${offset > 0 && link(Math.max(0, offset - PAGE), "Previous")}
+      <span>${offset < total ? range : "The list ends before this page."}</span>
+      ${offset > 0 && link(Math.max(0, Math.min(offset - PAGE, lastOffset)), "Previous")}
       ${offset + PAGE < total && link(offset + PAGE, "Next")}
     </nav>
   `;

@@ -1,4 +1,5 @@
 // The graph on a canvas. D3 lays it out and zooms it; labels appear wherever there is room, hubs first.
+import { shortened } from "../../core/format.js";
 import { toneOf } from "../../parts/widgets.js";
 import "../../vendor/d3.js";
 
@@ -7,6 +8,7 @@ const FRAME_MILLISECONDS = 24;
 const LABELS_MAX = 90;
 const LABEL_LENGTH = 34;
 const LABEL_HEIGHT = 16;
+const FOCUS_LABEL_WIDTH = 320;
 const MARGIN = 48;
 const SEED_SPACING = 40;
 const RETIRED = ["superseded", "rejected", "stale", "proposed"];
@@ -35,7 +37,8 @@ export class Picture {
       .call(this.#zoom)
       .on("pointermove", (event) => this.point(this.#nodeAt(event)?.id))
       .on("pointerleave", () => this.point(null))
-      .on("click", (event) => this.#nodeAt(event) && onOpen(this.#nodeAt(event)));
+      .on("dblclick.zoom", null) // Its first click may have opened a panel, and so moved the picture.
+      .on("click", (event) => event.detail < 2 && this.#nodeAt(event) && onOpen(this.#nodeAt(event)));
     this.resizes = new ResizeObserver(() => this.#redraw());
     this.resizes.observe(canvas);
   }
@@ -84,6 +87,19 @@ export class Picture {
     this.#pointed = id;
     this.canvas.classList.toggle("pointing", Boolean(id));
     this.#redraw();
+  }
+
+  /** Moves the view to the first of these nodes, unless one of them is in it. */
+  reveal(wanted) {
+    const ids = new Set(wanted.map(({ id }) => id));
+    const nodes = this.#nodes.filter(({ id }) => ids.has(id));
+    const [width, height] = this.#size;
+    const isInView = (node) => {
+      const [left, top] = this.#view.apply([node.x, node.y]);
+      return left > 0 && top > 0 && left < width && top < height;
+    };
+    if (this.#isSteered && nodes.length && !nodes.some(isInView))
+      this.#zoom.translateTo(d3.select(this.canvas), nodes[0].x, nodes[0].y);
   }
 
   zoomBy(factor) {
@@ -140,11 +156,12 @@ export class Picture {
       .translate(-(left + right) / 2, -(top + bottom) / 2);
   }
 
-  /** The ids that stand out: a node with its neighbours, or a search's matches. Null when all do. */
+  /** The ids that stand out: a node with its neighbours, and a search's matches. Null when all do. */
   #lit(focus) {
     if (!focus) return this.#marks.matches;
     const touching = this.#edges.filter(({ source, target }) => source === focus || target === focus);
-    return new Set([focus.id, ...touching.flatMap(({ source, target }) => [source.id, target.id])]);
+    const near = touching.flatMap(({ source, target }) => [source.id, target.id]);
+    return new Set([focus.id, ...near, ...(this.#marks.matches ?? [])]);
   }
 
   #draw() {
@@ -174,13 +191,8 @@ export class Picture {
     this.#drawEdges(pen, colour, focus, lit);
     for (const node of inView) drawNode(pen, colour, node);
     pen.font = `500 11.5px ${style.fontFamily}`;
-    drawLabels(
-      pen,
-      colour,
-      [...new Set([focus, ...inView.filter(({ isLit }) => isLit)])].filter(Boolean),
-      focus,
-      width,
-    );
+    const named = inView.filter((node) => node.isLit && node !== focus);
+    drawLabels(pen, colour, inView.includes(focus) ? [focus, ...named] : named, focus, this.#size);
   }
 
   #drawEdges(pen, colour, focus, lit) {
@@ -246,10 +258,21 @@ function drawNode(pen, colour, { left, top, radius, kind, status, isLit }) {
 
 function shortLabel({ kind, label }) {
   const text = kind === "source" ? label.split("/").at(-1) || label : label;
-  return text.length <= LABEL_LENGTH ? text : `${text.slice(0, LABEL_LENGTH - 1).trim()}…`;
+  return shortened(text, LABEL_LENGTH);
 }
 
-function drawLabels(pen, colour, nodes, focus, canvasWidth) {
+/** Lines that fit the width. They break after a space or a slash, or else anywhere. */
+function wrapped(pen, text, widthMax) {
+  const fits = (line) => pen.measureText(line.trimEnd()).width <= widthMax;
+  const lines = [""];
+  for (const piece of text.split(/(?<=[ /])/).flatMap((word) => (fits(word) ? [word] : [...word]))) {
+    if (fits(lines.at(-1) + piece)) lines[lines.length - 1] += piece;
+    else lines.push(piece);
+  }
+  return lines.map((line) => line.trimEnd());
+}
+
+function drawLabels(pen, colour, nodes, focus, [canvasWidth, canvasHeight]) {
   Object.assign(pen, { globalAlpha: 1, textBaseline: "top", lineJoin: "round", lineWidth: 4 });
   pen.strokeStyle = colour("surface");
   const isCrowd = nodes.length > 300;
@@ -264,27 +287,34 @@ function drawLabels(pen, colour, nodes, focus, canvasWidth) {
     );
   let labels = 0;
   for (const node of nodes.slice(0, 4 * LABELS_MAX)) {
-    const text = node === focus ? node.label : shortLabel(node);
-    const { width } = pen.measureText(text);
+    const lines =
+      node === focus
+        ? wrapped(pen, node.label, Math.min(FOCUS_LABEL_WIDTH, canvasWidth - 8))
+        : [shortLabel(node)];
+    const width = Math.max(...lines.map((line) => pen.measureText(line).width));
+    const height = lines.length * LABEL_HEIGHT;
     const [centred, away] = [
       Math.max(4, Math.min(node.left - width / 2, canvasWidth - width - 4)),
       node.radius + 4,
     ];
     const corners = [
       [centred, node.top + away],
-      [centred, node.top - away - LABEL_HEIGHT + 2],
+      [centred, node.top - away - height + 2],
       [node.left + away, node.top - 6],
       [node.left - away - width, node.top - 6],
     ];
-    const boxes = corners.map(([x, y]) => [x, y, x + width, y + LABEL_HEIGHT - 4]);
-    const box =
-      boxes.find((some) => some[0] > 0 && some[2] < canvasWidth && isFree(some)) ??
-      (node === focus && boxes[0]);
+    const boxes = corners.map(([x, y]) => [x, y, x + width, y + height - 4]);
+    const inside = boxes.filter(
+      ([left, top, right, bottom]) => left > 0 && top > 0 && right < canvasWidth && bottom < canvasHeight,
+    );
+    const box = inside.find(isFree) ?? (node === focus && (inside[0] ?? boxes[0]));
     if (!box) continue;
     taken.push(box);
     pen.fillStyle = colour(node.kind === "source" ? "muted" : "text");
-    pen.strokeText(text, box[0], box[1]);
-    pen.fillText(text, box[0], box[1]);
+    for (const [index, line] of lines.entries()) {
+      pen.strokeText(line, box[0], box[1] + index * LABEL_HEIGHT);
+      pen.fillText(line, box[0], box[1] + index * LABEL_HEIGHT);
+    }
     if (++labels === LABELS_MAX) return;
   }
 }
