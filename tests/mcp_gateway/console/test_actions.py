@@ -204,3 +204,41 @@ def test_emptying_the_assignee_unassigns(page, visit, call, panel):
     button(panel, "Update").click()
     expect(notice(page)).to_have_text("“Build” is now unassigned.")
     assert task_of(call, task)["assignee"] is None
+
+
+def test_a_question_is_asked_once_and_only_by_the_form(page, gateway, workspace, call):
+    call("remember", content="We use JWT because the API is stateless.", type="decision")
+    asked = []
+    page.on("request", lambda sent: sent.url.endswith("/ask_brain") and asked.append(sent))
+    page.goto(f"{gateway.url}/#/{workspace}/decisions?offset=50")
+    with delayed(page, "ask_brain") as wait_for_call:
+        field(page, "Question").fill("Why JWT?")
+        field(page, "Question").press("Enter")
+        wait_for_call()
+        field(page, "Question").press("Enter")
+        assert "offset=50" in page.url
+        link(page, "Graph").click()
+        page.go_back()
+    expect(region(page, "Ask")).to_contain_text("stateless")
+    page.reload()
+    expect(region(page, "Ask")).to_contain_text("stateless")
+    page.goto(page.url.replace(workspace, f"{workspace}-b"))
+    expect(region(page, "Ask")).to_contain_text("Answers come from the memory alone")
+    assert len(asked) == 1
+
+
+def test_a_switch_shows_what_was_saved_and_a_late_notice_names_its_workspace(page, visit, call, workspace):
+    call("remember", content="Here.")
+    visit("context")
+    switch = field(page, "Give agents the context pack")
+    expect(switch).not_to_be_checked()
+    with delayed(page, "get_settings"):
+        for is_on in (True, False):
+            switch.click()
+            expect(switch).to_be_checked(checked=is_on)
+    with delayed(page, "change_settings") as wait_for_call:
+        switch.click()
+        wait_for_call()
+        page.goto(page.url.replace(workspace, f"{workspace}-b"))
+        expect(field(page, "Workspace")).to_have_value(f"{workspace}-b")
+    expect(notice(page)).to_have_text(f"In {workspace}: “Give agents the context pack” is on.")

@@ -38,6 +38,7 @@ def test_the_brain_is_built_compared_and_verified_with_the_owners_token(page, pa
         expect(region(page, "Project brain").locator(".note").first).to_have_text(
             "Compared 4 with the code: 1 stale, 0 restored."
         )
+        expect(button(page, "Compare with code")).to_be_focused()
         expect(cache).to_contain_text("git grep no longer finds pymemcache")
 
         model.reply = {"verdict": "holds", "quote": "import psycopg", "explanation": "It is still imported."}

@@ -47,9 +47,10 @@ export async function watch(workspace, signal) {
 /**
  * `{data, error}` of a read with these very arguments. `earlier` is the data that other arguments last gave.
  * A `live` read is done again whenever the log moves. Any other is done once, or again after an outage.
+ * A new `round` starts afresh, as other arguments would.
  */
-export function useRead(operation, args = {}, { live = true } = {}) {
-  const key = JSON.stringify([operation, args]);
+export function useRead(operation, args = {}, { live = true, round = 0 } = {}) {
+  const key = JSON.stringify([operation, args, round]);
   const [outcome, setOutcome] = useState({});
   useEffect(() => {
     if (!operation) return;

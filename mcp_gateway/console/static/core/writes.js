@@ -15,7 +15,8 @@ const unsettled = ofThisTab("unsettled");
 
 /** `say(result)` gives the notice. A change that was only proposed has a notice of its own. */
 export async function write(operation, args, say = () => "") {
-  const body = { workspace: route.value.workspace, agent_id: myName(), ...args };
+  const { workspace } = route.value;
+  const body = { workspace, agent_id: myName(), ...args };
   // Any event moves `seen_n` on, the first try's own too. So a repeat is sent as that try was.
   const meant = JSON.stringify({ ...body, seen_n: undefined });
   const slot = JSON.stringify([operation, ...TARGETS.map((name) => body[name])]);
@@ -32,18 +33,20 @@ export async function write(operation, args, say = () => "") {
     });
   }
   keep(slot, undefined);
-  announce(result, say);
+  announce(result, say, workspace);
   return result;
 }
 
 /** A write from a button, where a refusal has no form to show in. */
 export const act = (...call) => write(...call).catch(tellFailure);
 
-function announce(result, say) {
-  if (result.proposed) return tell("Proposed. It takes effect once it is approved: see Now.");
+function announce(result, say, workspace) {
+  // The owner may have gone to another workspace meanwhile.
+  const where = workspace === route.value.workspace ? "" : `In ${workspace}: `;
+  if (result.proposed) return tell(`${where}Proposed. It takes effect once it is approved: see Now.`);
   const warnings = (result.warnings ?? []).map(forPeople);
   const text = [say(result), ...warnings].filter(Boolean).join(" ");
-  if (text) tell(text, warnings.length ? "amber" : null);
+  if (text) tell(where + text, warnings.length ? "amber" : null);
 }
 
 const calls = () => JSON.parse(unsettled.value || "{}");

@@ -5,16 +5,16 @@ import { mayWrite } from "../core/rights.js";
 import { Icon } from "./icons.js";
 import { Problem } from "./outcomes.js";
 
-/** Ignores presses while its work is under way, and keeps the focus, which `disabled` would drop. */
-export function Button({ onClick, children, ...attributes }) {
+/** Ignores presses while `disabled` or at work, and keeps the focus, which HTML's attribute would drop. */
+export function Button({ onClick, disabled, children, ...attributes }) {
   const [isBusy, setBusy] = useState(false);
   async function press(event) {
-    if (isBusy) return;
+    if (isBusy || disabled) return;
     setBusy(true);
     await Promise.resolve(onClick(event)).finally(() => setBusy(false));
   }
   return html`
-    <button type="button" aria-disabled=${isBusy || null} onClick=${press} ...${attributes}>
+    <button type="button" aria-disabled=${isBusy || disabled || null} onClick=${press} ...${attributes}>
       ${children}
     </button>
   `;

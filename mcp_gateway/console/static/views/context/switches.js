@@ -1,5 +1,5 @@
 // The workspace's settings.
-import { html } from "../../core/dom.js";
+import { html, useState } from "../../core/dom.js";
 import { quoted } from "../../core/format.js";
 import { pulse, useRead } from "../../core/live.js";
 import { isAdmin } from "../../core/rights.js";
@@ -39,12 +39,20 @@ const SWITCHES = [
 
 export function Switches() {
   const aside = !isAdmin() && html`<span class="muted">An admin's token changes these</span>`;
+  // A change shows from its own reply, until a read that began after it has answered.
+  const [saved, setSaved] = useState({ round: 0 });
+  const { data, error } = useRead("get_settings", {}, { round: saved.round });
+  const onSaved = (result) => setSaved(({ round }) => ({ round: round + 1, result }));
   return html`
     <${Card} title="Switches" aside=${aside}>
-      <${Loaded} read=${useRead("get_settings")}>
+      <${Loaded} read=${{ data: data ?? saved.result, error }}>
         ${({ settings }) => html`
           <ul class="rows">
-            ${SWITCHES.map((setting) => html`<${Switch} isOn=${settings[setting.name]} ...${setting} />`)}
+            ${SWITCHES.map(
+              (setting) => html`
+                <${Switch} isOn=${settings[setting.name]} onSaved=${onSaved} ...${setting} />
+              `,
+            )}
           </ul>
         `}
       <//>
@@ -53,14 +61,13 @@ export function Switches() {
 }
 
 /** One with an obstacle can still be turned off. */
-function Switch({ name, label, about, obstacle, isOn }) {
+function Switch({ name, label, about, obstacle, isOn, onSaved }) {
   const why = obstacle?.();
-  const flip = () =>
-    act(
-      "change_settings",
-      { [name]: !isOn },
-      ({ settings }) => `${quoted(label)} is ${settings[name] ? "on" : "off"}.`,
-    );
+  async function flip() {
+    const say = ({ settings }) => `${quoted(label)} is ${settings[name] ? "on" : "off"}.`;
+    const result = await act("change_settings", { [name]: !isOn }, say);
+    if (result) onSaved(result);
+  }
   return html`
     <li class="line">
       <div class="grow">

@@ -1,28 +1,46 @@
 // A question, answered from the memory with citations.
-import { html, useState } from "../../core/dom.js";
+import { Store, html, useStore } from "../../core/dom.js";
 import { useDraft } from "../../core/drafts.js";
 import { words } from "../../core/format.js";
-import { useRead } from "../../core/live.js";
-import { recordHref, route, setFilters } from "../../core/route.js";
+import { read } from "../../core/gateway.js";
+import { now } from "../../core/live.js";
+import { go, hrefWith, recordHref, route } from "../../core/route.js";
 import { ofThisTab } from "../../core/storage.js";
 import { Form } from "../../parts/forms.js";
 import { withMarks, withMentions } from "../../parts/markdown.js";
 import { Loaded, Warnings } from "../../parts/outcomes.js";
-import { Badge, Card } from "../../parts/widgets.js";
+import { Ago, Badge, Card } from "../../parts/widgets.js";
 
-const lastQuestion = ofThisTab("question");
+// An answer may cost a model's call, so only the form asks: a link, Back or a reload never does.
+const answered = ofThisTab("answer");
+/** The latest `{workspace, question}`, with its `data` or `error` once that has come. */
+const latest = new Store(JSON.parse(answered.value || "{}"));
+
+const isLatest = (question) =>
+  latest.value.workspace === route.value.workspace && latest.value.question === question;
+
+async function ask(question) {
+  const isUnderWay = isLatest(question) && !latest.value.data && !latest.value.error;
+  if (!question || isUnderWay) return;
+  const asking = { workspace: route.value.workspace, question };
+  latest.set(asking);
+  const outcome = await read("ask_brain", asking).then(
+    (data) => ({ data: { ...data, at: new Date(now()).toISOString() } }),
+    (error) => ({ error }),
+  );
+  if (latest.value !== asking) return;
+  latest.set({ ...asking, ...outcome });
+  if (outcome.data) answered.set(JSON.stringify(latest.value));
+}
 
 export function Ask() {
-  const { ask } = route.value.params;
-  const draft = useDraft("question", { question: ask ?? "" });
-  const [times, setTimes] = useState(0);
+  const shown = route.value.params.ask ?? "";
+  const draft = useDraft("question", { question: shown });
+  const outcome = useStore(latest);
   function submit({ question }) {
-    lastQuestion.set(question.trim());
-    setFilters({ ask: question.trim() });
-    setTimes(times + 1);
+    ask(question.trim());
+    go(hrefWith({ ask: question.trim() }), { replace: true });
   }
-  // An answer may cost a model's call, so a link from elsewhere only fills the question in.
-  const isAskedHere = ask && ask === lastQuestion.value;
   return html`
     <${Card} title="Ask">
       <div class="padded stack">
@@ -32,8 +50,8 @@ export function Ask() {
         <//>
         <div role="status">
           ${
-            isAskedHere
-              ? html`<${Answer} key=${times} question=${ask} />`
+            isLatest(shown)
+              ? html`<${Loaded} read=${outcome}>${(data) => html`<${Answer} ...${data} />`}<//>`
               : html`<p class="muted">Answers come from the memory alone, and cite it.</p>`
           }
         </div>
@@ -42,29 +60,23 @@ export function Ask() {
   `;
 }
 
-function Answer({ question }) {
-  const asked = useRead("ask_brain", { question }, { live: false });
+function Answer({ answer, citations, warnings, at }) {
+  const label = ({ name }) => `[${citations.findIndex(({ id }) => id === name) + 1 || name}]`;
+  // With no model the answer only strings the passages together, which the list shows better.
+  const isPassages = citations.length > 0 && answer.startsWith(`${citations[0].title} (`);
   return html`
-    <${Loaded} read=${asked}>
-      ${({ answer, citations, ...rest }) => {
-        const label = ({ name }) => `[${citations.findIndex(({ id }) => id === name) + 1 || name}]`;
-        // With no model the answer only strings the passages together, which the list shows better.
-        const isPassages = citations.length > 0 && answer.startsWith(`${citations[0].title} (`);
-        return html`
-          <div class="stack answer">
-            ${
-              isPassages
-                ? html`<p class="muted">These passages bear on it.</p>`
-                : html`<p class="user-text">${withMentions(answer, label)}</p>`
-            }
-            <${Warnings} of=${rest} />
-            <ol class="citations">
-              ${citations.map((citation) => html`<${Citation} ...${citation} />`)}
-            </ol>
-          </div>
-        `;
-      }}
-    <//>
+    <div class="stack answer">
+      ${
+        isPassages
+          ? html`<p class="muted">These passages bear on it.</p>`
+          : html`<p class="user-text">${withMentions(answer, label)}</p>`
+      }
+      <${Warnings} of=${{ warnings }} />
+      <ol class="citations">
+        ${citations.map((citation) => html`<${Citation} ...${citation} />`)}
+      </ol>
+      <p class="muted" aria-live="off">Answered <${Ago} at=${at} /></p>
+    </div>
   `;
 }
 

@@ -83,6 +83,8 @@ const OUTCOMES = { build: built, refresh: built, check: checked, verify: verifie
 /** How the latest command goes, or went. With `id`, only a verification of that decision. */
 export function BrainOutcome({ id = null }) {
   const run = pulse.value.brain_run;
+  if (run?.is_running && run.id !== id)
+    return html`<p class="muted">The brain is busy with <code>${run.action}</code>.</p>`;
   return html`
     <div class="stack tight outcome" role="status">
       ${

@@ -71,7 +71,7 @@ function Decision({ memory, isOpen }) {
   const reason = memory.reason ?? memory.snippet;
   return html`
     <li class="decision pressable stack tight ${isOpen ? "chosen" : ""}">
-      <div class="line">
+      <div class="line wrap">
         <a class="title cover grow" href=${recordHref(id)} data-row>${withMarks(title)}</a>
         <${Badge} of=${status} />
         <time class="muted" datetime=${memory.dated}>${day(memory.dated)}</time>
