@@ -46,6 +46,7 @@ class Attempt:
     ) -> None:
         self.task_id: str = begun["task"]["id"]
         self.status: str | None = None  # The task's, once the gateway has heard of the end.
+        self.outcome: str | None = None  # The command's, whatever became of the task.
         self.is_awaited = False  # By tasks that cannot begin, since it was not completed.
         self.fault: Exception | None = None  # This host's, which the next task would meet too.
         self._options, self._begun, self._why_stop = options, begun, why_stop
@@ -73,6 +74,7 @@ class Attempt:
 
             say(f"{self._label}{self._begun['agent']} begins: {one_line(self._begun['task']['title'])}")
             verdict = self._try(place, lease, guard, tail)
+            self.outcome = verdict.outcome
             ending = self._ending(verdict, place, tail, is_ours=not lease.lost)
             lease.let_go()
             guard.tell(ending=ending)

@@ -5,6 +5,7 @@ import signal
 import socket
 import threading
 import time
+from shlex import quote
 
 from fleetlog.connection import Connection, Json
 from fleetlog.connection.call import is_passing
@@ -19,6 +20,7 @@ WAIT_SECONDS = 30
 LOOK_SECONDS = 0.05
 BRIEF_TOKENS = 8000
 STEM_CHARACTERS_MAX = 20  # Leaves room in a name for a token's prefix and the attempt's own part.
+FAILURES_IN_A_ROW_MAX = 3
 SIGNALLED = 128
 UNFINISHED = ("failed", "blocked")
 
@@ -31,6 +33,8 @@ class Worker:
         self._running: list[threading.Thread] = []
         self._statuses: dict[str, str] = {}  # Of each task, as its last attempt here left it.
         self._is_unfinished: dict[str, bool] = {}
+        self._failed_in_a_row: set[str] = set()  # Tasks, so that one task's retries count once.
+        self._tallying = threading.Lock()
         self._last_prospects: Json = {}
         self._signal: int | None = None
         self._fault: Exception | None = None
@@ -115,11 +119,26 @@ class Worker:
             attempt.run()
         except Exception as error:
             attempt.fault = error
-        self._fault = self._fault or attempt.fault
+        with self._tallying:
+            self._fault = self._fault or attempt.fault or self._count_failure(attempt)
         if attempt.status:
             self._statuses[attempt.task_id] = attempt.status
             is_dead_end = attempt.status == "cancelled" and attempt.is_awaited
             self._is_unfinished[attempt.task_id] = attempt.status in UNFINISHED or is_dead_end
+
+    def _count_failure(self, attempt: Attempt) -> FleetlogError | None:
+        """A command with a typo, or one that is not logged in, would otherwise fail every ready task."""
+        if "completed" in (attempt.outcome, attempt.status):
+            self._failed_in_a_row.clear()
+        elif attempt.outcome == "failed":
+            self._failed_in_a_row.add(attempt.task_id)
+        if len(failed := sorted(self._failed_in_a_row)) < FAILURES_IN_A_ROW_MAX:
+            return None
+        return FleetlogError(
+            f"The command failed on {len(failed)} tasks in a row ({', '.join(failed)}), so this worker "
+            "takes no more. Check that it runs by itself and is logged in. Then set each failed task "
+            f"pending, as in `fleetlog tasks update {quote(failed[0])} --status pending --takeover`."
+        )
 
     def _why_stop(self) -> str | None:
         """After a fault, no task is taken, but the commands that run may finish."""

@@ -111,6 +111,14 @@ def test_a_command_that_cannot_start_ends_the_worker_and_not_the_queue(shop):
     assert [shop.task(each)["outcomes"] for each in ("first", "second")] == [["handed back"], []]
 
 
+def test_a_command_that_keeps_failing_ends_the_worker_and_not_the_queue(shop):
+    for name in "abcdef":
+        shop.add(name)
+    assert "failed on 3 tasks in a row (c, d, e)" in shop.work("test $FLEETLOG_TASK = b", status=1)
+    statuses = [shop.task(name)["status"] for name in "abcdef"]
+    assert statuses == ["failed", "completed", "failed", "failed", "failed", "pending"]
+
+
 def test_lost_replies_cost_no_task_and_double_no_comment(shop):
     proxy = Proxy(shop.gateway.port)
     holds = [proxy.hold_reply(f"/api/{name}") for name in ("begin_attempt", "end_attempt")]
