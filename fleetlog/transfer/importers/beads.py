@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from fleetlog.connection import Json
@@ -97,14 +97,18 @@ def _latest(file: InputFile, versions: list[Version]) -> Version:
 def _add_tasks(file: InputFile, versions: list[Version]) -> None:
     graph = Graph({version.task["id"]: version.issue for version in versions})
     deps, deferred, put_off = graph.deps(), graph.deferred(), 0
+    not_before = graph.not_before()
     for _, line, task, _ in versions:
+        if until := not_before.get(task["id"]):
+            # The copy in `metadata` tells a later import whether the file has moved the date.
+            task["not_before"] = task["metadata"]["beads_not_before"] = until.isoformat()
         if task["status"] == "pending" and task["id"] in deferred:
             task["status"] = "blocked"
             put_off += 1
         file.add("tasks", line, task | {"deps": deps[task["id"]]})
     if put_off:
-        advice = "Import again once their time has come, or set them to pending."
-        file.notice(None, f"Open issues that Beads defers are `blocked` here: {put_off}. {advice}")
+        advice = "Import again once that is open, or set them to pending."
+        file.notice(None, f"Open issues under a deferred one are `blocked` here: {put_off}. {advice}")
 
 
 def _memory(file: InputFile, row: Json) -> Json:
@@ -141,11 +145,10 @@ def _edges(row: Json) -> list[tuple[str, str]]:
 
 def _issue(row: Json, edges: list[tuple[str, str]], dates: Dates) -> Issue:
     status, until = _status(row), dates.read(row.get("defer_until"))
-    is_early = until is not None and datetime.fromisoformat(until) > datetime.now(UTC)
     own = [(kind, to) for kind, to in edges if not to.startswith("external:")]  # In another project.
     return Issue(
-        status,
-        is_deferred=status == "deferred" or (is_early and status != "closed"),
+        "open" if status == "deferred" and until else status,  # Beads opens it again at that time.
+        defer_until=datetime.fromisoformat(until) if until and status != "closed" else None,
         parents=[to for kind, to in own if kind == "parent-child"],
         blockers=[(kind, to) for kind, to in own if kind in BLOCKING_TYPES],
     )
@@ -160,7 +163,7 @@ def _task(row: Json, issue: Issue, edges: list[tuple[str, str]], dates: Dates) -
         status = "blocked"
     taken = {*issue.blockers, *(("parent-child", parent) for parent in issue.parents[:1])}
     related = [{"type": kind, "id": to} for kind, to in edges if (kind, to) not in taken]
-    kept = {name: row.get(name) for name in KEPT_FIELDS} | {"beads_status": issue.status, "related": related}
+    kept = {name: row.get(name) for name in KEPT_FIELDS} | {"beads_status": _status(row), "related": related}
     texts = [
         f"## {heading}\n\n{text}" for name, heading in TEXT_FIELDS.items() if (text := text_of(row, name))
     ]

@@ -1,8 +1,9 @@
-"""What keeps an open issue out of `bd ready`, in terms of a task's status and deps."""
+"""What keeps an open issue out of `bd ready`, in terms of a task's status, deps and `not_before`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 
 BLOCKING_TYPES = ("blocks", "conditional-blocks", "waits-for", "any-children")  # The last is a `waits-for`.
 NEVER_BLOCKING = ("closed", "pinned")
@@ -11,7 +12,7 @@ NEVER_BLOCKING = ("closed", "pinned")
 @dataclass
 class Issue:
     status: str
-    is_deferred: bool
+    defer_until: datetime | None
     parents: list[str] = field(default_factory=list)
     blockers: list[tuple[str, str]] = field(default_factory=list)  # How it waits, and for which issue.
 
@@ -25,8 +26,18 @@ class Graph:
                 self._children[parent].append(id_)
 
     def deferred(self) -> set[str]:
-        """The issues that are put off, and all under them."""
-        return self._and_below(id_ for id_, issue in self._issues.items() if issue.is_deferred)
+        """The issues that are put off with no date, and all under them."""
+        return self._and_below(id_ for id_, issue in self._issues.items() if issue.status == "deferred")
+
+    def not_before(self) -> dict[str, datetime]:
+        own = {id_: issue.defer_until for id_, issue in self._issues.items() if issue.defer_until}
+        # A task is held while its one parent is. What holds further parents must be spelled out.
+        shared = {id_ for id_, issue in self._issues.items() if len(issue.parents) > 1}
+        held = dict(own)
+        for ancestor, until in own.items() if shared else ():
+            for child in self._and_below([ancestor]) & shared:
+                held[child] = max(until, held.get(child, until))
+        return held
 
     def deps(self) -> dict[str, list[str]]:
         deps = {id_: self._own_deps(id_) for id_ in self._issues}

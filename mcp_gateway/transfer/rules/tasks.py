@@ -54,7 +54,7 @@ class TaskFields(Struct, frozen=True, kw_only=True):
 
 class TaskItem(TaskFields, frozen=True, kw_only=True):
     is_export: bool = False  # Its `status` is a task's own, whatever `metadata.beads_status` says.
-    not_before: NotBefore | None = None  # Holds a new task. One that is here already keeps its own.
+    not_before: NotBefore | None = None  # A task that is here already keeps its own, unless Beads moves it.
 
 
 def import_task(draft: Draft, item: TaskItem) -> ItemResult:
@@ -82,6 +82,8 @@ def import_task(draft: Draft, item: TaskItem) -> ItemResult:
         elif _status_was_set_here(before, item):
             del wanted["status"]
             wanted["assignee"] = item.assignee or before.assignee
+        if not (before.holder or item.is_export) and _beads_date(before) != _beads_date(item):
+            wanted["not_before"] = still_ahead(item.not_before, draft.now)
         if changes := differences(before, wanted):
             dependencies.check(state, item.id, item.deps, item.parent, workflow_id=before.workflow_id)
             draft.emit(TaskUpdated(item.id, **changes, import_digest=digest))
@@ -98,6 +100,10 @@ def import_task(draft: Draft, item: TaskItem) -> ItemResult:
 def _digest(item: TaskItem) -> str:
     fields = {name: getattr(item, name) for name in TaskFields.__struct_fields__ if name != "comments"}
     return digest_of(TaskFields(**fields))
+
+
+def _beads_date(record: Task | TaskItem) -> object:
+    return (record.metadata or {}).get("beads_not_before")
 
 
 def _status_was_set_here(before: Task, item: TaskItem) -> bool:

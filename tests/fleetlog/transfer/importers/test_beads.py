@@ -38,6 +38,10 @@ def ready(call):
         ([issue("a", defer_until=LATER), issue("b", defer_until="2001-01-01T00:00:00Z")], "b"),
         ([issue("a", status="deferred"), issue("b", "parent-child a"), issue("c", "parent-child b")], ""),
         ([issue("a", defer_until=LATER), issue("b"), issue("c", "parent-child b", "parent-child a")], "b"),
+        (
+            [issue("a", status="deferred", defer_until="2001-01-01"), issue("b", status="deferred")],
+            "a",
+        ),
         ([issue("a", ephemeral=True), issue("b", pinned=True), issue("c", is_template=True)], ""),
         (
             [issue("a", issue_type="gate"), issue("b", issue_type="molecule"), issue("c", "parent-child b")],
@@ -78,6 +82,18 @@ def test_readiness_follows_the_file_through_later_imports(save, imported, ready,
     assert held("tasks")["a"]["metadata"]["defer_until"] == LATER
     imported(save(issue("a"), child))
     assert ready() == "ab"
+
+
+def test_a_dated_deferral_is_a_hold_that_stands_until_either_side_moves_it(save, imported, ready, held, call):
+    def import_deferred(**fields):
+        imported(save(issue("a", status="deferred", **fields), issue("b", "parent-child a")))
+        return held("tasks")["a"]["status"], held("tasks")["a"].get("not_before", "")[:4], ready()
+
+    assert import_deferred(defer_until=LATER) == ("pending", "2999", "")
+    call("update_task", task_id="a", not_before="now")
+    assert import_deferred(defer_until=LATER, description="More.") == ("pending", "", "ab")
+    assert import_deferred(defer_until="2998-06-01") == ("pending", "2998", "")
+    assert import_deferred() == ("blocked", "", "")
 
 
 def test_an_absent_priority_is_0_and_a_second_parent_is_kept(save):
