@@ -1,6 +1,7 @@
 """Writes decisions to the gateway as memories, and forgets those whose sources are gone."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,6 +20,8 @@ PATH_CHARACTERS_MAX = 300
 SOURCES_MAX = 50
 LINKS_MAX = 50
 QUOTE_CHARACTERS = 300
+
+_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 def write_decisions(
@@ -50,10 +53,16 @@ def write_decisions(
 
 def _new_id(decision: Decision, origin: str, connection: Connection) -> str:
     """Chosen here, so that decisions can link to each other before they exist."""
-    words = re.findall(r"[a-z0-9]+", slug(decision.lead.finding.title))[:4]
-    return "_".join(
-        ["dec", *(word[:12] for word in words), short_hash(f"{connection.workspace} {origin}", 6)]
-    )
+    title, suffix = slug(decision.lead.finding.title), short_hash(f"{connection.workspace} {origin}", 6)
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", title)).replace("œ", "oe")
+    folded, unfolded = _id_from(plain, suffix), _id_from(title, suffix)
+    # Older logs have ids cut at each accent. Only its id keeps a forgotten or erased decision from returning.
+    is_used = folded != unfolded and connection.call("get_history", id=unfolded, limit=1)["events"]
+    return unfolded if is_used else folded
+
+
+def _id_from(title: str, suffix: str) -> str:
+    return "_".join(["dec", *(word[:12] for word in re.findall(r"[a-z0-9]+", title)[:4]), suffix])
 
 
 def _was_added_to(stored: Json | None, content: str) -> bool:

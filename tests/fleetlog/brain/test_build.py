@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -216,3 +217,19 @@ def test_the_default_workspace_is_the_repositorys(shop, cli, monkeypatch):
 
 def test_a_folder_that_is_no_repository_is_named(cli, tmp_path):
     assert "is not in a git repository" in cli("brain", "build", "--repo", tmp_path / "none", fails=True)
+
+
+def test_ids_fold_accents_and_a_forgotten_decision_keeps_its_own(shop, cli, call, decisions, monkeypatch):
+    shop.commit("Decide", {"docs/adr/0002-queue.md": record("2. Déléguer les reçus")})
+    with monkeypatch.context() as earlier:
+        earlier.setattr(
+            "fleetlog.brain.memories.unicodedata", SimpleNamespace(normalize=lambda _, text: text)
+        )
+        cli("brain", "build")
+    older = decisions()["Déléguer les reçus"]["id"]
+    assert older.startswith("dec_d_l_guer_")
+    call("forget", id=older)
+    shop.commit("Decide more", {"docs/adr/0003-cache.md": record("3. Déployer le cœur")})
+    cli("brain", "build")
+    assert "Déléguer les reçus" not in decisions()
+    assert decisions()["Déployer le cœur"]["id"].startswith("dec_deployer_le_coeur_")
