@@ -72,14 +72,18 @@ def _access(gateway: Connection) -> Iterator[Json]:
         yield _check("token", "ok", "It is accepted." if gateway.token else "None is needed on this machine.")
     yield from _private_messages(gateway)
     yield _workspace(gateway, [workspace["name"] for workspace in listed])
-    for workspace in listed:
-        if hint := workspace.get("language_hint"):
-            yield _check("language", "warn", f"Search by meaning is poor in {workspace['name']}.", hint)
+    yield from _languages(listed)
     try:
         yield from gateway.call("check_gateway")["checks"]
     except (Refused, Unreachable) as error:
         is_denied = isinstance(error, Refused) and error.code == "forbidden"
         yield _check("server", "ok" if is_denied else "warn", f"Its own side was not checked. {error}")
+
+
+def _languages(workspaces: list[Json]) -> Iterator[Json]:
+    for hint in dict.fromkeys(each["language_hint"] for each in workspaces if each.get("language_hint")):
+        names = ", ".join(each["name"] for each in workspaces if each.get("language_hint") == hint)
+        yield _check("language", "warn", f"Search by meaning is poor in {names}.", hint)
 
 
 def _private_messages(gateway: Connection) -> Iterator[Json]:

@@ -41,6 +41,10 @@ CLOCK_OFFSET_SECONDS_MAX = 30
 FETCH_MODEL = (
     "Let `serve` reach huggingface.co once, set HF_ENDPOINT to a mirror, or copy ~/.cache/huggingface."
 )
+_LAST_FETCHED = {
+    DEFAULT_TAG: (DEFAULT_MODEL, "onnx/model_quantized.onnx"),
+    MULTILINGUAL_MODEL: (MULTILINGUAL_MODEL, "model.safetensors"),
+}
 
 
 class Check(Result, frozen=True):
@@ -243,7 +247,7 @@ def _cached_model(name: str | None) -> Check:
     if tag not in (DEFAULT_TAG, MULTILINGUAL_MODEL) and not find_spec("sentence_transformers"):
         advice = "Install fleetlog with its extra `sentence-transformers`."
         return Check("model", "fail", f"{tag} needs a library that is not installed.", advice)
-    file = (DEFAULT_MODEL, "onnx/model_quantized.onnx") if tag == DEFAULT_TAG else (tag, "config.json")
+    file = _LAST_FETCHED.get(tag, (tag, "config.json"))
     with contextlib.suppress(ValueError):  # Not a name that the hub allows.
         if Path(tag).is_dir() or isinstance(try_to_load_from_cache(*file), str):
             return Check("model", "ok", f"{tag} is on this machine.")

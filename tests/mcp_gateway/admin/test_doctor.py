@@ -21,9 +21,13 @@ def test_a_working_gateway_passes_and_french_under_a_fixed_model_gets_the_hint(
             content=f"Nous ne livrons pas les commandes le {day}, parce que le dépôt est fermé.",
         )
 
-    eventually(lambda: "language_hint" in gateway.call("list_workspaces")["workspaces"][0])
+    gateway.call("remember", workspace="autre", content="Le serveur redémarre chaque lundi")
+
+    eventually(lambda: str(gateway.call("list_workspaces")).count("language_hint") == 2)
     done = fleetlog("doctor", "--url", gateway.url, "--workspace", workspace, "--json")
 
+    [language] = (check for check in done.json["checks"] if check["name"] == "language")
+    assert "autre" in language["finding"]
     checks = findings(done)
     assert {
         checks[name]["status"] for name in ("gateway", "token", "workspace", "log", "clock", "model")
@@ -81,6 +85,19 @@ def test_with_no_gateway_it_checks_what_serve_needs_and_fetches_nothing(fleetlog
 
     assert "fleetlog serve" in checks["gateway"]["advice"]
     assert checks["program"]["finding"] == "nats-server is not installed."
+    assert "not downloaded" in checks["model"]["finding"]
+
+
+def test_a_model_whose_download_was_cut_off_is_not_taken_for_cached(fleetlog, monkeypatch, tmp_path):
+    cached = tmp_path / "models--sentence-transformers--paraphrase-multilingual-MiniLM-L12-v2"
+    for name, text in {"refs/main": "abc", "snapshots/abc/config.json": "{}"}.items():
+        (cached / name).parent.mkdir(parents=True)
+        (cached / name).write_text(text)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setenv("FLEETLOG_MODEL", "multilingual")
+
+    checks = findings(fleetlog("doctor", "--data", tmp_path / "data", "--json"))
+
     assert "not downloaded" in checks["model"]["finding"]
 
 
