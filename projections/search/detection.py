@@ -58,6 +58,11 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3
 _ELISION = re.compile(r"(?:[cdjlnst]|qu)['’](?=[aeiouyhàâéèêîô]\w)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*|[\u0900-\u0dff]+")
 _FIRST_NON_LATIN = "\u0370"
+_CASELESS = re.compile("[\u0590-\u06ff\u0900-\u0dff]+")  # Hebrew, Arabic and India's scripts.
+_KATAKANA = re.compile("[\u30a0-\u30ff]+")
+_HAN = "[\u3400-\u9fff]"
+_BETWEEN_ITEMS = re.compile(rf"[,;:/&\n،、，；：]|(?<={_HAN})\s+(?={_HAN})")
+_NAME_WORDS_MAX, _NAME_LETTERS_MAX = 3, 4
 _CODE_SIGN = re.compile(r"[={}\\|]")
 _PUNCTUATION = ".,;:!?¿¡()«»…*،؟।"
 
@@ -68,6 +73,8 @@ def language_of(text: str) -> Verdict:
     if start.isascii() and _OTHER.isdisjoint(lowered):  # Most texts, so this is kept quick.
         return None if _ENGLISH.isdisjoint(lowered) else "english"
     prose = _NOT_PROSE.sub(" ", start)
+    if not prose.isascii() and _lists_names(prose):
+        prose = _CASELESS.sub(" ", _UNSPACED.sub(" ", prose))
     english = sum(token.strip(_PUNCTUATION) in _ENGLISH for token in prose.lower().split())
     other = _signs(_UNSPACED.sub(" ", prose).split())
     other += _SIGNS_PER_UNSPACED_LETTER * len(_UNSPACED.findall(prose))
@@ -82,6 +89,18 @@ def mostly_not_english(texts: Iterable[str]) -> bool:
         language_of(text) for text in islice(texts, 500) if len(text.split()) > 2 or not text.isascii()
     ]
     return 2 * languages.count("other") > len(languages)
+
+
+def _lists_names(prose: str) -> bool:
+    """For scripts with no capitals to mark a name: whether all their text is in items of a name's size."""
+    items = [
+        (len(_CASELESS.findall(item)), len(_UNSPACED.findall(_KATAKANA.sub("ア", item))))
+        for item in _BETWEEN_ITEMS.split(prose)
+    ]
+    sizes = [size for size in items if any(size)]
+    if len(sizes) == 1:  # Alone, three words are as likely a sentence.
+        return 0 < sizes[0][0] < _NAME_WORDS_MAX and not sizes[0][1]
+    return all(words <= _NAME_WORDS_MAX and letters <= _NAME_LETTERS_MAX for words, letters in sizes)
 
 
 def _signs(tokens: list[str]) -> float:

@@ -24,6 +24,10 @@ FRENCH = "Ne jamais déployer le vendredi"
         "Резервная копия базы",
         "部署前必须备份数据库",
         "لا تنشر يوم الجمعة",
+        "注意：部署前必须备份数据库",
+        "使用 pnpm 而不是 yarn",
+        "田中さん、金曜日はデプロイしないでください",
+        "배포 전에 백업 필수",
     ],
 )
 def test_prose_in_another_language_is_seen(text):
@@ -37,6 +41,12 @@ def test_prose_in_another_language_is_seen(text):
         "François Müller, Zoë Brontë",
         "São Paulo and Zürich regions",
         "田中太郎",
+        "Reviewers: 田中太郎、山田花子、佐藤一郎",
+        "王伟 李娜 张敏 刘洋",
+        "김철수, 이영희, 박민수",
+        "ジョン・スミス、マリア・ガルシア",
+        "محمد علي، أحمد حسن، فاطمة الزهراء",
+        "Owner: राहुल शर्मा",
         "What did Дмитрий Иванов decide?",
         "Supported locales: en, de, es, et, da, el",
         "del cache[la_key]; est = un(le, des)",
