@@ -20,13 +20,14 @@ from projections.folds.memories import ALWAYS_IN_CONTEXT, Memory
 from projections.folds.state import BEGINNING, Openable, State
 from projections.folds.tasks import Task
 from projections.replica.searchable import document_of, is_task, task_id_of
-from projections.search import RELEVANT, Document
+from projections.search import RELEVANT, Document, may_be_foreign
 from projections.search.documents import Accept
 
 RESULTS_MAX = 500
 THREAD_AGENTS = 12
 THREAD_LENGTH = 300
 FILES_SHOWN = 5
+CLEAR_SCORE = 0.5
 
 Kind = Literal["memory", MemoryType, "handoff", "skill", "observation", "task", SourceKind]
 
@@ -96,6 +97,10 @@ async def brain_recall(call: Call, command: BrainRecall) -> Recalled:
         return _without_query(call, command, accept, limit, budget)
     spaces, now = call.in_view, call.now
     hits = await find_with_few_tasks(call, spaces, command.query, limit=limit, accept=accept)
+    if hits and hits[0].score < CLEAR_SCORE and _may_need_second_model(call, command.query):
+        call.warn(
+            "If these words are not English, ask in a whole sentence, which brings in a multilingual model."
+        )
     results = budget.take(
         _found(now, state, record, hit.snippet, round(hit.score, 3))
         for hit in hits
@@ -109,6 +114,13 @@ async def brain_recall(call: Call, command: BrainRecall) -> Recalled:
     call.afterwards(call.note_used, used)
     call.afterwards(call.note_shown, [call.glimpse(found.workspace, found.id) for found in records])
     return Recalled(results, more=budget.more)
+
+
+def _may_need_second_model(call: Call, query: str) -> bool:
+    models = call.gateway.models
+    return (
+        bool(models.second) and not call.workspace.is_multilingual and may_be_foreign(models.embedder, query)
+    )
 
 
 def _record_of(state: State, document: Document) -> Openable | Task | None:

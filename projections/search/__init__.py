@@ -10,6 +10,7 @@ from projections.search.documents import Document, Hit, text_digest
 from projections.search.embedders import CHUNKER, Embedder, hurried, load_embedder, model_tag
 from projections.search.hub import ModelMisconfigured, ModelUnavailable
 from projections.search.index import SavedIndex, SearchIndex
+from projections.search.keywords import language_of_query, may_be_foreign
 from projections.search.likeness import SAME_COSINE, similar
 from projections.search.ranking import RELEVANT, search
 from projections.search.torch_models import Reranker, load_reranker
@@ -34,8 +35,10 @@ __all__ = [
     "embed_query",
     "hurried",
     "language_of",
+    "language_of_query",
     "load_embedder",
     "load_reranker",
+    "may_be_foreign",
     "model_tag",
     "mostly_not_english",
     "search",

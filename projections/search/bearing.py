@@ -12,6 +12,7 @@ from projections.search.blobs import embed_query
 from projections.search.documents import Accept, Hit
 from projections.search.embedders import Embedder
 from projections.search.index import SearchIndex, all_current
+from projections.search.keywords import language_of_query
 from projections.search.ranking import search
 from projections.search.terms import searched_text
 from projections.subjects import subject_words
@@ -40,7 +41,10 @@ def bearing_on(
 
     def find(query: str) -> list[Hit]:
         vector, other = (embed_query(each, query) if each else None for each in (embedder, second))
-        return search(indexes, query, vector, limit=_CANDIDATES, now=now, accept=accept, second=other)
+        language = language_of_query(embedder, query) if second else None
+        return search(
+            indexes, query, vector, limit=_CANDIDATES, now=now, accept=accept, second=other, language=language
+        )
 
     hits = find(prompt)
     headline = prompt.strip().partition("\n")[0][:_HEADLINE_CHARACTERS_MAX]

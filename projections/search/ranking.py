@@ -89,11 +89,13 @@ def search(
     accept: Accept | None = None,
     reranker: Reranker | None = None,
     second: Floats | None = None,
+    language: Verdict = None,
 ) -> list[Hit]:
     """The best records that `accept` passes, with scores from 0 to 1.
 
     `vector` is from `embed_query`, and so is `second`, by the multilingual model where it works beside.
     If `vector` is still being made, give a function that waits for it: the words are looked up meanwhile.
+    With `second`, give `language` from `language_of_query`, or bare English words get its opinion too.
     """
     query = well_formed(query[:_QUERY_CHARACTERS_MAX])
     if limit < 1 or not query.strip():
@@ -108,7 +110,7 @@ def search(
         ]
         weighed = _Query(
             words,
-            language_of(query),
+            language or language_of(query),
             _sense(vector() if callable(vector) else vector, [each.first.chunks for each in contents]),
             _sense(second, [each.second.chunks for each in contents]),
         )

@@ -145,10 +145,12 @@ def query_words(query: str) -> list[tuple[str, ...]]:
         if unspaced:
             words += [(pair,) for pair in _pairs(piece) or [piece]]
         elif piece not in stop_words:
-            words.append(_both_stems(piece))
+            words.append(_stems(piece))
     return list({word[0]: word for word in words}.values())
 
 
 @lru_cache(maxsize=_CACHED_TOKENS_MAX // 5)
-def _both_stems(word: str) -> tuple[str, str]:
-    return _english_stem(word), _french_stem(word)
+def _stems(word: str) -> tuple[str, ...]:
+    english = _english_stem(word)
+    # French makes verbs of English words: "commiter" has the stem "commit", though "commit" has "comm".
+    return tuple(dict.fromkeys((english, _french_stem(word), _FRENCH_MARK + english)))

@@ -112,6 +112,10 @@ def test_a_question_in_another_language_brings_the_model_to_its_own_workspace_al
     store(gateway, ENGLISH)
     gateway.call("create_task", id="keys", title="Rotate the signing keys")
     gateway.call("remember", workspace="other", content="The office plants are watered on Mondays")
+    for words in ("sauvegardes", "dépôt fermé"):
+        assert "ask in a whole sentence" in gateway.call("brain_recall", query=words)["warnings"][0]
+    for words in ("backup retention", "José Müller", "get_user_by_id"):
+        assert "warnings" not in gateway.call("brain_recall", query=words)
     first = gateway.call("brain_recall", query="¿Cómo se guardan las cantidades de dinero?")
     assert "A query is not in English" in first["warnings"][0]
     assert unembedded(gateway) == len(ENGLISH) + 1
