@@ -117,6 +117,7 @@ class Semantics:
                 now=now,
                 accept=accept,
                 reranker=self._reranker,
+                language=None if second is None else search.language_of_query(embedders[0], query),
                 second=second,
             )
 
