@@ -34,7 +34,7 @@ from mcp_gateway.runtime.waits import Cue
 from projections.folds.agents import ANONYMOUS, standing_changes
 from projections.folds.ballots import Ballot
 from projections.folds.messages import Message
-from projections.folds.state import Replacement, State
+from projections.folds.state import BEGINNING, Replacement, State
 from projections.folds.tasks import Task
 
 SEEN_SHOWN_FOR = timedelta(minutes=10)
@@ -167,10 +167,15 @@ def _seen(call: Call, state: State, mark: int, *, since: datetime | None) -> Ite
     hidden_through = (
         state.inbox_marks.seen_through(call.agent, call.borrowing_token, before=since) if since else 0
     )
-    lists = [state.messages.to.falling(recipient, below=mark + 1) for recipient in _recipients(call)]
+    lists = [_back_from(call, state, name, mark) for name in _recipients(call)]
     newest = heapq.merge(*lists, key=by_number, reverse=True)
     yield from _as_items(call, takewhile(lambda message: message.n > hidden_through, newest))
     yield from (item for item in _standing(call, state) if item.n <= mark)
+
+
+def _back_from(call: Call, state: State, recipient: str, mark: int) -> Iterator[Message]:
+    oldest = BEGINNING if recipient == call.agent else _broadcasts_from(call)
+    return takewhile(lambda sent: sent.at >= oldest, state.messages.to.falling(recipient, below=mark + 1))
 
 
 def _recipients(call: Call) -> list[str]:

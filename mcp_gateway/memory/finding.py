@@ -11,7 +11,7 @@ from projections.folds.state import State
 from projections.replica.searchable import document_of, is_task
 from projections.replica.workspace import Workspace
 from projections.search import RELEVANT, Hit
-from projections.search.documents import Accept
+from projections.search.documents import Accept, WithoutTasks
 from projections.search.snippets import SNIPPET_CHARACTERS
 
 # An id in brackets, or one that the gateway made. A chosen id such as `deploy` is also just a word.
@@ -29,7 +29,7 @@ async def find_hits(
 ) -> list[Hit]:
     models, semantics = call.gateway.models, call.gateway.semantics
     if not with_tasks and any(space.state.tasks for space in spaces):
-        accept = _without_tasks(accept)
+        accept = WithoutTasks(accept)
     call.warn(models.notice_query(spaces, query))
     ranked = await semantics.search(spaces, query, limit=limit, now=call.now, accept=accept)
     call.warn(models.shortfall(spaces))
@@ -43,10 +43,6 @@ async def find_hits(
         if accept is None or accept(document)
     }
     return [*named.values(), *(hit for hit in ranked if (hit.index, hit.document.id) not in named)][:limit]
-
-
-def _without_tasks(accept: Accept | None) -> Accept:
-    return lambda document: not is_task(document) and (accept is None or accept(document))
 
 
 async def find_with_few_tasks(

@@ -14,6 +14,7 @@ from mcp_gateway.pipeline.operation import Operation
 from projections.folds.memories import ALWAYS_IN_CONTEXT, IN_FORCE, Memory
 from projections.replica.searchable import document_of
 from projections.search import Document
+from projections.search.documents import WithoutTasks
 
 HINTS_MAX = 3
 PROMPT_CHARACTERS_READ = 8_000
@@ -62,7 +63,9 @@ async def get_hints(call: Call, command: GetHints) -> Hints:
 async def _bearing_on(call: Call, prompt: str) -> list[Hint]:
     spaces = call.in_view
     call.warn(call.gateway.models.notice_query(spaces, prompt))
-    hits = await call.gateway.semantics.bearing_on(spaces, prompt, now=call.now, accept=_may_be_hint)
+    hits = await call.gateway.semantics.bearing_on(
+        spaces, prompt, now=call.now, accept=WithoutTasks(_may_be_hint)
+    )
     return [
         Hint(state, record)
         for hit in hits

@@ -20,6 +20,7 @@ from projections.folds.state import Openable, State
 from projections.folds.tasks import Task, TaskHistory
 from projections.history import queries
 from projections.search import Document
+from projections.search.documents import WithoutTasks
 
 ATTEMPTS_MAX = 10
 MEMORIES_MAX = 5
@@ -143,7 +144,7 @@ async def _by_meaning(call: Call, query: str) -> list[tuple[State, Openable]]:
     spaces = call.in_view
     async with done_without(call, "Memories cannot be searched just now: try `brain_recall` later."):
         hits = await call.gateway.semantics.search(
-            spaces, query, limit=MEMORIES_MAX, now=call.now, accept=is_wanted
+            spaces, query, limit=MEMORIES_MAX, now=call.now, accept=WithoutTasks(is_wanted)
         )
         return [
             (state, record)

@@ -9,7 +9,7 @@ from mcp_gateway.work.rules.selection import GetTasks, matching
 from projections.folds.tasks import Task
 from projections.replica.searchable import document_of, is_task, search_key, task_id_of
 from projections.search import RELEVANT, Document, alike
-from projections.search.documents import Accept
+from projections.search.documents import Accept, Among
 
 RANKED_MAX = 500
 TWINS_LISTED = 3
@@ -25,13 +25,15 @@ class Twin(Result, frozen=True):
 
 async def ranked(call: Call, command: GetTasks) -> list[Task]:
     """The tasks that pass the filters and bear on the query, the best first."""
-    passing = set(map(search_key, matching(call.state, command)))
+    is_filtered = command.ready is not None or any(
+        (command.status, command.assignee, command.tags, command.parent, command.workflow)
+    )
     hits = await find_hits(
         call,
         [call.workspace],
         command.query or "",
         limit=min(command.offset + command.limit + 1, RANKED_MAX),
-        accept=lambda document: document.id in passing,
+        accept=Among(set(map(search_key, matching(call.state, command)))) if is_filtered else is_task,
         with_tasks=True,
     )
     return [call.state.tasks[task_id_of(hit.document)] for hit in hits if hit.score >= RELEVANT]
@@ -41,12 +43,9 @@ async def open_twins(call: Call, task: Task) -> tuple[Twin, ...]:
     """Leaves out the task's parent and deps, which whoever made it knows of."""
     tasks, models, semantics = call.state.tasks, call.gateway.models, call.gateway.semantics
     known = {task.id, task.parent, *task.deps}
-
-    def is_open(document: Document) -> bool:
-        other = tasks.get(task_id_of(document)) if is_task(document) else None
-        return other is not None and other.status not in ENDED and other.id not in known
-
-    if len(tasks) == 1 or not (document := document_of(task)):
+    others = (other for other in tasks.fill().held.values() if other.status not in ENDED)
+    is_open = Among({search_key(other) for other in others if other.id not in known})
+    if not is_open.ids or not (document := document_of(task)):
         return ()
     async with done_without(call, "Near twins of this task cannot be looked for just now."):
         # A retry has written nothing, and so has no vector at hand.

@@ -46,7 +46,7 @@ LARGE, LARGE_MEMORIES = 20, 1_000
 MEMORIES_EACH = 100  # On average.
 MEMORIES_PER_COMMIT = 10
 APPENDS_AT_ONCE = 50
-YEARS = timedelta(days=730)
+AGENT_EVERY = timedelta(hours=1)
 TAGS = 50
 
 
@@ -129,11 +129,11 @@ async def years_of_work(setting: Setting, agents: int) -> Path:
 
     async def fill(data: Path) -> None:
         state, texts = State(WORKSPACE), cycle(setting.corpus.memories(setting.scaled(DISTINCT_MEMORIES)))
-        began = datetime.now(UTC) - YEARS
+        began = datetime.now(UTC) - AGENT_EVERY * agents
         async with _log_in(data) as stream:
             appender = Appender(stream)
             for number in range(agents):
-                now = began + YEARS * number / agents
+                now = began + AGENT_EVERY * number
                 draft = Draft(state, State("global"), f"past-{number}", False, now, str(number))
                 for rule, command in _conversation(number, texts):
                     rule(draft, command)

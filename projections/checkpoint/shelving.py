@@ -18,12 +18,18 @@ from projections.folds.table import Record, Table, always
 
 # `resting` is 1 for a record that a loaded workspace leaves here. `places` holds the shelved indexes.
 # `by_key` ends with the workspace, so that a key can also be sought in all of them at once.
+# `places_left` deletes many rows in one statement. Given a list with IN, SQLite would scan the workspace.
 LAYOUT = """
 CREATE TABLE records (id INTEGER PRIMARY KEY, workspace TEXT, kind INT, key, resting INT, crc INT, row BLOB);
 CREATE UNIQUE INDEX by_key ON records (kind, key, workspace);
 CREATE INDEX by_workspace ON records (workspace, resting, kind);
 CREATE TABLE places (workspace TEXT, kind INT, number INT, "group", rank INT, key,
     PRIMARY KEY (workspace, kind, number, "group", rank, key)) WITHOUT ROWID;
+CREATE VIEW places_left AS SELECT * FROM places WHERE false;
+CREATE TRIGGER leave INSTEAD OF INSERT ON places_left BEGIN
+    DELETE FROM places WHERE workspace = NEW.workspace AND kind = NEW.kind AND number = NEW.number
+    AND "group" = NEW."group" AND rank = NEW.rank AND key = NEW.key;
+END;
 CREATE TABLE checkpoint (identity TEXT, sequence INT, digest TEXT);
 """
 _SHELVED: tuple[type[Record], ...] = (Summary, VectorRow, *HELD)
@@ -36,8 +42,7 @@ _PUT = """INSERT INTO records (workspace, kind, key, resting, crc, row) VALUES {
     ON CONFLICT (kind, key, workspace)
     DO UPDATE SET resting = excluded.resting, crc = excluded.crc, row = excluded.row"""
 _PLACE = "INSERT OR IGNORE INTO places VALUES {rows}"
-_UNPLACE = """DELETE FROM places WHERE (workspace, kind, number, "group", rank, key)
-    IN (SELECT * FROM (VALUES {rows}))"""
+_UNPLACE = "INSERT INTO places_left VALUES {rows}"
 
 # A record, as JSON too, and the form of it that the shelf has.
 Change = tuple[Record, bytes, Record | None]

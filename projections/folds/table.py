@@ -121,7 +121,7 @@ class Table(Generic[R]):
         """Store a record, or with None undo the storing of a new one. Returns the one that was there."""
         old = replaced = self.held.get(key)
         if old is None and self._lacks_some and not self._is_blind and (replaced := self.get(key)):
-            self._counts.clear()
+            self._recount(replaced, -1)
         if record is None:
             del self.held[key]
         else:
@@ -195,15 +195,15 @@ class Table(Generic[R]):
         count = len(self.held)
         if wholly:
             self._unfill()
+            self._counts.clear()
             self.held = {key: self.held[key] for key in self._changed_in if key in self.held}
         elif self.rests:
             for key in safe:
                 if (record := self.held.get(key)) and self.rests(record):
                     del self.held[key]
+                    self._recount(record, 1)
                     for index in self._indexes if self._is_filled or self._filling else ():
                         index.move(key, record, None)
-        if len(self.held) < count:
-            self._counts.clear()
         self._recalled.clear()
         self._set_lacking(self._lacks_some or len(self.held) < count)
 
@@ -243,6 +243,11 @@ class Table(Generic[R]):
         if (index, group) not in self._counts:
             self._counts[index, group] = self._shelf.count(index, group, self._changed_in)
         return self._counts[index, group]
+
+    def _recount(self, record: R, change: int) -> None:
+        for index, group, _ in self.shelf_places(record) if self._counts else ():
+            if (index, group) in self._counts:
+                self._counts[index, group] += change
 
     def shelf_places(self, record: R) -> frozenset[tuple[int, Any, int]]:
         """Where the shelf's indexes list a record, as (index, group, rank)."""

@@ -9,6 +9,7 @@ from projections.folds.sources import Source
 from projections.folds.table import Record
 from projections.folds.tasks import Task
 from projections.search import Document
+from projections.search.documents import TASK
 
 SEARCHABLE: frozenset[type[Record]] = frozenset({Memory, Handoff, Observation, Skill, Source, Task})
 
@@ -19,7 +20,7 @@ def search_key(record: Record) -> str:
 
 
 def is_task(document: Document) -> bool:
-    return document.kind == "task"
+    return document.kind == TASK
 
 
 def task_id_of(document: Document) -> str:
@@ -89,7 +90,7 @@ def document_of(record: Record) -> Document | None:
         case Task() if record.title or record.description:
             return Document(
                 id=search_key(record),
-                kind="task",
+                kind=TASK,
                 title=record.title,
                 text=f"{record.title}\n{record.description}".strip(),
                 tags=record.tags,

@@ -1,6 +1,6 @@
 """What goes into an index, and what comes out of a search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from hashlib import blake2b
 
@@ -34,7 +34,27 @@ class Hit(Struct, frozen=True):
     cosine: float | None = None  # The plain one, with the record's best chunk, if both have a vector.
 
 
+# It is called on a search's thread, so it must look nothing up in a table.
 Accept = Callable[[Document], bool]
+TASK = "task"
+
+
+class Among(Struct, frozen=True):
+    """A filter that names its records, so that a search need not go through all the others."""
+
+    ids: Collection[str]
+
+    def __call__(self, document: Document) -> bool:
+        return document.id in self.ids
+
+
+class WithoutTasks(Struct, frozen=True):
+    """After years of work, tasks far outnumber all else. This filter spares a search going through them."""
+
+    accept: Accept | None = None
+
+    def __call__(self, document: Document) -> bool:
+        return document.kind != TASK and (self.accept is None or self.accept(document))
 
 
 def own_title(title: str, text: str) -> str:

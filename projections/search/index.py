@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from projections.search.blobs import unpack
 from projections.search.detection import Verdict, language_of
-from projections.search.documents import Accept, Document
+from projections.search.documents import TASK, Accept, Among, Document, WithoutTasks
 from projections.search.mixture import Mixture
 from projections.search.sharing import SharedLock
 from projections.search.terms import document_terms
@@ -60,6 +60,7 @@ class Contents:
 
     def __init__(self) -> None:
         self.documents: dict[str, Document] = {}
+        self.besides_tasks: set[str] = set()
         self.words = WordIndex()
         self.first = Meanings()
         self.second = Meanings()  # The multilingual model's, where it works beside the English one.
@@ -99,6 +100,8 @@ class Contents:
     def _place(self, document: Document, language: Verdict) -> None:
         self.documents[document.id] = document
         self.mixture.add(document, language)
+        if document.kind != TASK:
+            self.besides_tasks.add(document.id)
         if document.group is not None:
             place = document.group, document.position
             self._places[place] = (*self._places.get(place, ()), document.id)
@@ -122,6 +125,7 @@ class Contents:
 
     def _leave_place(self, document: Document) -> None:
         self.mixture.remove(document)
+        self.besides_tasks.discard(document.id)
         if document.group is not None:
             place = document.group, document.position
             if others := tuple(id for id in self._places.pop(place) if id != document.id):
@@ -152,6 +156,10 @@ class Selection:
         self.contents = contents
         self.accept = accept
         self._within = within
+        if within is None and isinstance(accept, Among):
+            self._within = {id for id in accept.ids if id in contents.documents}
+        elif within is None and isinstance(accept, WithoutTasks):
+            self._within = contents.besides_tasks
         self._all: list[str] | None = None
 
     def holds(self, id: str) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from eventlog.jetstream.follower import Position
 from projections.checkpoint import shelf, shelving
@@ -140,3 +141,24 @@ def test_old_broadcasts_are_passed_over_without_being_read(tmp_path, monkeypatch
         assert len(read) < 50
         assert first(after=2002, since=NOON) == [2005, 2008]
         assert first(after=0, since=NOON + timedelta(days=999)) == []
+
+
+def steps_of_sqlite(path, ended):
+    """To reopen one task and list the first others, among so many that have ended."""
+    steps = []
+    with closing(Shelved(path)) as partial:
+        for n in range(ended):
+            partial.put(Task(f"t{n}", n, "completed", 2, "", "", "ana", NOON, "ana", NOON, n, tags=("x",)))
+        partial.flush()
+        partial.drop()
+        for database in (partial.writer, partial.file._database):
+            database.set_progress_handler(lambda: steps.append(1), 1)
+        partial.put(replace(partial.state.tasks["t5"], status="pending"))
+        partial.flush()
+        partial.drop()
+        assert [task.id for task in islice(partial.state.tasks.by_urgency.rising("completed"), 6)][-1] == "t6"
+    return len(steps)
+
+
+def test_the_work_of_a_change_and_a_read_does_not_grow_with_what_has_ended(tmp_path):
+    assert steps_of_sqlite(tmp_path / "many", 2000) < 1.1 * steps_of_sqlite(tmp_path / "few", 50)
