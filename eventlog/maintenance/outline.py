@@ -6,6 +6,7 @@ shows only as a gap in a workspace's numbers, or against a copy that has more.
 
 import asyncio
 import contextlib
+import time
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -27,6 +28,7 @@ PLACEHOLDER = MemoriesUsed(())
 _PLACEHOLDER_DATA = Raw(encode(PLACEHOLDER))
 GAP = 0
 COMMITS_BETWEEN_PAUSES = 128
+PAUSE_PER_SECOND_READ, PAUSE_SECONDS_MAX = 400, 5  # Under a hundredth of a core, with NATS's share.
 
 
 class _Event(Struct, gc=False):
@@ -58,14 +60,16 @@ class Outline:
         self.latest = datetime.min.replace(tzinfo=UTC)
 
     @classmethod
-    async def of(cls, stream: Stream, *, through: int | None = None, pause_seconds: float = 0) -> Self:
-        outline = cls()
+    async def of(cls, stream: Stream, *, through: int | None = None, gently: bool = False) -> Self:
+        outline, began = cls(), time.monotonic()
         async with contextlib.aclosing(read_all(stream, through=through)) as messages:
             async for message in messages:
                 with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):  # It is left as a gap.
                     outline._take(_decode(message.data))
                 if message.sequence % COMMITS_BETWEEN_PAUSES == 0:
-                    await asyncio.sleep(pause_seconds)
+                    pause = min(PAUSE_PER_SECOND_READ * (time.monotonic() - began), PAUSE_SECONDS_MAX)
+                    await asyncio.sleep(pause if gently else 0)
+                    began = time.monotonic()
         return outline
 
     def holds(self, workspace: str, n: int, tag: str, at: datetime) -> bool:

@@ -79,7 +79,7 @@ async def check_gateway(call: Call, _: CheckGateway) -> Checkup:
     except LogError as error:
         checks.append(Check("log", "fail", str(error), f"Check that NATS runs at {gateway.address}."))
     with contextlib.suppress(LogError, TimeoutError):  # For a long log, the last full reading stands.
-        await asyncio.wait_for(gateway.losses.scrub(pause_seconds=0), SCRUB_PATIENCE_SECONDS)
+        await asyncio.wait_for(gateway.losses.scrub(gently=False), SCRUB_PATIENCE_SECONDS)
     checks += [Check(trouble.part, "fail", trouble.message) for trouble in gateway.health.troubles()]
     return Checkup(
         [*checks, *_replaced(gateway.losses.kept), _clock(gateway.clock.now()), _loaded_model(gateway)]

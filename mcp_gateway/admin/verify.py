@@ -89,7 +89,7 @@ class Audit:
 async def verify_log(call: Call, command: VerifyLog) -> Verification:
     async with _one_at_a_time:
         replica, kept = call.gateway.replica, kept_head(command.head)
-        await call.gateway.losses.scrub(pause_seconds=0)
+        await call.gateway.losses.scrub(gently=False)
         if problems := call.gateway.losses.problems():
             return await _incomplete(replica.stream, problems)
         if replica.follower.failure:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
 from itertools import islice, takewhile
 from typing import Any
 
 from eventlog.events.ballots import Verdict
 from mcp_gateway.coordination.rules import ballots
-from mcp_gateway.coordination.rules.board import EDITING_FOR
+from mcp_gateway.coordination.rules.board import EDITING_FOR, RIVALS_MAX
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.results import Result
 from mcp_gateway.memory.rules.proposals import effects
@@ -76,12 +77,13 @@ def conflicts(state: State, now: datetime) -> Iterator[Conflict]:
         for file in post.files:
             latest.setdefault((post.agent, file), post.at)
     pairs: dict[frozenset[str], Conflict] = {}
+    on_file = cache(lambda file: list(_others_on(state, file, since)))
     for (agent, file), at in latest.items():
-        for rival, shared in _others_on(state, file, since):
-            if not state.agents.are_one(rival, agent):
-                conflict = pairs.setdefault(frozenset((agent, rival)), Conflict((agent, rival), [], at))
-                if shared not in conflict.files:
-                    conflict.files.append(shared)
+        rivals = (other for other in on_file(file) if not state.agents.are_one(other[0], agent))
+        for rival, shared in islice(rivals, RIVALS_MAX):
+            conflict = pairs.setdefault(frozenset((agent, rival)), Conflict((agent, rival), [], at))
+            if shared not in conflict.files:
+                conflict.files.append(shared)
     return iter(pairs.values())
 
 

@@ -3,12 +3,14 @@
 import asyncio
 import random
 from itertools import islice
+from weakref import WeakKeyDictionary
 
 from eventlog.errors import LogError
 from mcp_gateway.runtime.model_choice import ModelChoice
 from mcp_gateway.runtime.semantics import Semantics
 from mcp_gateway.runtime.writer import Job, Writer
 from projections.replica.replica import Replica
+from projections.replica.search import Search
 from projections.replica.workspace import Workspace
 
 AFTER_FAILURE_SECONDS = 5
@@ -18,6 +20,7 @@ RECORDS_PER_STEP = 32
 class Backfill:
     def __init__(self, models: ModelChoice, semantics: Semantics, replica: Replica, writer: Writer) -> None:
         self._models, self._semantics, self._replica, self._writer = models, semantics, replica, writer
+        self._noticed = WeakKeyDictionary[Search, str]()  # Where each stood when its languages were counted.
 
     async def run(self) -> None:
         """Until nothing is left that can be done now. Workspaces that are in use come first."""
@@ -31,8 +34,11 @@ class Backfill:
     def _behind(self) -> list[tuple[Workspace, bool]]:
         models, behind = self._models, []
         for workspace in self._replica.residence.loaded:
-            models.notice_records(workspace)
-            for is_second, waiting in workspace.search.unembedded.items():
+            search = workspace.search
+            if self._noticed.get(search) != workspace.search_mark and not search.index.pending:
+                self._noticed[search] = workspace.search_mark
+                models.notice_records(workspace)
+            for is_second, waiting in search.unembedded.items():
                 if models.require(is_second) and waiting:
                     behind.append((workspace, is_second))
         return behind

@@ -15,7 +15,6 @@ from projections.replica.replica import Replica
 
 PLACEHOLDERS_PER_COMMIT = 2000
 APPEND_SECONDS = 15
-SCRUB_PAUSE_SECONDS = 0.03  # Keeps the reading to about a tenth of a core.
 GAPS_NAMED = 5
 RECOVER = "Stop every gateway and run `fleetlog recover` with the same --data and --nats"
 
@@ -68,12 +67,12 @@ class Losses:
             for copy in copies:
                 await asyncio.to_thread(replica.set_aside.remove, copy)
 
-    async def scrub(self, pause_seconds: float = SCRUB_PAUSE_SECONDS) -> None:
+    async def scrub(self, *, gently: bool = True) -> None:
         """Read the whole log, since a gateway that starts from its checkpoint never would."""
         replica = self._replica
         known = {name: workspace.head.n for name, workspace in replica.workspaces.items()}
         through = None if replica.follower.failure else replica.follower.sequence
-        outline = await Outline.of(replica.stream, through=through, pause_seconds=pause_seconds)
+        outline = await Outline.of(replica.stream, through=through, gently=gently)
         self.damage = describe_gaps(outline.gaps(known))
 
     async def _fill_with_placeholders(self, name: str, *, through: int) -> None:

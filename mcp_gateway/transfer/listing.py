@@ -64,7 +64,7 @@ class WorkspaceSummary(Result, frozen=True):
 
 class Workspaces(Result, frozen=True):
     workspaces: list[WorkspaceSummary]
-    more: bool = False
+    more: bool
 
 
 async def list_records(call: Call, command: ListRecords) -> Records:

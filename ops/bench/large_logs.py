@@ -99,7 +99,8 @@ async def many_workspaces(setting: Setting, count: int) -> Path:
             some = list(islice(supplies[number], min(left[number], MEMORIES_PER_COMMIT)))
             left[number] -= len(some)
             first = appender.last_n(name := workspace_name(number)) + 1
-            events = [(event, Stamp(n, began, "loader")) for n, (event, _) in enumerate(some, first)]
+            at = began + timedelta(seconds=number)  # So the large ones are not those loaded ahead at a start.
+            events = [(event, Stamp(n, at, "loader")) for n, (event, _) in enumerate(some, first)]
             await appender.append(name, events, [vector for _, vector in some])
 
         async with _log_in(data) as stream:

@@ -189,6 +189,8 @@ class Table(Generic[R]):
 
     def shed(self, written: int, *, wholly: bool) -> None:
         """Let go of the resting records, or of all, that the shelf has by the batch `written`."""
+        if not (wholly or self._changed_in or self._recalled):
+            return
         safe = [key for key, batch in self._changed_in.items() if batch <= written]
         for key in safe:
             del self._changed_in[key]

@@ -41,7 +41,7 @@ FLUSH_SECONDS = 5
 FLUSH_BYTES = 12 * 2**20
 RESUBSCRIBE_PAUSE_SECONDS = 0.2
 LOADED_AHEAD = 8
-BULK_EVENTS = 5_000
+BULK_EVENTS = 1_000
 UPKEEP_SECONDS = 0.5
 PROGRESS_SECONDS = 1
 
@@ -69,7 +69,7 @@ class Replica:
         self._index_files = IndexFiles(folder / INDEX_FOLDER, identity)
         self.residence = Residence(budget, self._index_files, self._note_drop)
         self._around = Surroundings(
-            self.checkpoint.shelf, models, self._index_files.read, self.residence.note_use, {}
+            self.checkpoint.shelf, models, self._index_files.read, self._note_load, {}
         )
         self.workspaces: SortedDict[str, Workspace] = SortedDict()
         self.alarms = Alarms()
@@ -83,7 +83,7 @@ class Replica:
         self._is_started = False
         self._flushing: asyncio.Task[None] | None = None
         self._shed_at = 0.0
-        self._churn = 0  # The events folded or dropped since memory was last handed back.
+        self._churn = 0  # The events folded, loaded or dropped since memory was last handed back.
 
     def workspace(self, name: str) -> Workspace:
         """An unknown name gives an empty workspace that is not kept."""
@@ -213,6 +213,10 @@ class Replica:
                 self.checkpoint.staged.put(ALL_SUMMARIES, workspace.summary(), None)
         return self.follower.position
 
+    def _note_load(self, workspace: Workspace) -> None:
+        self.residence.note_use(workspace)
+        self._churn += workspace.head.n
+
     def _note_drop(self, workspace: Workspace) -> None:
         self._moved.add(workspace)
         self._churn += workspace.head.n
@@ -290,7 +294,7 @@ class Replica:
             await self._flush()
         elif time.monotonic() - self._shed_at > FLUSH_SECONDS:  # Readers of history keep it flushed.
             self._shed_all()
-        if self._churn > BULK_EVENTS and not checkpoint.staged.size:
+        if self._churn > BULK_EVENTS and is_due:
             self._churn = 0
             await asyncio.to_thread(release_free_memory)
 

@@ -15,7 +15,7 @@ STEP_SECONDS = 0.002  # How long loading keeps other calls waiting.
 # A workspace stays for so long after its last call, and longer the more it would cost to load again.
 IDLE_SECONDS, IDLE_SECONDS_PER_MEGABYTE = 600, 60
 # What a workspace takes in memory, as measured.
-WORKSPACE_BYTES, RECORD_BYTES = 80_000, 800
+WORKSPACE_BYTES, RECORD_BYTES = 150_000, 800
 
 
 class Residence:
@@ -83,6 +83,8 @@ class Residence:
         """
         excess, before = self.size - self.budget, self.drops
         for workspace, used_at in list(self._used_at.items()):
+            if excess <= 0 and time.monotonic() - used_at < IDLE_SECONDS:
+                break
             if workspace.name in self._users or workspace.name in ALWAYS_LOADED:
                 continue
             if used_at != self._used_at.get(workspace):  # It was called while another was being saved.

@@ -17,6 +17,8 @@ from projections.folds.state import BEGINNING
 
 EDITING_FOR = timedelta(minutes=30)
 WARNINGS_MAX = 20
+# On one file: its holder and its latest editors. Telling every pair would cost the square of their number.
+RIVALS_MAX = 5
 
 
 class PostToBoard(Command, frozen=True, kw_only=True):
@@ -44,7 +46,10 @@ def post_to_board(draft: Draft, command: PostToBoard) -> PostId:
     if not (command.files or command.text.strip()):
         raise Refusal("invalid", "A post needs `text`, or `files` if it is about editing.")
     rivals = _rivals(draft, command.files) if command.kind == "editing" else {}
-    newly_met = {agent: files for agent, files in rivals.items() if not _already_told(draft, agent, files)}
+    told = {
+        file: _already_told(draft, file) for file in {file for files in rivals.values() for file in files}
+    }
+    newly_met = {agent: files for agent, files in rivals.items() if any(agent not in told[f] for f in files)}
     post_id = draft.new_id("post", command.text or command.files[0].rpartition("/")[2])
     draft.emit(Posted(post_id, command.kind, command.text, command.files, tuple(rivals)))
     for rival, files in newly_met.items():
@@ -101,8 +106,12 @@ def _rivals(draft: Draft, files: tuple[str, ...]) -> dict[str, list[str]]:
                 f"{rfc3339(claim.expires_at)}."
             )
         for post in _recent_edits(draft, file):
-            if is_rival(post.agent):
-                found.setdefault(post.agent, f"{post.agent} was editing {file} at {rfc3339(post.at)}.")
+            if post.agent in found or not is_rival(post.agent):
+                continue
+            if len(found) == RIVALS_MAX:
+                found[next(reversed(found))] += " So were others before: `get_board` lists them."
+                break
+            found[post.agent] = f"{post.agent} was editing {file} at {rfc3339(post.at)}."
         for rival, warning in found.items():
             rivals.setdefault(rival, []).append(file)
             if len(draft.warnings) < WARNINGS_MAX:
@@ -110,13 +119,12 @@ def _rivals(draft: Draft, files: tuple[str, ...]) -> dict[str, list[str]]:
     return rivals
 
 
-def _already_told(draft: Draft, rival: str, files: list[str]) -> bool:
-    pair = {(draft.agent, rival), (rival, draft.agent)}
-    return all(
-        any(
-            (post.agent, other) in pair
-            for post in _recent_edits(draft, file)
-            for other in post.conflicts_with
-        )
-        for file in files
-    )
+def _already_told(draft: Draft, file: str) -> set[str]:
+    """The agents who know that they share this file with the caller."""
+    told = set[str]()
+    for post in _recent_edits(draft, file):
+        if post.agent == draft.agent:
+            told.update(post.conflicts_with)
+        elif draft.agent in post.conflicts_with:
+            told.add(post.agent)
+    return told

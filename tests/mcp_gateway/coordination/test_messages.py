@@ -108,6 +108,14 @@ def test_a_file_is_free_after_half_an_hour_or_once_its_post_is_closed(story):
     assert story.warnings == []
 
 
+def test_conflicts_grow_with_the_editors_of_a_file_and_each_editor_hears_of_one(story):
+    for number in range(60):
+        story.do(post_to_board, f"editor-{number}", kind="editing", files=["src/till.py"])
+    assert len(story.events) == 11 and "editor-58" in story.warnings[0]
+    assert story.warnings[-1].endswith("So were others before: `get_board` lists them.")
+    assert all(story.messages_to(f"editor-{number}") for number in range(60))
+
+
 def test_editing_under_anothers_claim_warns(story):
     story.do(claim_topic, "a", topic_name="src/")
     story.do(post_to_board, "b", kind="editing", files=["src/app.py"])

@@ -1,15 +1,11 @@
 """Trouble that would otherwise go unseen: a task that dies, and a stamp from the future."""
 
-import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from eventlog.embedded import EmbeddedServer
 from eventlog.events.claims import TopicClaimed
-from eventlog.jetstream.connection import NatsAddress
 from mcp_gateway import expiry
-from mcp_gateway.runtime.gateway import Gateway, GatewayOptions
 from mcp_gateway.runtime.losses import Losses
 from mcp_gateway.runtime.writer import Job
 from projections.checkpoint import file, rows
@@ -17,20 +13,7 @@ from projections.history import queries
 from projections.replica.workspace import Workspace
 from tests.harness import run_fleetlog
 from tests.logs import write_log
-
-
-@pytest.fixture
-async def live(tmp_path):
-    async with EmbeddedServer(tmp_path / "nats", progress=print) as server:
-        options = GatewayOptions(tmp_path / "projections", model="none")
-        async with Gateway(NatsAddress(server.url), options, expiry, print) as gateway:
-            yield gateway
-
-
-async def until(check):
-    async with asyncio.timeout(60):
-        while not check():
-            await asyncio.sleep(0.02)
+from tests.mcp_gateway.runtime.inside import until
 
 
 def troubles(gateway):
