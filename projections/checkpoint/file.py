@@ -206,7 +206,7 @@ class Checkpoint:
             with_memory_for(database, partial(batch.write, database, position))
             self._queryable = position.sequence
         if batch.size and self._shelf_writer:
-            shelving.write(self._shelf_writer, batch.changed.items(), position)
+            shelving.write(self._shelf_writer, batch.changed, position)
         self.written = number
 
     def _reconnect(self) -> None:

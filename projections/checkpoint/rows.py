@@ -27,17 +27,26 @@ class Batch:
     """What some commits have changed, in any number of workspaces."""
 
     def __init__(self) -> None:
-        self.changed: defaultdict[type[Record], dict[tuple[str, Any], Change]] = defaultdict(dict)
+        self._changed: defaultdict[type[Record], dict[tuple[str, Any], Change]] = defaultdict(dict)
         self._appended: defaultdict[type[Record], list[tuple[str, bytes]]] = defaultdict(list)
         self.size = 0  # In bytes.
 
     def put(self, workspace: str, record: Record, replaced: Record | None) -> None:
-        changes, key, encoded = self.changed[type(record)], (workspace, record.key), _encode(record)
+        changes, key = self._changed[type(record)], (workspace, record.key)
         if earlier := changes.get(key):
-            self.size -= len(earlier[1])
-            replaced = earlier[2]
-        changes[key] = record, encoded, replaced
-        self.size += len(encoded)
+            # Some change with every event. It has grown by no more than the events that are counted.
+            changes[key] = record, b"", earlier[2]
+        else:
+            changes[key] = record, (encoded := _encode(record)), replaced
+            self.size += len(encoded)
+
+    def changed(self, kind: type[Record]) -> dict[tuple[str, Any], Change]:
+        """By workspace and key."""
+        changes = self._changed[kind]
+        for key, (record, encoded, replaced) in changes.items():
+            if not encoded:
+                changes[key] = record, _encode(record), replaced
+        return changes
 
     def append(self, workspace: str, record: Record) -> None:
         self._appended[type(record)].append((workspace, encoded := _encode(record)))
@@ -48,7 +57,7 @@ class Batch:
         database.begin()
         try:
             for kind in schema.TABLES:
-                changes = self.changed.get(kind, {})
+                changes = self.changed(kind)
                 if gone := [
                     {"workspace": at[0], "key": at[1]} for at, change in changes.items() if change[2]
                 ]:

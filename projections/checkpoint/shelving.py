@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
 from itertools import chain
@@ -64,19 +64,19 @@ def _blank_table(kind: type[Record]) -> Table[Any]:
 
 def write(
     database: sqlite3.Connection,
-    changes: Iterable[tuple[type[Record], dict[tuple[str, Any], Change]]],
+    changed: Callable[[type[Record]], dict[tuple[str, Any], Change]],
     position: Position,
 ) -> None:
     """One transaction, which does no harm if it is done twice."""
     rows: list[Sequence[object]] = []
     left: list[Sequence[object]] = []
     taken: list[Sequence[object]] = []
-    for kind, by_key in changes:
-        table, number = _blank_table(kind), KINDS[kind]
-        for (workspace, key), (record, encoded, before) in by_key.items():
+    for kind, number in KINDS.items():
+        table = _blank_table(kind)
+        for (workspace, key), (record, encoded, before) in changed(kind).items():
             is_resting = bool(table.rests and table.rests(record))
             rows.append((workspace, number, key, is_resting, zlib.crc32(encoded), encoded))
-            if table.rests:
+            if table.has_shelved_indexes:
                 old, new = table.shelf_places(before) if before else frozenset(), table.shelf_places(record)
                 for some, places in ((left, old - new), (taken, new - old)):
                     some += [

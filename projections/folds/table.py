@@ -251,9 +251,13 @@ class Table(Generic[R]):
             if (index, group) in self._counts:
                 self._counts[index, group] += change
 
+    @property
+    def has_shelved_indexes(self) -> bool:
+        return bool(self._shelved)
+
     def shelf_places(self, record: R) -> frozenset[tuple[int, Any, int]]:
         """Where the shelf's indexes list a record, as (index, group, rank)."""
-        if not (self._shelved and self.rests and self.rests(record)):
+        if not (self.rests and self.rests(record)):
             return frozenset()
         numbered = enumerate(self._shelved)
         return frozenset((n, *place) for n, index in numbered for place in index.shelf_places(record))

@@ -89,13 +89,14 @@ async def test_every_read_is_the_same_from_memory_from_the_shelf_and_on_another_
         with monkeypatch.context() as patch:
             patch.setattr(replica.Replica, "shed", lambda *_: None)
             await work_for_a_while(live)
+            await live.bookkeeper.write_now(["shop"])
             before = await answers(live)
             assert records_held(live).keys() > {"agents", "claims", "messages", "posts", "receipts"}
 
         await live.replica.checkpoint.flush()
         live.replica.shed(live.replica.workspace("shop"))
         held = records_held(live)
-        assert held.keys() == {"memories", "memory_changes", "tasks", "workflows"}
+        assert held.keys() == {"memories", "memory_changes", "memory_uses", "tasks", "workflows"}
         assert held["tasks"] == ["epic", "next"]
         assert await answers(live) == before
 

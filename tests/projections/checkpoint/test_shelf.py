@@ -62,7 +62,7 @@ class Shelved:
     def write(self):
         if self.ended:
             batch, self.written = self.ended.pop(0)
-            shelving.write(self.writer, batch.changed.items(), Position())
+            shelving.write(self.writer, batch.changed, Position())
 
     def flush(self):
         self.end_batch()
