@@ -1,6 +1,6 @@
-"""Runs a fleetlog command in a fork of a process that has already imported its libraries.
+"""Runs a fleetlog command in a fork of a process that has already imported the gateway.
 
-Importing them is most of a gateway's start, and the tests start hundreds. fleetlog itself is imported anew.
+Importing is about half of a gateway's start, and the tests start hundreds.
 """
 
 import atexit
@@ -9,19 +9,11 @@ import os
 import subprocess
 import sys
 
-# Only those that start no thread and read no setting when they are imported.
-LIBRARIES = [
-    "mcp.server",
-    "mcp.types",
-    "starlette.applications",
-    "uvicorn",
-    "nats.js",
-    "structlog",
-    "msgspec",
-]
+# None of these reads a setting when it is imported.
+MODULES = ["fleetlog.cli", "mcp_gateway.serve", "mcp_gateway.web.app", "uvicorn", "uvloop"]
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(LIBRARIES)
+_FORKS.set_forkserver_preload(MODULES)
 
 
 class Forked:

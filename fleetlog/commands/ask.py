@@ -10,6 +10,7 @@ from pathlib import Path
 from fleetlog.connection import Connection, Json
 from fleetlog.errors import FleetlogError
 from fleetlog.host.repository import find_repository
+from fleetlog.host.workspaces import has_workspace
 from fleetlog.llm.providers import add_provider_options, chosen_provider
 from fleetlog.terminal.output import add_gateway_options, show
 
@@ -43,8 +44,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _if_filled(connection: Connection, workspace: str) -> str | None:
     """Another clone may have built this repository's brain. If none has, ask where `remember` stores."""
-    known = connection.call("list_workspaces")["workspaces"]
-    return workspace if any(other["name"] == workspace for other in known) else None
+    return workspace if has_workspace(connection, workspace) else None
 
 
 def _lines(result: Json) -> Iterator[str]:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from fleetlog.connection import Json
+from fleetlog.host.workspaces import all_workspaces
 from fleetlog.owner.moving import move, move_command
 from fleetlog.terminal.output import add_gateway_options, connect, show
 
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with connect(args) as gateway:
-        known = {"global", *(each["name"] for each in gateway.call("list_workspaces")["workspaces"])}
+        known = {"global", *(each["name"] for each in all_workspaces(gateway))}
         moved = move(gateway, args.memory_id, args.to, new_id=args.new_id)
     if moved["to"] not in known and "from" in moved:
         moved["warnings"] = [_is_new(moved, known)]

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from fleetlog.connection import Json
 from fleetlog.formats.text import count
+from fleetlog.host.workspaces import all_workspaces
 from fleetlog.owner.concerns import status_of
 from fleetlog.terminal.output import add_gateway_options, columns, connect, local_time, show
 
@@ -19,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with connect(args) as gateway:
-        listing = gateway.call("list_workspaces")
+        listing = {"workspaces": all_workspaces(gateway)}
         concerns = Counter(each["workspace"] for each in status_of(gateway, everywhere=True)["items"])
     for workspace in listing["workspaces"]:
         workspace["concerns"] = concerns[workspace["name"]]

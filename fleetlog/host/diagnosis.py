@@ -10,6 +10,7 @@ from http.client import HTTPException
 
 from fleetlog.connection import Connection, Json, is_loopback
 from fleetlog.errors import Refused, Unreachable
+from fleetlog.host.workspaces import all_workspaces
 
 CLOCK_OFFSET_SECONDS_MAX = 30
 GIVE_ADDRESS = "give its address with --url or FLEETLOG_URL."
@@ -59,7 +60,7 @@ def _clock(date: str | None) -> Iterator[Json]:
 
 def _access(gateway: Connection) -> Iterator[Json]:
     try:
-        listed = gateway.call("list_workspaces")["workspaces"]
+        listed = all_workspaces(gateway)
     except (Refused, Unreachable) as error:
         is_denied = isinstance(error, Refused) and error.code == "forbidden"
         advice = "On the gateway's machine, `fleetlog token create NAME --data DIR` needs no token."

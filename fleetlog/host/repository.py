@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from fleetlog.errors import FleetlogError
 from fleetlog.formats.text import short_hash
+from fleetlog.host.workspaces import has_workspace
 
 if TYPE_CHECKING:
     from fleetlog.connection import Connection
@@ -85,6 +86,6 @@ def _named_after(identity: str) -> str:
 
 def _exists(workspace: str, gateway: "Connection") -> bool:
     try:
-        return any(listed["name"] == workspace for listed in gateway.call("list_workspaces")["workspaces"])
+        return has_workspace(gateway, workspace)
     except FleetlogError:
         return False

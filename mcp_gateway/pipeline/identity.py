@@ -124,8 +124,11 @@ def visible(replica: Replica, grant: Grant, *, after: str = "", reverse: bool = 
     else:
         named = sorted({GLOBAL, *grant.workspaces}, reverse=reverse)
         names = (name for name in named if name != after and (name < after) == reverse)
-    found = (replica.workspaces.get(name) for name in names if name != SYSTEM)
-    return (workspace for workspace in found if workspace and workspace.state.exists)
+    return (workspace for workspace in map(replica.workspace, names) if is_visible(workspace, grant))
+
+
+def is_visible(workspace: Workspace, grant: Grant) -> bool:
+    return workspace.state.exists and workspace.name != SYSTEM and grant.sees(workspace.name)
 
 
 def nearest_workspaces(replica: Replica, grant: Grant, name: str) -> list[str]:

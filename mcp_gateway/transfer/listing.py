@@ -15,7 +15,7 @@ from mcp_gateway.core.results import Budget, Result
 from mcp_gateway.core.views import view
 from mcp_gateway.knowledge.observations import observation_view
 from mcp_gateway.pipeline.call import Call
-from mcp_gateway.pipeline.identity import visible
+from mcp_gateway.pipeline.identity import is_visible, visible
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.work.tasks import task_view
 from projections.folds.memories import Memory
@@ -42,8 +42,9 @@ class ListRecords(Arguments, frozen=True, kw_only=True):
 
 
 class ListWorkspaces(Arguments, frozen=True, kw_only=True):
-    """The workspaces that the caller may read, by name: up to `limit` of those past `after`."""
+    """The workspaces that the caller may read, in order: up to `limit` past `after`, or only `name`."""
 
+    name: Annotated[str, Meta(max_length=200)] | None = None
     after: Annotated[str, Meta(max_length=200)] = ""
     limit: Limit = WORKSPACES_MAX
 
@@ -130,7 +131,11 @@ async def list_workspaces(call: Call, command: ListWorkspaces) -> Workspaces:
         return WorkspaceSummary(space.name, space.memory_count, space.state.n, space.state.at, hint)
 
     limit = min(command.limit, WORKSPACES_MAX)
-    found = list(islice(visible(call.gateway.replica, call.grant, after=command.after), limit + 1))
+    replica, found = call.gateway.replica, list[Workspace]()
+    if command.name is None:
+        found += islice(visible(replica, call.grant, after=command.after), limit + 1)
+    elif is_visible(named := replica.workspace(command.name), call.grant):
+        found.append(named)
     return Workspaces(list(map(summary, found[:limit])), more=len(found) > limit)
 
 

@@ -243,6 +243,8 @@ async def test_workspaces_are_listed_by_pages(live):
         (["a", "b"], True),
         (["c"], False),
     ]
+    for name, count in (("b", 1), ("d", 0), ("_system", 0)):
+        assert len((await call(live, "list_workspaces", origin=Origin(), name=name))["workspaces"]) == count
 
 
 async def test_a_search_does_not_wait_for_another_that_reads_global():
