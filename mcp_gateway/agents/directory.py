@@ -1,7 +1,7 @@
 """Who is working, idle or ended, on what and where."""
 
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import islice, takewhile
 
 from mcp_gateway.coordination.rules.board import EDITING_FOR
 from mcp_gateway.core.arguments import Arguments, Limit, Name
@@ -92,8 +92,8 @@ def _last_heard(agents: Agents, roster: Roster, count: int) -> list[Agent]:
 
 def _listed(call: Call, agent: Agent) -> ListedAgent:
     state, roster, now = call.state, call.roster, call.now
-    posts = sorted(state.posts.edits_by(agent.name), key=lambda post: -post.n)
-    files = dict.fromkeys(file for post in posts if now - post.at <= EDITING_FOR for file in post.files)
+    posts = takewhile(lambda post: now - post.at <= EDITING_FOR, state.posts.edits_by.falling(agent.name))
+    files = dict.fromkeys(file for post in posts for file in post.files)
     whereabouts = (
         "role",
         "client",

@@ -32,11 +32,15 @@ async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
         return claimed
     with call.in_line("topic", topic) as place:
 
+        def may_take() -> bool:
+            """The first in line may be waiting for a path that this very agent holds."""
+            return place.is_first or _had_its_turn(call, topic)
+
         def is_time() -> bool:
-            return place.is_first and not rival_claim(call.state, topic, call.agent)
+            return may_take() and not rival_claim(call.state, topic, call.agent)
 
         def cues() -> list[Cue]:
-            rival = place.is_first and rival_claim(call.state, topic, call.agent)
+            rival = may_take() and rival_claim(call.state, topic, call.agent)
             return [call.cue(_claim_changes, rival.topic_name) if rival else place.turn]
 
         while await call.wait(is_time, deadline, cues):

@@ -7,10 +7,12 @@ from datetime import datetime
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from eventlog.events.messages import OWNER
 from mcp_gateway.oversight.rules.concern import Concern
-from mcp_gateway.oversight.rules.concerns import concerns, may_gain_concerns, place
+from mcp_gateway.oversight.rules.concerns import concerns, key_of, may_gain_concerns, place
 from mcp_gateway.runtime.gateway import Gateway
 from mcp_gateway.work.rules.stalls import Outlook
+from projections.folds.messages import Message
 from projections.replica.workspace import Workspace
 
 STEP_SECONDS = 0.005
@@ -23,6 +25,8 @@ class Finding(NamedTuple):
     sequence: int
     good_until: datetime | None  # None if only a commit can change it.
     concerns: list[Concern]
+    n: int
+    to_owner: list[Message]  # Those of the first `n` events' messages that were still concerns.
 
 
 _findings = WeakKeyDictionary[Workspace, Finding]()
@@ -44,11 +48,15 @@ def _concerns_of(gateway: Gateway, workspace: Workspace) -> list[Concern]:
     if known and is_current and (known.good_until is None or gateway.clock.now() < known.good_until):
         return known.concerns
     now, roster = gateway.clock.now(), gateway.roster(workspace.name)
-    found = concerns(Outlook(state, roster, now)) if state.exists else []
+    still_open, read_through = (known.to_owner, known.n) if known else ([], 0)
+    to_owner = [*still_open, *state.messages.sent_to(OWNER, after=read_through)]
+    found = concerns(Outlook(state, roster, now), to_owner) if state.exists else []
+    keys = {concern.key for concern in found}
+    still_open = [sent for sent in to_owner if key_of(sent) in keys]
     quiet_since = max(
         [state.at, roster.listening_since or now, *(heard.at for heard in roster.heard.values())]
     )
     good_until = now + KEPT_FOR_SHARE * (now - quiet_since) if found or may_gain_concerns(state) else None
-    _findings[workspace] = Finding(workspace.sequence, good_until, found)
+    _findings[workspace] = Finding(workspace.sequence, good_until, found, state.n, still_open)
     gateway.replica.shed(workspace)
     return found

@@ -284,6 +284,8 @@ class Call:
             await gateway.waits.sleep(awaited, min(left, every()))
             if await self.origin.hung_up():
                 break
+            if time.monotonic() >= deadline:  # A last look, in case something came with no cue.
+                return gateway.is_open and bool(is_time())
         return False
 
     def cue(self, sift: Sift, key: Hashable = None) -> Cue:

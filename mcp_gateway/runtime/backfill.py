@@ -44,10 +44,11 @@ class Backfill:
         return behind
 
     async def _load_one_behind(self) -> list[tuple[Workspace, bool]]:
-        replica = self._replica
-        if not (replica.to_embed and self._models.require(is_second=False)):
+        replica, require = self._replica, self._models.require
+        lacking = map(replica.workspace, replica.to_embed if require(False) else ())
+        if not (workspace := next((each for each in lacking if require(each.is_multilingual)), None)):
             return []
-        workspace = replica.workspace(replica.to_embed.pop())
+        replica.to_embed.remove(workspace.name)
         with replica.residence.using(workspace.name):
             await replica.residence.load(workspace)
         return self._behind()
@@ -64,6 +65,4 @@ class Backfill:
             )
         except LogError:
             return False
-        if vectors:  # It may be dropped before the next step.
-            self._replica.to_embed.add(workspace.name)
         return bool(vectors) or not keys

@@ -250,7 +250,8 @@ class Writer:
                     undo()
                     events, size, outcome.error = [], 0, _too_large(size)
                 vectors = queued.job.vectors if events or not queued.job.rule else []
-                vectors = [vector for vector in vectors if not workspace.has_vector(vector)]
+                if workspace.is_loaded:
+                    vectors = [vector for vector in vectors if not workspace.has_vector(vector)]
                 size += sum(len(vector.data) * 4 // 3 + 1000 for vector in vectors)
                 if batch.size and batch.size + size > COMMIT_BYTES_MAX:
                     break

@@ -1,7 +1,7 @@
 """The gateway's routes."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
 
 import prometheus_client
@@ -24,6 +24,7 @@ from mcp_gateway.web.guard import HostAndOriginGuard
 from mcp_gateway.web.http import gateway_of, json_response, origin_of, read_body, refusal_response
 from mcp_gateway.web.mcp_endpoint import McpEndpoint
 from mcp_gateway.web.openapi import openapi
+from projections.checkpoint.errors import CheckpointError
 
 LOSS = "The log is damaged or has lost events. `fleetlog doctor` says which, and `fleetlog recover` mends it."
 
@@ -53,7 +54,8 @@ async def report_metrics(request: Request) -> Response:
     gateway = gateway_of(request)
     grant = await authorise(gateway, origin_of(request).token, catch_up=False)
     for measure in request.app.state.measures:
-        await measure(gateway, grant)
+        with suppress(CheckpointError):  # The metrics below are what tells of that.
+            await measure(gateway, grant)
     failing = {trouble.part for trouble in gateway.health.troubles()}
     metrics.HEALTHY.set(not failing)
     for part in PARTS:

@@ -33,6 +33,10 @@ def _ties(task: Task) -> Hashable:
     return task.status, task.deps, task.parent, task.not_before
 
 
+def task_changes(_: State, changes: list[Replacement]) -> Iterable[str]:
+    return (record.id for record, _ in changes if isinstance(record, Task))
+
+
 def work_changes(_: State, changes: list[Replacement]) -> Iterable[None]:
     """Any change of a task, or the end of an agent: work may wait for an attempt's command to exit."""
     return (

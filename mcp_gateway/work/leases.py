@@ -1,6 +1,7 @@
 """The tool that claims a task, and the wait for one that is ready."""
 
 import time
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.runtime.waits import Cue
 from mcp_gateway.work import briefing
 from mcp_gateway.work.attempts import Attempt
-from mcp_gateway.work.cues import offers
+from mcp_gateway.work.cues import offers, task_changes
 from mcp_gateway.work.rules.leases import ClaimTask, available, claim_task
 from mcp_gateway.work.rules.tasks import Standing
 from mcp_gateway.work.tasks import TaskView, as_left
@@ -54,18 +55,29 @@ async def _claim_in_turn(call: Call, command: ClaimTask) -> Standing | None:
     """The first in line looks out for the tasks that all in it could take, and each for those in its name."""
     if not command.wait_seconds:
         return None
-    deadline, agents = time.monotonic() + command.wait_seconds, call.state.agents
-    own, *roles = agents.addresses(call.agent)
+    deadline = time.monotonic() + command.wait_seconds
+    own, *roles = call.state.agents.addresses(call.agent)
     with call.in_line("task", command.task_id, command.workflow, command.tags, *roles) as place:
 
+        def looks_out() -> bool:
+            """With a new role, it may take what the first in line may not."""
+            return place.is_first or call.state.agents.addresses(call.agent)[1:] != roles
+
         def is_time() -> bool:
-            is_concerned = place.is_first or call.state.tasks.open_for(own)
+            is_concerned = looks_out() or call.state.tasks.open_for(own)
             return bool(is_concerned and available(call.state, command, call.agent))
 
-        def cues() -> list[Cue]:
-            watched = [None, *call.state.agents.addresses(call.agent)] if place.is_first else [own]
-            standing = (call.cue(standing_changes, name) for name in call.state.agents.above(call.agent))
-            return [place.turn, *standing, *(call.cue(offers, name) for name in watched)]
+        def cues() -> Iterator[Cue]:
+            agents = call.state.agents
+            yield place.turn
+            yield from (call.cue(standing_changes, name) for name in agents.above(call.agent))
+            if named := call.state.tasks.get(
+                command.task_id
+            ):  # By its id, it can be taken before it is ready.
+                yield from (call.cue(task_changes, each) for each in (named.id, *named.deps))
+            else:
+                watched = [None, *agents.addresses(call.agent)] if looks_out() else [own]
+                yield from (call.cue(offers, name) for name in watched)
 
         while await call.wait(is_time, deadline, cues):
             if left := await call.write(claim_task, command):

@@ -31,7 +31,7 @@ from projections.checkpoint.rows import Batch, Database, scan
 from projections.folds.table import R
 
 # Raise this when a fold, a shelved index or what rests changes. A changed column is noticed without it.
-FOLD_VERSION = 1
+FOLD_VERSION = 2
 UNWRITTEN_BYTES_MAX = 128 * 2**20
 MEMORY_AT_NEED = "4GB"
 CACHE_AFTER_START = "32MB"

@@ -43,7 +43,9 @@ class Posts(Table[Post]):
         self._with_patterns = self.ordered(
             lambda post: ((None, post.n),) if any(map(is_pattern, _edited(post))) else (), shelved=True
         )
-        self.edits_by = self.lookup(lambda post: (post.agent,) if _edited(post) else (), shelved=True)
+        self.edits_by = self.ordered(
+            lambda post: ((post.agent, post.n),) if _edited(post) else (), shelved=True
+        )
 
     def editing(self, path: str, *, since: datetime) -> Iterator[Post]:
         """The open `editing` posts from that time on, whose files overlap this file, folder or pattern."""

@@ -158,6 +158,10 @@ class State:
             self._undo.append(change)
         return change
 
+    @property
+    def is_on_trial(self) -> bool:
+        return self._undo is not None
+
     @contextmanager
     def trial(self) -> Iterator[None]:
         """Undo on the way out all that is applied inside. Nothing there may await, so no reader sees it."""

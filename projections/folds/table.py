@@ -97,6 +97,7 @@ class Table(Generic[R]):
         return self.get(key) is not None
 
     def __bool__(self) -> bool:
+        """Unlike `len`, this reads no resting record."""
         self.fill()
         return bool(self.held) or self._lacks_some
 

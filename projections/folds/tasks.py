@@ -26,6 +26,7 @@ from eventlog.events.tasks import (
     TaskUpdated,
 )
 from eventlog.format.commits import Stamp
+from projections.folds.agents import conversation_of
 from projections.folds.registry import folds
 from projections.folds.table import Record, Table
 from projections.folds.work_order import WorkOrder
@@ -138,7 +139,9 @@ class Tasks(Table[Task]):
             lambda t: (address(t.assignee),) if t.assignee and t.status not in ENDED else ()
         )
         self.in_hand_of = self.lookup(lambda t: (t.worker,) if t.worker else ())
-        self.last_held_by = self.lookup(lambda t: (t.holder,) if t.holder else (), shelved=True)
+        self.of_attempt = self.lookup(
+            lambda t: (conversation_of(t.fencing_token),) if t.holder else (), shelved=True
+        )
         self.by_urgency = self.ordered(lambda task: ((task.status, task.urgency),), shelved=True)
         self.ended_with = self.ordered(lambda t: [(group, t.urgency) for group in _facets(t)], shelved=True)
         self.last_changed = self.ordered(

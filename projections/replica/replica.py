@@ -220,6 +220,8 @@ class Replica:
     def _note_drop(self, workspace: Workspace) -> None:
         self._moved.add(workspace)
         self._churn += workspace.head.n
+        if workspace.unembedded:
+            self.to_embed.add(workspace.name)
         self.shed(workspace)
 
     async def rest(self) -> None:

@@ -114,6 +114,8 @@ class Workspace:
             if type(record) in SEARCHABLE and not reads_the_same(record, replaced):
                 self._follow_text(record, replaced, digests)
                 self.search_mark = commit.id
+            elif type(record) in SEARCHABLE and self._search and not self.is_loaded:
+                self._search.reindex(record)  # The index that is being built may miss a record that moves.
         kept = []
         for vector in commit.vectors:
             if vector.model not in self._around.models or vector.chunker != CHUNKER:
@@ -164,6 +166,7 @@ class Workspace:
             yield
 
     def _load(self) -> Iterator[None]:
+        assert not self.state.is_on_trial, "The index would keep what is then undone."
         for kind in HELD:
             if (table := self.state.table(kind)).rests is not always:
                 yield from table.fill_in_steps()

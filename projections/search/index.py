@@ -256,12 +256,6 @@ class SearchIndex:
         self._restoring = len(documents)
         self._queue.append((Contents.restore, (documents, saved)))
 
-    def close(self) -> None:
-        """Free the memory, leaving the index empty."""
-        with self._commit_lock, self._lock.alone():
-            self._queue.clear()
-            self._contents = Contents()
-
     @contextmanager
     def current(self) -> Iterator[Contents]:
         """The contents with the queue applied, to read. Other queries may read them too."""

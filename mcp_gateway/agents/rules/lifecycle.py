@@ -163,7 +163,7 @@ def _close(draft: Draft, agent: Agent, conversation: str | None, reason: str | N
     if freed:
         message = f"When you ended, you let go of {listed(freed, most=10)}. Claim again what you go on with."
         draft.send_message(agent.name, "claim", message)
-    posts = sorted(draft.state.posts.edits_by(agent.name), key=lambda post: -post.n)[:POSTS_MAX]
+    posts = list(islice(draft.state.posts.edits_by.falling(agent.name), POSTS_MAX))
     draft.emit(AgentEnded(agent.name, reason, tuple(post.id for post in posts)))
 
 

@@ -4,7 +4,7 @@ A concern's key holds the number of the event that gave rise to it, and nothing 
 stays the same for as long as the cause lasts, on every gateway, and a cause that comes again has a new one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from shlex import quote
 
@@ -22,9 +22,13 @@ from projections.folds.state import State
 SLOW_BALLOT = timedelta(days=1)
 
 
-def concerns(outlook: Outlook) -> list[Concern]:
-    """Those not dismissed, by kind and then oldest first."""
-    found = [*_approvals(outlook), *_messages(outlook), *stalled_work(outlook)]
+def concerns(outlook: Outlook, to_owner: Iterable[Message] | None = None) -> list[Concern]:
+    """Those not dismissed, by kind and then oldest first.
+
+    A message that is no concern never becomes one, so a caller who has asked before can leave those out.
+    """
+    messages = outlook.state.messages.to.rising(OWNER) if to_owner is None else to_owner
+    found = [*_approvals(outlook), *_messages(outlook, messages), *stalled_work(outlook)]
     return sorted((each for each in found if each.key not in outlook.state.dismissals), key=place)
 
 
@@ -70,13 +74,17 @@ def _approvals(outlook: Outlook) -> Iterator[Concern]:
         )
 
 
-def _messages(outlook: Outlook) -> Iterator[Concern]:
+def key_of(sent: Message) -> str:
+    return f"{'rule' if sent.kind == 'rule' else 'question'}-{sent.n}"
+
+
+def _messages(outlook: Outlook, to_owner: Iterable[Message]) -> Iterator[Concern]:
     state = outlook.state
-    for sent in state.messages.to.rising(OWNER):
+    for sent in to_owner:
         if sent.kind == "rule":
             memory = state.memories.get(sent.about)
             yield Concern(
-                key=f"rule-{sent.n}",
+                key=key_of(sent),
                 kind="rule_change",
                 workspace=state.name,
                 summary=sent.message,
@@ -87,7 +95,7 @@ def _messages(outlook: Outlook) -> Iterator[Concern]:
             )
         elif _is_unanswered(state, sent) and not sent.has_expired(outlook.now):
             yield Concern(
-                key=f"question-{sent.n}",
+                key=key_of(sent),
                 kind="question",
                 workspace=state.name,
                 summary=f"{sent.sender} asks you.",

@@ -41,6 +41,7 @@ def with_running_commands(state: State, roster: Roster, now: datetime) -> list[T
         task
         for agent in state.agents.in_attempts.rising()
         if not roster.is_silent(state, agent, now)
-        for task in state.tasks.last_held_by(agent.name)
-        if agent.is_in_attempt(task.fencing_token)
+        for conversation in agent.conversations
+        for task in state.tasks.of_attempt(conversation)
+        if task.holder == agent.name
     ]

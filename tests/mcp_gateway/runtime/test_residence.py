@@ -2,12 +2,18 @@
 
 import asyncio
 from datetime import timedelta
+from functools import partial
+from itertools import count
 
 import pytest
 
+from eventlog.errors import NoRoom
 from eventlog.events.claims import TopicClaimed
+from eventlog.events.tasks import TaskUpdated
+from eventlog.format.commits import Vector
 from eventlog.jetstream.clock import Clock
 from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.memory.rules.memories import Remember, remember
 from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.runtime.writer import Job
 from projections.checkpoint import shelf
@@ -211,6 +217,48 @@ async def test_commits_that_arrive_while_a_workspace_loads_are_all_found(new_gat
             assert ours == theirs
 
 
+async def test_an_ended_task_that_changes_at_any_step_of_a_load_stays_in_search(live, monkeypatch):
+    monkeypatch.setattr(shelf, "ROWS_PER_PAGE", 2)
+    for number in range(6):
+        await call(live, "create_task", id=f"t{number}", title=f"A pear {number}")
+        await call(live, "update_task", task_id=f"t{number}", status="completed")
+    shop, comment = live.replica.workspace("shop"), TaskUpdated("t5", comment="One more word")
+    for when in count():
+        await drop(live, "shop")
+        with live.replica.residence.using("shop"):
+            for step, _ in enumerate(shop.load_in_steps()):
+                if step == when:
+                    await live.writer.submit("shop", Job(lambda draft: draft.emit(comment), "ana"))
+        assert len(shop.search.digests) == 6, when
+        if when > step:
+            return
+
+
+async def test_a_write_that_is_refused_leaves_nothing_in_the_index_of_an_unloaded_workspace(
+    live, monkeypatch
+):
+    await call(live, "remember", id="one", content="A note")
+    await drop(live, "shop")
+
+    def refuse(_):
+        raise NoRoom("The disk is full.")
+
+    monkeypatch.setattr(live.writer, "_require_room", refuse)
+    job = Job(partial(remember, command=Remember(id="two", content="Another")), "ana", is_person=True)
+    job.vectors.append(Vector("two", "digest", "none", "chunker", b""))
+    with pytest.raises(NoRoom):
+        await live.writer.submit("shop", job)
+    assert list(live.replica.workspace("shop").search.digests) == ["one"]
+
+
+async def test_a_workspace_that_is_dropped_before_it_is_embedded_is_not_forgotten(live):
+    await call(live, "remember", content="A note")
+    await call(live, "brain_recall", query="note")
+    live.replica.to_embed.clear()
+    await drop(live, "shop")
+    assert live.replica.to_embed == {"shop"}
+
+
 async def test_records_that_lack_vectors_get_them_without_a_call_to_their_workspace(new_gateway, monkeypatch):
     monkeypatch.setattr(replica, "LOADED_AHEAD", 0)
     async with new_gateway("plain") as plain:
@@ -243,8 +291,8 @@ async def test_workspaces_are_listed_by_pages(live):
         (["a", "b"], True),
         (["c"], False),
     ]
-    for name, count in (("b", 1), ("d", 0), ("_system", 0)):
-        assert len((await call(live, "list_workspaces", origin=Origin(), name=name))["workspaces"]) == count
+    for name, found in (("b", 1), ("d", 0), ("_system", 0)):
+        assert len((await call(live, "list_workspaces", origin=Origin(), name=name))["workspaces"]) == found
 
 
 async def test_a_search_does_not_wait_for_another_that_reads_global():

@@ -171,3 +171,30 @@ async def test_past_the_most_waiters_another_is_refused(live, monkeypatch):
     with pytest.raises(Refusal, match="waiting on this gateway already"):
         await call(live, "get_inbox", "cy", wait_seconds=50)
     waiting.cancel()
+
+
+async def test_the_holder_of_a_path_is_not_stuck_behind_one_who_waits_for_that_path(live):
+    await call(live, "claim_topic", "bo", topic_name="src/a.py")
+    await call(live, "claim_topic", "cy", topic_name="src/c.py")
+    first, second = [await asleep(live, "claim_topic", name, topic_name="src/") for name in ("ana", "bo")]
+    await call(live, "release_topic", "cy", topic_name="src/c.py")
+    assert (await soon(second))["holder"] == "bo"
+    first.cancel()
+
+
+async def test_a_task_asked_for_by_its_id_comes_once_its_own_deps_are_done(live):
+    for task in ({"id": "x"}, {"id": "y"}, {"id": "epic", "deps": ["x"]}):
+        await call(live, "create_task", title="Work", **task)
+    await call(live, "create_task", id="child", title="Work", parent="epic", deps=["y"])
+    waiting = await asleep(live, "claim_task", "bo", task_id="child")
+    await call(live, "update_task", task_id="y", status="completed")
+    assert (await soon(waiting))["task"]["id"] == "child"
+
+
+async def test_a_waiter_that_takes_a_role_gets_its_tasks_from_anywhere_in_the_line(live):
+    await call(live, "remember", content="A note")
+    first, second = [await asleep(live, "claim_task", name) for name in ("cy", "bo")]
+    await call(live, "start_agent", "bo", conversation="one", role="reviewer")
+    await call(live, "create_task", id="review", title="Review it", assignee="@reviewer")
+    assert (await soon(second))["task"]["id"] == "review"
+    first.cancel()
