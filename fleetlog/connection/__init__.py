@@ -108,7 +108,7 @@ class Connection(Endpoint):
             raise self._unreachable(cause) from cause
         finally:
             self._pool.put_back(connection, reusable=reply is not None)
-        return self._result(response.status, reply)
+        return self._result(call, response.status, reply)
 
     def _send(
         self,

@@ -6,6 +6,7 @@ and not `wait_seconds`, says how much of a wait is left.
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from fleetlog.errors import FleetlogError, Refused
 RETRY_PAUSE_SECONDS = 0.25
 PASSING_CODES = ("unavailable", "outcome_unknown")  # Refusals that are worth another try.
 WAIT_SECONDS_MAX = 86_400  # Far past a gateway's limit, and within what a socket's time-out can hold.
+PLAIN_WORKSPACE = r"[^\W_][\w.-]{0,63}"
 
 Json = dict[str, Any]
 
@@ -45,7 +47,10 @@ class Call:
         wait_ends: float | None = None,
     ) -> None:
         self.path = f"/api/{quote(operation, safe='')}"
-        self.body = json.dumps(with_request_id(arguments), default=_as_json).encode()
+        sent = with_request_id(arguments)
+        self.request_id = sent["request_id"]
+        self.body = json.dumps(sent, default=_as_json).encode()
+        self._headers = _routing_headers(arguments.get("workspace"))
         self._operation, self._resumes_wait = operation, resumes_wait
         self._patience_seconds = patience_seconds
         self._waits = wait_seconds_in(arguments) > 0
@@ -57,9 +62,10 @@ class Call:
         """This try's own headers, and its time-out."""
         self._try_began = time.monotonic()
         if not self._waits:
-            return {}, timeout_seconds
+            return self._headers, timeout_seconds
         seconds_left = max(0, self._wait_ends - self._try_began)
-        return {"Fleetlog-Wait-Left": repr(seconds_left)}, timeout_seconds and timeout_seconds + seconds_left
+        headers = {**self._headers, "Fleetlog-Wait-Left": repr(seconds_left)}
+        return headers, timeout_seconds and timeout_seconds + seconds_left
 
     def goes_on_after(self, outcome: Json | FleetlogError) -> bool:
         now = time.monotonic()
@@ -81,6 +87,16 @@ class Call:
         if isinstance(outcome, FleetlogError):
             return isinstance(outcome, Refused) and (self._operation, outcome.code) == ("claim_topic", "held")
         return self._operation in AWAITED and not AWAITED[self._operation](outcome)
+
+
+def _routing_headers(workspace: object) -> dict[str, str]:
+    """A load balancer does not read the body. A gateway lets the body outrank this header.
+
+    Every gateway holds `global`, and on a call to it the header says where the caller works.
+    """
+    if not isinstance(workspace, str) or not re.fullmatch(PLAIN_WORKSPACE, workspace):
+        return {}
+    return {} if workspace.lower() == "global" else {"Fleetlog-Workspace": quote(workspace)}
 
 
 def wait_seconds_in(arguments: Json) -> float:

@@ -5,11 +5,12 @@ import json
 import os
 from urllib.parse import parse_qs, quote, urlsplit
 
-from fleetlog.connection.call import Json
+from fleetlog.connection.call import Call, Json
 from fleetlog.connection.portable import Portable
 from fleetlog.errors import FleetlogError, Refused, Unreachable
 
 DEFAULT_URL = "http://127.0.0.1:8083"
+PROXY_STATUSES = (502, 503, 504)
 
 
 class Endpoint(Portable):
@@ -56,12 +57,21 @@ class Endpoint(Portable):
             headers["Authorization"] = f"Bearer {quote(self.token, errors='replace')}"
         return headers
 
-    def _result(self, status: int, body: bytes) -> Json:
+    def _result(self, call: Call, status: int, body: bytes) -> Json:
         try:
             reply: Json = json.loads(body)
             error = None if status == 200 else Refused(reply["error"])
         except (ValueError, KeyError, TypeError):
+            if status in PROXY_STATUSES:
+                raise Unreachable(
+                    f"The proxy at {self.url} had no answer from a gateway (HTTP {status}). Check that one "
+                    f"runs. To write nothing twice, try again with request_id {call.request_id!r}."
+                ) from None
             raise self._unreachable(f"HTTP {status}, not a fleetlog reply") from None
+        if error and error.code == "outcome_unknown" and "request_id" not in error.details:
+            # A load balancer said so, which does not know the id.
+            message = f"{error} It was {call.request_id!r}."
+            raise Refused({**error.details, "message": message, "request_id": call.request_id})
         if error:
             raise error
         return reply

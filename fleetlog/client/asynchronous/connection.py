@@ -71,4 +71,4 @@ class AsyncConnection(Endpoint):
                 )
         except OSError as cause:
             raise self._unreachable(cause) from cause
-        return self._result(status, reply)
+        return self._result(call, status, reply)
