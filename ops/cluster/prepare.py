@@ -4,7 +4,8 @@
 
 Hosts are given by the name or IPv4 address at which the others reach them. Each gets a folder to copy to it.
 The folder `admin` holds the certificate authority and the user that may restore and erase. Run it again with
-more gateways to add their folders: what exists is left as it is.
+more gateways, or with --balancer, to add their folders. Of what exists, only two things then change: the
+balancer's haproxy.cfg is written anew, and the gateways learn the balancer's name.
 """
 
 import argparse
@@ -17,11 +18,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 SHARED_CONFIGURATION = Path(__file__).with_name("nats.conf")
+BALANCER_CONFIGURATION = Path(__file__).with_name("haproxy.cfg")
+GATEWAY_PORT = 8083
+SERVER_ID_MAX = 2**20 - 1  # Past this, HAProxy gives two servers the same points on its ring.
 AUTHORITY_DAYS = 3650
 CERTIFICATE_DAYS = 825  # The longest that macOS accepts.
 NEW_KEY = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes")
@@ -54,6 +59,30 @@ def prepare(out: Path, servers: list[str], gateways: list[str], max_store_gb: in
         make_folder(out / server, write_server, site, admin, server, max_store_gb)
     for gateway in gateways:
         make_folder(out / f"{gateway}.gateway", write_gateway, site, admin, gateway)
+
+
+def add_balancer(out: Path, host: str, gateways: list[str]) -> None:
+    folder = out / f"{host}.balancer"
+    make_folder(folder, write_balancer, out / "admin", host, gateways)
+    update(folder / "haproxy.cfg", balancer_configuration(gateways))
+    for gateway in gateways:
+        file = out / f"{gateway}.gateway" / "gateway.env"
+        update(file, with_allowed_host(file.read_text(), host))
+
+
+def with_allowed_host(environment: str, host: str) -> str:
+    def extended(line: re.Match[str]) -> str:
+        return line[0] if host in line[1].split(",") else f"{line[0]},{host}"
+
+    return re.sub(r"(?m)^FLEETLOG_ALLOW_HOST=(.*)$", extended, environment)
+
+
+def update(file: Path, text: str) -> None:
+    if file.read_text() != text:
+        draft = file.with_suffix(".new")
+        draft.write_text(text)
+        draft.replace(file)
+        print(f"Changed {file}")
 
 
 def make_folder(folder: Path, write: Callable[..., None], *details: object) -> None:
@@ -105,6 +134,26 @@ def write_gateway(folder: Path, site: Site, admin: Path, host: str) -> None:
         TLS_CERT="cert.pem",
         TLS_KEY="key.pem",
     )
+
+
+def write_balancer(folder: Path, admin: Path, host: str, gateways: list[str]) -> None:
+    shutil.copy(admin / "ca.pem", folder)
+    issue_certificate(folder, admin, host)
+    parts = [folder / "cert.pem", folder / "key.pem"]
+    (folder / "cert-and-key.pem").write_text("".join(part.read_text() for part in parts))
+    for part in parts:
+        part.unlink()
+    (folder / "haproxy.cfg").write_text(balancer_configuration(gateways))
+
+
+def balancer_configuration(gateways: list[str]) -> str:
+    """HAProxy places a server on its ring by its id. Ids come from names, so no other gateway moves it."""
+    lines = [
+        f"    server {host} {host}:{GATEWAY_PORT} verifyhost {host} "
+        f"id {zlib.crc32(host.encode()) % SERVER_ID_MAX + 1}\n"
+        for host in dict.fromkeys(gateways)
+    ]
+    return BALANCER_CONFIGURATION.read_text().replace("    # GATEWAYS\n", "".join(lines))
 
 
 def write_environment(file: Path, urls: list[str], **more: str) -> None:
@@ -161,6 +210,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the folder to write to")
     parser.add_argument("--servers", nargs=3, type=host_name, required=True, metavar="HOST")
     parser.add_argument("--gateways", nargs="+", type=host_name, required=True, metavar="HOST")
+    parser.add_argument("--balancer", type=host_name, metavar="HOST", help="the name that clients will use")
     parser.add_argument("--max-store-gb", type=int, default=20, help="each server's limit (default 20)")
     args = parser.parse_args()
     if len(set(args.servers)) < 3:
@@ -173,6 +223,8 @@ def main() -> None:
         )
     os.umask(0o077)
     prepare(args.out.absolute(), args.servers, args.gateways, args.max_store_gb)
+    if args.balancer:
+        add_balancer(args.out.absolute(), args.balancer, args.gateways)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ PREPARE = Path(__file__).parents[2] / "ops/cluster/prepare.py"
 pytestmark = pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 
 
-def prepare(out, servers="a b c", gateways="a"):
+def prepare(out, servers="a b c", gateways="a", options=()):
     hosts = ["--servers", *servers.split(), "--gateways", *gateways.split()]
-    return subprocess.run([sys.executable, PREPARE, out, *hosts], capture_output=True, text=True)
+    return subprocess.run([sys.executable, PREPARE, out, *hosts, *options], capture_output=True, text=True)
 
 
 def contents(folder):
@@ -46,6 +46,25 @@ def test_a_gateway_added_later_is_trusted_and_changes_nothing_else(tmp_path):
         ["openssl", "verify", "-CAfile", "a/ca.pem", "d.gateway/cert.pem"], cwd=tmp_path, check=True
     )
     assert "is for the servers a b c" in prepare(tmp_path, servers="a b d").stderr
+
+
+def test_a_balancer_added_later_is_made_known_to_the_gateways_and_learns_of_new_ones(tmp_path):
+    def servers():
+        lines = (tmp_path / "front.balancer/haproxy.cfg").read_text().splitlines()
+        return {line for line in lines if line.startswith("    server ")}
+
+    balancer = ("--balancer", "front")
+    prepare(tmp_path, gateways="d")
+    prepare(tmp_path, gateways="d", options=balancer)
+    before = servers()
+    prepare(tmp_path, gateways="a d", options=balancer)
+    assert len(servers()) == 2 and before < servers()
+    for gateway in "ad":
+        settings = (tmp_path / f"{gateway}.gateway/gateway.env").read_text()
+        assert f"FLEETLOG_ALLOW_HOST={gateway},front\n" in settings
+    assert prepare(tmp_path, gateways="a d", options=balancer).stdout == ""
+    if sys.platform != "win32":
+        assert {path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")} == {0}
 
 
 @pytest.mark.parametrize("servers", ["a b", "a b B", "a b c:4222", "a b ../c", "a b admin"])
