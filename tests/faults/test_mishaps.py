@@ -136,7 +136,7 @@ def answers(gateway):
     )
 
 
-def test_a_damaged_duckdb_file_is_rebuilt_with_the_indexes_that_rest_on_it(serve):
+def test_a_damaged_duckdb_file_is_rebuilt(serve):
     gateway = serve()
     call(gateway, "remember", content="Never deploy on Fridays")
     before = answers(gateway)
@@ -144,7 +144,8 @@ def test_a_damaged_duckdb_file_is_rebuilt_with_the_indexes_that_rest_on_it(serve
         gateway.stop()
         damage(gateway.data / "projections/fleetlog.duckdb")
         assert answers(gateway.start()) == before, name
-        assert "Rebuilding" in gateway.output, name
+        # A start reads little of the file, so the first call that reads more may be what finds the damage.
+        assert "rebuilding" in gateway.output.lower(), name
 
 
 def test_a_duckdb_file_damaged_under_a_running_gateway_changes_no_answer(serve):
@@ -155,6 +156,71 @@ def test_a_duckdb_file_damaged_under_a_running_gateway_changes_no_answer(serve):
     zero_all_but_the_headers(gateway.data / "projections/fleetlog.duckdb")
     assert answers(gateway) == before
     assert answers(gateway.restart()) == before
+
+
+SHELF = "projections/fleetlog.sqlite"
+
+
+def work(gateway, label):
+    """Leaves records that a loaded workspace holds, and others that only the shelf does."""
+    call(gateway, "remember", content=f"Never deploy on Fridays, said the {label}", request_id=label)
+    call(gateway, "claim_topic", topic_name=label)
+    for status in ("pending", "cancelled"):
+        task = call(gateway, "create_task", title=f"The {status} {label}")["id"]
+    call(gateway, "update_task", task_id=task, status=status)
+
+
+def shelved_answers(gateway):
+    return (
+        *answers(gateway),
+        call(gateway, "list_records", kind="tasks"),
+        call(gateway, "get_board")["claims"],
+        call(gateway, "query_sql", sql="SELECT id, status FROM tasks ORDER BY id")["rows"],
+    )
+
+
+def test_a_damaged_or_deleted_shelf_changes_no_answer(serve):
+    gateway = serve()
+    work(gateway, "first")
+    before = shelved_answers(gateway)
+    for name, damage in {"deleted": os.unlink, **DAMAGE}.items():
+        gateway.stop()
+        damage(gateway.data / SHELF)
+        assert shelved_answers(gateway.start()) == before, name
+        assert call(gateway, "verify_log")["ok"], name
+    assert gateway.request("/healthz")[0] == 200
+
+
+@pytest.mark.parametrize("older_file", [SHELF, "projections/fleetlog.duckdb"])
+def test_an_older_copy_of_one_checkpoint_file_beside_the_other_changes_no_answer(serve, tmp_path, older_file):
+    gateway = serve()
+    work(gateway, "first")
+    gateway.stop()
+    shutil.copy(gateway.data / older_file, tmp_path / "older")
+    work(gateway.start(), "second")
+    before = shelved_answers(gateway)
+    gateway.stop()
+    shutil.copy(tmp_path / "older", gateway.data / older_file)
+
+    assert shelved_answers(gateway.start()) == before
+    call(gateway, "remember", content="Never deploy on Fridays, said the second", request_id="second")
+    assert shelved_answers(gateway) == before
+    assert call(gateway, "verify_log")["ok"]
+
+
+@pytest.mark.parametrize("name", ["deleted", "cut short"])
+def test_a_shelf_damaged_under_a_gateway_that_keeps_nothing_loaded_changes_no_answer(serve, name):
+    gateway = serve("--memory", 0)
+    work(gateway, "first")
+    before = shelved_answers(gateway)
+    gateway.restart()
+    {"deleted": os.unlink, **DAMAGE}[name](gateway.data / SHELF)
+    assert shelved_answers(gateway) == before
+    work(gateway, "second")
+    after = shelved_answers(gateway)
+    assert len(after[0]["records"]) == 2
+    assert shelved_answers(gateway.restart()) == after
+    assert call(gateway, "verify_log")["ok"]
 
 
 def test_gateways_follow_an_older_store_that_is_put_back_under_them(serve, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import sys
 from contextlib import ExitStack
@@ -117,6 +118,38 @@ def test_projections_on_a_full_disk_catch_up_later_and_are_not_taken_for_damaged
     eventually(lambda: health(gateway) == "ok")
     assert titles_in_sql(gateway) == ["before", "meanwhile"]
     assert b"fleetlog_rebuilds_total 0.0" in gateway.request("/metrics")[1]
+
+
+def test_a_shelf_on_a_full_disk_loses_nothing_of_a_workspace_that_is_dropped_meanwhile(disk, serve):
+    def drops():
+        lines = gateway.request("/metrics")[1].decode().splitlines()
+        return next(float(line.split()[1]) for line in lines if line.startswith("fleetlog_dropped_work"))
+
+    def titles():
+        return sorted(task["title"] for task in gateway.call("get_tasks")["tasks"])
+
+    gateway = serve("--memory", 0)
+    add_task(gateway, "before")
+    gateway.stop()
+    shelf = gateway.data / "projections/fleetlog.sqlite"
+    shelf.symlink_to(shutil.move(shelf, disk.folder))  # So DuckDB's file takes what the shelf cannot.
+    gateway.start()
+    disk.fill()
+
+    add_task(gateway, "meanwhile")
+    eventually(lambda: "disk full" in health(gateway))
+    dropped = drops()
+    assert titles() == ["before", "meanwhile"]
+    eventually(lambda: drops() > dropped)
+    assert titles() == ["before", "meanwhile"]
+
+    disk.make_room()
+    eventually(lambda: health(gateway) == "ok")
+    assert b"fleetlog_rebuilds_total 0.0" in gateway.request("/metrics")[1]
+    gateway.kill()
+    gateway.start()
+    assert titles() == titles_in_sql(gateway) == ["before", "meanwhile"]
+    assert gateway.call("verify_log")["ok"]
 
 
 def test_a_start_on_a_full_disk_says_so_and_deletes_nothing(disk, serve):
