@@ -3,8 +3,9 @@
 import http.client
 import json
 import os
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import NamedTuple
+from urllib.parse import quote
 
 from tests.harness import eventually
 
@@ -25,14 +26,16 @@ class Endpoint:
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
 
-    def call(self, operation, arguments, *, seconds):
+    def call(self, operation, arguments, *, seconds, routed_as=None):
+        """`routed_as` is the workspace in the header, which a balancer goes by."""
+        headers = self._headers | ({"Fleetlog-Workspace": quote(routed_as)} if routed_as else {})
         with closing(self._connection(seconds)) as connection:
             try:
                 connection.connect()
             except OSError:
                 return Reply(NEVER_SENT, {})
             try:
-                connection.request("POST", f"/api/{operation}", json.dumps(arguments), self._headers)
+                connection.request("POST", f"/api/{operation}", json.dumps(arguments), headers)
                 response = connection.getresponse()
                 content = response.read()
             except (OSError, http.client.HTTPException):
@@ -61,12 +64,30 @@ class Endpoint:
         return eventually(reply)
 
     def is_healthy(self):
-        with closing(self._connection(2)) as connection:
+        return self._get("/healthz", seconds=2) is not None
+
+    def is_ready(self):
+        return self._get("/readyz", seconds=2) is not None
+
+    def metric(self, name):
+        lines = self._get("/metrics", seconds=60).splitlines()
+        return next(float(line.split()[1]) for line in lines if line.startswith(f"fleetlog_{name} "))
+
+    @contextmanager
+    def requesting(self, method, path, body=None, headers=None):
+        """The connection, once the request is sent. Leaving hangs up."""
+        with closing(self._connection(60)) as connection:
+            connection.request(method, path, body and json.dumps(body), self._headers | (headers or {}))
+            yield connection
+
+    def _get(self, path, *, seconds):
+        with closing(self._connection(seconds)) as connection:
             try:
-                connection.request("GET", "/healthz")
-                return connection.getresponse().status == 200
+                connection.request("GET", path, headers=self._headers)
+                response = connection.getresponse()
+                return response.read().decode() if response.status == 200 else None
             except (OSError, http.client.HTTPException):
-                return False
+                return None
 
     def _connection(self, seconds):
         if self._tls:

@@ -82,7 +82,7 @@ def no_version_is_given_twice(history):
 def a_topic_never_has_two_holders(history):
     """A client surely holds a topic from the reply until it starts to release it or its lease can end."""
     releases = {
-        (call.client, call.arguments["fencing_token"]): call.started
+        (call.client, _topic(call), call.arguments["fencing_token"]): call.started
         for call in reversed(history.calls)
         if call.operation == "release_topic"
     }
@@ -90,7 +90,7 @@ def a_topic_never_has_two_holders(history):
         holder, held_until = None, float("-inf")
         for claim in sorted(claims, key=lambda claim: claim.finished):
             lease_end = claim.started + claim.arguments["ttl_seconds"] - CLOCK_ERROR_SECONDS
-            until = min(lease_end, releases.get((claim.client, _token(claim)), lease_end))
+            until = min(lease_end, releases.get((claim.client, topic, _token(claim)), lease_end))
             if claim.finished < min(until, held_until) and claim.client != holder:
                 yield f"{claim.client} and {holder} both held {topic} at {claim.finished:.3f} s"
             if until > held_until:
@@ -115,8 +115,11 @@ def fencing_tokens_only_rise(history):
 def no_delta_skips_a_change(history):
     """Each follower starts before the first write and ends after the last, so it must end up to date."""
     final = next((ending["memories"] for ending in history.endings.values() if ending), {})
+    followed = {call.client: call.arguments["workspace"] for call in history.done("get_delta")}
     for follower, changes in _changes_by_follower(history):
         for memory_id, memory in final.items():
+            if memory["workspace"] not in (followed[follower], "global"):
+                continue
             seen = changes.get(memory_id)
             if not seen or seen[0]["change"] != "created":
                 yield f"{follower} never heard that {memory_id} was created"
@@ -173,10 +176,14 @@ def _token(claim):
     return claim.result["fencing_token"]
 
 
+def _topic(call):
+    return f"{call.arguments['topic_name']} in {call.arguments['workspace']}"
+
+
 def _claims_by_topic(history):
     claims = defaultdict(list)
     for claim in history.done("claim_topic"):
-        claims[claim.arguments["topic_name"]].append(claim)
+        claims[_topic(claim)].append(claim)
     return claims.items()
 
 

@@ -1,13 +1,15 @@
-"""Three servers and two gateways, each on a host of its own, run from the files that ops/cluster makes."""
+"""Three servers, two gateways and a balancer, each on a host of its own, run from ops/cluster's files."""
 
 import asyncio
+import http.client
+import json
 import os
 import signal
 import ssl
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -16,13 +18,17 @@ from eventlog.embedded import find_server, server_version
 from eventlog.errors import Unavailable
 from eventlog.jetstream import requests
 from eventlog.jetstream.connection import NatsAddress, connect
+from eventlog.jetstream.reading import read_workspace
+from eventlog.jetstream.stream import Stream
 from tests.faults.calls import Endpoint
 from tests.faults.disks import small_disk
 from tests.faults.network import Network
 
 SERVERS = ["10.77.0.11", "10.77.0.12", "10.77.0.13"]
 GATEWAYS = ["10.77.0.21", "10.77.0.22"]
+BALANCER = "10.77.0.31"
 GATEWAY_PORT = 8083  # On hosts that exist only for the test.
+MONITORING_PORT = 8222
 DISK_MB = 256
 STREAM = "FLEETLOG_1"
 PREPARE = Path(__file__).parents[2] / "ops/cluster/prepare.py"
@@ -42,9 +48,9 @@ def running_servers(folder, *, fleetlog=FLEETLOG, small_disks=False):
     program = find_server(print)
     if server_version(program) < (2, 11):
         pytest.skip("a cluster needs nats-server 2.11 or newer")
-    hosts = ["--servers", *SERVERS, "--gateways", *GATEWAYS]
+    hosts = ["--servers", *SERVERS, "--gateways", *GATEWAYS, "--balancer", BALANCER]
     subprocess.run([sys.executable, PREPARE, folder / "site", *hosts], check=True, capture_output=True)
-    with Network(SERVERS + GATEWAYS).entered() as network, ExitStack() as mounts:
+    with Network([*SERVERS, *GATEWAYS, BALANCER]).entered() as network, ExitStack() as mounts:
         disks = {
             host: mounts.enter_context(small_disk(folder / host, DISK_MB))
             for host in SERVERS + GATEWAYS
@@ -68,6 +74,7 @@ class Cluster:
         self.disks = disks
         self.processes = {}
         self.token = None
+        self.gateway_options = ()
         self._nats_server = nats_server
         self._fleetlog = fleetlog
 
@@ -76,9 +83,13 @@ class Cluster:
         if host in SERVERS:
             site, settings = self.folder / "site" / host, {}
             command = [self._nats_server, "--config", "nats.conf", "--store_dir", data]
+            command += ["--http_port", str(MONITORING_PORT)]
+        elif host == BALANCER:
+            site, settings = self.folder / "site" / f"{host}.balancer", {}
+            command = ["haproxy", "-f", "haproxy.cfg"]
         else:
             site, settings = self._user("gateway", host)
-            command = [*self._fleetlog, "serve", "--data", data, "--model", "none"]
+            command = [*self._fleetlog, "serve", "--data", data, "--model", "none", *self.gateway_options]
         with (self.folder / f"{host}.log").open("a") as log:
             self.processes[host] = subprocess.Popen(
                 [*self.network.on(host), *command],
@@ -94,6 +105,11 @@ class Cluster:
             self.start(gateway)
         for gateway in GATEWAYS:
             self.wait_until_healthy(gateway)
+
+    def start_balancer(self):
+        """After the gateways: HAProxy takes a server to be up until a check has failed."""
+        self.start(BALANCER)
+        self.wait_until_healthy(BALANCER)
 
     def wait_until_healthy(self, gateway):
         def is_healthy():
@@ -167,6 +183,35 @@ class Cluster:
             return len(followers) == 2 and group.get("leader", "").replace("-", ".")
 
         return wait_for(leader, "all three servers to hold the log")
+
+    def wait_until_whole(self):
+        """Until no read has a reason to be `stale`. An acknowledged write does not show that.
+
+        A server that comes back can unseat the leader of JetStream's metadata. Until another is elected, NATS
+        takes appends and refuses to say what the log's last commit is.
+        """
+        self.settled_leader()
+        wait_for(self._all_follow_one_metadata_leader, "all three servers to follow one metadata leader")
+        for gateway in GATEWAYS:
+            self.wait_until_healthy(gateway)
+
+    def _all_follow_one_metadata_leader(self):
+        views = {}
+        for server in SERVERS:
+            with closing(http.client.HTTPConnection(server, MONITORING_PORT, timeout=30)) as connection:
+                connection.request("GET", "/jsz")
+                views[server.replace(".", "-")] = json.load(connection.getresponse()).get("meta_cluster", {})
+        leader, *others = {view.get("leader") for view in views.values()}
+        followers = views.get(leader, {}).get("replicas", ())
+        return not others and sum(follower["current"] for follower in followers) == 2
+
+    def last_commit(self, workspace):
+        async def read():
+            async with await connect(self.address("admin")) as client:
+                stream = await Stream.open(client)
+                return [message.data async for message in read_workspace(stream, workspace)][-1]
+
+        return json.loads(asyncio.run(read()))
 
     def server_of(self, gateway):
         def server():

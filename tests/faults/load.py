@@ -1,4 +1,4 @@
-"""The mixed load: clients write, claim and follow deltas through both gateways, and record what they see."""
+"""The mixed load: clients write, claim and follow deltas through the balancer, and record what they see."""
 
 import itertools
 import random
@@ -6,14 +6,18 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 from tests.faults.calls import NEVER_SENT, NO_REPLY
 from tests.faults.checker import Call, History
 from tests.faults.cluster import wait_for
 
-WORKSPACE = "fleet"
-WORKSPACES = (WORKSPACE, "global")
-TOPICS = ("deploy", "migrate")
+# The balancer gives two to each gateway, by turns.
+OWN_WORKSPACES = ("fleet", "docs", "café", "web")
+WORKSPACES = (*OWN_WORKSPACES, "global")
+CLAIMED_IN = OWN_WORKSPACES[:2]
+# These calls are routed as some other workspace, so that the two gateways go on racing for one.
+STRAY_SHARE = 0.5
 LEASE_SECONDS = 4
 # An impatient client leaves attempts behind in a slow gateway. A patient one hears how they ended.
 PATIENCE_SECONDS = (1, 3, 20)
@@ -21,7 +25,8 @@ GIVE_UP_SECONDS = 90
 
 
 class Load:
-    def __init__(self, endpoints, *, seed, pause_seconds):
+    def __init__(self, balancer, endpoints, *, seed, pause_seconds):
+        self.balancer = balancer
         self.endpoints = endpoints
         self.calls = []
         self._seed = seed
@@ -41,11 +46,11 @@ class Load:
         """Followers start before the first write and finish after the last."""
         with ThreadPoolExecutor(max_workers=16) as pool:
             try:
-                followers = [Client(self, f"follower-{number}") for number in range(2)]
-                cursors = [client.call("get_delta", since="1h").result["cursor"] for client in followers]
-                following = [
-                    pool.submit(self._follow, *pair) for pair in zip(followers, cursors, strict=True)
-                ]
+                following = []
+                for number, workspace in enumerate(OWN_WORKSPACES):
+                    client = Client(self, f"follower-{number}")
+                    cursor = client.call("get_delta", workspace=workspace, since="1h").result["cursor"]
+                    following.append(pool.submit(self._follow, client, workspace, cursor))
                 writing = [pool.submit(self._write, Client(self, f"writer-{number}")) for number in range(4)]
                 writing += [
                     pool.submit(self._claim, Client(self, f"claimer-{number}")) for number in range(4)
@@ -66,13 +71,11 @@ class Load:
     def wait_until_quiet(self):
         """A lease that was left to lapse would change the log between two looks at it."""
         endpoint = next(iter(self.endpoints.values()))
-        wait_for(lambda: not endpoint.result("get_board", workspace=WORKSPACE)["claims"], "all leases to end")
+        boards = [partial(endpoint.result, "get_board", workspace=workspace) for workspace in CLAIMED_IN]
+        wait_for(lambda: not any(board()["claims"] for board in boards), "all leases to end")
 
-    def history(self, *, patience_seconds):
-        endings = {
-            gateway: ending(endpoint, patience_seconds) for gateway, endpoint in self.endpoints.items()
-        }
-        return History(self.calls, endings)
+    def history(self):
+        return History(self.calls, {gateway: ending(each) for gateway, each in self.endpoints.items()})
 
     def new_mark(self):
         return f"mark{next(self._numbers)}"
@@ -95,25 +98,27 @@ class Load:
 
     def _claim(self, client):
         while not self._stop_writing.is_set():
-            topic = client.random.choice(TOPICS)
-            claim = client.call("claim_topic", topic_name=topic, ttl_seconds=LEASE_SECONDS)
+            topic = {"workspace": client.random.choice(CLAIMED_IN), "topic_name": "deploy"}
+            claim = client.call("claim_topic", **topic, ttl_seconds=LEASE_SECONDS)
             self._rest(client)
             if claim.outcome == "ok":
                 if client.random.random() < 0.01:
                     self._stop_writing.wait(LEASE_SECONDS + 1)
                 token = claim.result["fencing_token"]
-                client.call("release_topic", insist=True, topic_name=topic, fencing_token=token)
+                client.call("release_topic", insist=True, **topic, fencing_token=token)
 
-    def _follow(self, client, cursor):
+    def _follow(self, client, workspace, cursor):
         while not self._abandoned.is_set():
             is_last_round = self._stop_following.is_set()
-            page = client.call("get_delta", insist=True, cursor=cursor, limit=client.random.choice((2, 50)))
+            limit = client.random.choice((2, 50))
+            page = client.call("get_delta", insist=True, workspace=workspace, cursor=cursor, limit=limit)
             if page.outcome != "ok":
                 return
             cursor = page.result["cursor"]
             if not page.result["more"]:
                 if is_last_round and not page.result.get("stale"):
                     return
+                self._rest(client)
                 self._rest(client)
 
 
@@ -124,19 +129,20 @@ class Client:
         self._name = name
 
     def call(self, operation, *, insist=False, through=None, **arguments):
-        """Retry under one request id, on any gateway, until the outcome is known.
+        """Retry under one request id, through the balancer or one gateway, until the outcome is known.
 
         `unavailable` settles it only if no earlier attempt may have landed, and not with `insist`.
         """
         load = self._load
-        arguments = {"workspace": WORKSPACE, **arguments}
         sent = arguments | {"agent_id": self._name, "request_id": f"{self._name}-{next(load._numbers)}"}
         call = Call(self._name, operation, arguments, load.now(), 0, "unknown", {}, attempts=0)
         in_doubt = False
         while load.now() < call.started + GIVE_UP_SECONDS and not load._abandoned.is_set():
-            gateway = through or self.random.choice(list(load.endpoints))
+            endpoint = load.endpoints[through] if through else load.balancer
+            is_stray = self.random.random() < STRAY_SHARE
+            routed_as = self.random.choice(OWN_WORKSPACES) if is_stray else arguments["workspace"]
             seconds = max(PATIENCE_SECONDS) if through else self.random.choice(PATIENCE_SECONDS)
-            code, body = load.endpoints[gateway].call(operation, sent, seconds=seconds)
+            code, body = endpoint.call(operation, sent, seconds=seconds, routed_as=routed_as)
             call.attempts += 1
             in_doubt |= code in (NO_REPLY, "outcome_unknown")
             unsettled = code in (NEVER_SENT, NO_REPLY, "outcome_unknown")
@@ -149,25 +155,15 @@ class Client:
         return call
 
 
-def ending(endpoint, patience_seconds):
-    """All that a gateway says about the load's workspaces, or None if it cannot say.
-
-    One slow answer from NATS makes a read `stale`, while health fails only after five seconds of them.
-    """
-    deadline = time.monotonic() + patience_seconds
-    while not (held := _all_held(endpoint)) and time.monotonic() < deadline:
-        time.sleep(0.5)
-    return held
-
-
-def _all_held(endpoint):
+def ending(endpoint):
+    """All that a gateway says about the load's workspaces, or None if it cannot say. It is asked once."""
     held = {"memories": {}, "events": []}
     try:
         for workspace in WORKSPACES:
             for page in _pages(
                 endpoint, "list_records", lambda page: page["after"], workspace, kind="memories"
             ):
-                held["memories"] |= {memory["id"]: memory for memory in page["records"]}
+                held["memories"] |= {each["id"]: each | {"workspace": workspace} for each in page["records"]}
             for page in _pages(endpoint, "get_history", lambda page: page["events"][-1]["n"], workspace):
                 held["events"] += page["events"]
     except AssertionError as error:

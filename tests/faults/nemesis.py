@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from tests.faults.cluster import GATEWAYS, SERVERS
-from tests.faults.load import Client
+from tests.faults.load import OWN_WORKSPACES, Client
 
 
 class Targets(NamedTuple):
@@ -162,8 +162,8 @@ def unleash(cluster, load, *, seed, count):
 
 def _seconds_until_writes_work(load, gateways, fault):
     def write(gateway):
-        content = f"Probe {load.new_mark()}"
-        return Client(load, "probe").call("remember", insist=True, through=gateway, content=content)
+        note = {"workspace": OWN_WORKSPACES[0], "content": f"Probe {load.new_mark()}"}
+        return Client(load, "probe").call("remember", insist=True, through=gateway, **note)
 
     started = load.now()
     with ThreadPoolExecutor() as pool:

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 CLONE_NEWNET = 0x40000000
-TOOLS = ("ip", "nft", "openssl", "setpriv")
+TOOLS = ("haproxy", "ip", "nft", "openssl", "setpriv")
 
 needs_namespaces = pytest.mark.skipif(
     sys.platform != "linux" or os.geteuid() != 0 or not all(map(shutil.which, TOOLS)),
-    reason="needs root on Linux, with iproute2, nftables and openssl",
+    reason="needs root on Linux, with HAProxy, iproute2, nftables and openssl",
 )
 
 

@@ -6,7 +6,7 @@ from tests.faults.checker import CHECKS, Call, History, broken_promises
 
 
 def call(client, operation, started, arguments, result, outcome="ok"):
-    return Call(client, operation, arguments, started, started + 0.1, outcome, result)
+    return Call(client, operation, {"workspace": "shop"} | arguments, started, started + 0.1, outcome, result)
 
 
 def claim(client, started, token):
@@ -21,7 +21,7 @@ def delta(started, change, at):
 
 def ending():
     return {
-        "memories": {"m": {"content": "note a b e", "version": 3, "updated_at": "t3"}},
+        "memories": {"m": {"content": "note a b e", "version": 3, "updated_at": "t3", "workspace": "shop"}},
         "events": [1, 2, 3],
     }
 
@@ -37,7 +37,9 @@ def calls():
         "unknown and stored": call("w2", "update_memory", 3, {"append": "e"}, {}, "unknown"),
         "last delta": delta(4, "updated", "t3"),
         "claim": claim("c1", 5, token=4),
-        "release": call("c1", "release_topic", 6, {"fencing_token": 4}, {"released": True}),
+        "release": call(
+            "c1", "release_topic", 6, {"topic_name": "deploy", "fencing_token": 4}, {"released": True}
+        ),
         "claim after the release": claim("c2", 7, token=6),
         "claim after the lease": claim("c1", 18, token=8),
     }
