@@ -16,8 +16,6 @@ from tests.faults.cluster import wait_for
 OWN_WORKSPACES = ("fleet", "docs", "café", "web")
 WORKSPACES = (*OWN_WORKSPACES, "global")
 CLAIMED_IN = OWN_WORKSPACES[:2]
-# These calls are routed as some other workspace, so that the two gateways go on racing for one.
-STRAY_SHARE = 0.5
 LEASE_SECONDS = 4
 # An impatient client leaves attempts behind in a slow gateway. A patient one hears how they ended.
 PATIENCE_SECONDS = (1, 3, 20)
@@ -25,8 +23,10 @@ GIVE_UP_SECONDS = 90
 
 
 class Load:
-    def __init__(self, balancer, endpoints, *, seed, pause_seconds):
+    def __init__(self, balancer, endpoints, *, seed, pause_seconds, stray_share):
+        """Stray calls are routed as any workspace, so that the two gateways go on racing for each."""
         self.balancer = balancer
+        self.stray_share = stray_share
         self.endpoints = endpoints
         self.calls = []
         self._seed = seed
@@ -139,7 +139,7 @@ class Client:
         in_doubt = False
         while load.now() < call.started + GIVE_UP_SECONDS and not load._abandoned.is_set():
             endpoint = load.endpoints[through] if through else load.balancer
-            is_stray = self.random.random() < STRAY_SHARE
+            is_stray = self.random.random() < load.stray_share
             routed_as = self.random.choice(OWN_WORKSPACES) if is_stray else arguments["workspace"]
             seconds = max(PATIENCE_SECONDS) if through else self.random.choice(PATIENCE_SECONDS)
             code, body = endpoint.call(operation, sent, seconds=seconds, routed_as=routed_as)

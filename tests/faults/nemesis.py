@@ -133,7 +133,7 @@ FAULTS = [
 ]
 # Sometimes past a lease, a consumer's life and a write's 15 seconds.
 LONG_RUN_SECONDS = (2, 2, 5, 8, 18)
-SHORT_RUN_SECONDS = (2, 4)
+SHORT_RUN_SECONDS = (2, 3)
 
 
 def _others(hosts, host):

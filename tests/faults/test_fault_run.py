@@ -28,12 +28,11 @@ UNCONDITIONAL = (sys.executable, Path(__file__).with_name("unconditional.py"))
 pytestmark = needs_namespaces
 
 
-def load_on(cluster, *, pause_seconds):
-    cluster.gateway_options = ("--memory", "0")
+def load_on(cluster, **pace):
     cluster.start_gateways()
     cluster.start_balancer()
     endpoints = {gateway: cluster.endpoint(gateway) for gateway in GATEWAYS}
-    return Load(cluster.endpoint(BALANCER), endpoints, seed=SEED, pause_seconds=pause_seconds)
+    return Load(cluster.endpoint(BALANCER), endpoints, seed=SEED, **pace)
 
 
 def ending_after_a_replay(cluster, gateway):
@@ -49,7 +48,8 @@ def test_every_promise_holds_through_kills_pauses_partitions_and_full_disks(tmp_
     print(f"Seed {SEED}, {FAULT_COUNT} faults, kept in {tmp_path}")
     timings, drops = [], Counter()
     with running_servers(tmp_path, small_disks=True) as cluster:
-        load = load_on(cluster, pause_seconds=0.1)
+        cluster.gateway_options = ("--memory", "0")
+        load = load_on(cluster, pause_seconds=0.1, stray_share=0.5)
         with load.running():
             for timing in nemesis.unleash(cluster, load, seed=SEED, count=FAULT_COUNT):
                 print(timing, flush=True)
@@ -77,7 +77,7 @@ def test_every_promise_holds_through_kills_pauses_partitions_and_full_disks(tmp_
 
 def test_the_checker_fails_gateways_whose_appends_are_unconditional(tmp_path):
     with running_servers(tmp_path, fleetlog=UNCONDITIONAL) as cluster:
-        load = load_on(cluster, pause_seconds=0.005)
+        load = load_on(cluster, pause_seconds=0.005, stray_share=1)
         with load.running():
             wait_for(lambda: not any(end.is_healthy() for end in load.endpoints.values()), "a collision")
             load.abandon()
@@ -87,7 +87,7 @@ def test_the_checker_fails_gateways_whose_appends_are_unconditional(tmp_path):
 def test_without_the_hash_chain_as_well_it_sees_two_holders_and_one_version_given_twice(tmp_path):
     harm = {"a_topic_never_has_two_holders", "fencing_tokens_only_rise", "no_version_is_given_twice"}
     with running_servers(tmp_path, fleetlog=(*UNCONDITIONAL, "--unchained")) as cluster:
-        load = load_on(cluster, pause_seconds=0.005)
+        load = load_on(cluster, pause_seconds=0.005, stray_share=1)
         with load.running():
             wait_for(lambda: harm <= broken_promises(History(list(load.calls), {})).keys(), harm)
             load.abandon()
