@@ -32,7 +32,7 @@ from ops.bench.setting import Setting, say
 async def load(setting: Setting, _: Report) -> None:
     for size in growth.SIZES:
         await setting.memories(setting.scaled(size))
-    await long_log.long_log(setting)
+    await long_log.long_log(setting, setting.scaled(long_log.EVENTS))
     await long_log.lone_events(setting)
     for peer in setting.peers:
         await setting.peer_memories(peer, setting.scaled(compare.MEMORIES))

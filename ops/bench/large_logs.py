@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import nats
+from msgspec.structs import replace
 
 from eventlog.embedded import EmbeddedServer
 from eventlog.events.event import Event
@@ -82,11 +83,10 @@ def workspace_name(number: int) -> str:
 
 async def many_workspaces(setting: Setting, count: int) -> Path:
     """Their commits take turns, so no workspace's records lie together. Texts and vectors are repeated."""
-    source = setting.scratch("source", copy_of=await setting.memories(setting.scaled(DISTINCT_MEMORIES)))
+    source = await setting.memories(setting.scaled(DISTINCT_MEMORIES))
 
     async def fill(data: Path) -> None:
-        async with _log_in(source) as stream:
-            memories = await _memories_in(stream)
+        memories = await _memories_in(setting.scratch("source", copy_of=source))
         large = min(LARGE, count // 20)
         small = (count * MEMORIES_EACH - large * LARGE_MEMORIES) / (count - large)
         left = [LARGE_MEMORIES] * large + [
@@ -116,12 +116,31 @@ async def many_workspaces(setting: Setting, count: int) -> Path:
     return await setting.kept(f"workspaces-{count}", fill)
 
 
-async def _memories_in(stream: Stream) -> list[tuple[MemoryStored, Vector]]:
+async def repeated_memories(setting: Setting, count: int) -> Path:
+    """One workspace. Past the first 10,000, texts and vectors are repeated under new ids."""
+    source = await setting.memories(setting.scaled(DISTINCT_MEMORIES))
+
+    async def fill(data: Path) -> None:
+        supply = cycle(await _memories_in(setting.scratch("source", copy_of=source)))
+        async with _log_in(data) as stream:
+            appender, now = Appender(stream), datetime.now(UTC)
+            for first in range(1, count + 1, MEMORIES_PER_COMMIT):
+                some = list(
+                    zip(range(first, min(first + MEMORIES_PER_COMMIT, count + 1)), supply, strict=False)
+                )
+                events = [(replace(event, id=f"m{n}"), Stamp(n, now, "loader")) for n, (event, _) in some]
+                await appender.append(WORKSPACE, events, [replace(v, id=f"m{n}") for n, (_, v) in some])
+
+    return await setting.kept(f"repeated-{count}", fill)
+
+
+async def _memories_in(data: Path) -> list[tuple[MemoryStored, Vector]]:
     events, vectors = [], {}
-    async for message in read_all(stream):
-        commit = decode_commit(message.data)
-        events += [each.event for each in map(decode_event, commit.events)]
-        vectors |= {vector.id: vector for vector in commit.vectors}
+    async with _log_in(data) as stream:
+        async for message in read_all(stream):
+            commit = decode_commit(message.data)
+            events += [each.event for each in map(decode_event, commit.events)]
+            vectors |= {vector.id: vector for vector in commit.vectors}
     return [(event, vectors[event.id]) for event in events if isinstance(event, MemoryStored)]
 
 

@@ -27,24 +27,23 @@ from eventlog.format.commits import (
 from eventlog.jetstream.reading import read_all
 from eventlog.jetstream.stream import Stream
 from ops.bench.coordination import fleet, working
+from ops.bench.large_logs import repeated_memories
 from ops.bench.processes import WORKSPACE, gateway
 from ops.bench.setting import Setting, say
 
 EVENTS = 1_000_000
-MEMORIES = 100_000
 EVENTS_PER_COMMIT = range(1, 20)
 LONE_EVENTS = 50_000
 REAL_CALLS = 12_800
 FLEET = "fleet"
 
 
-async def long_log(setting: Setting) -> Path:
+async def long_log(setting: Setting, events: int) -> Path:
     """A tenth of its events store memories, with their vectors. The rest are a fleet's claims and tasks."""
-    events = setting.scaled(EVENTS)
     return await setting.kept(
         f"events-{events}",
         lambda data: _lengthen(data, events, EVENTS_PER_COMMIT),
-        on=await setting.memories(setting.scaled(MEMORIES)),
+        on=await repeated_memories(setting, max(1, events // 10)),
     )
 
 

@@ -36,14 +36,15 @@ async def start(setting: Setting, report: Report) -> None:
 
 
 async def replay(setting: Setting, report: Report) -> None:
-    events, data = setting.scaled(EVENTS), _without_projections(setting, await long_log(setting))
-    replayed = await _seconds_to_answer(setting, data)
+    for events in setting.tenth_and_full(EVENTS):
+        data = _without_projections(setting, await long_log(setting, events))
+        rate = events / (replayed := await _seconds_to_answer(setting, data))
+        measured = f"{rounded(replayed)} s: {rate:,.0f} a second"
+        report.add(f"Replay of {events:,} events", measured, "20,000 a second", rate >= 20_000)
     restarted = await _seconds_to_answer(setting, data)
-    shutil.rmtree(data / "projections" / INDEX_FOLDER)
+    shutil.rmtree(data / "projections" / INDEX_FOLDER, ignore_errors=True)  # A tiny index is never saved.
     recovered = await _seconds_to_answer(setting, data)
-    rate, ratio = events / replayed, replayed / restarted
-    measured = f"{rounded(replayed)} s: {rate:,.0f} a second"
-    report.add(f"Replay of {events:,} events", measured, "20,000 a second", rate >= 20_000)
+    ratio = replayed / restarted
     measured = f"{rounded(restarted)} s: {rounded(ratio)}× faster"
     report.add("Restart from the checkpoint", measured, "5×", ratio >= 5)
     report.add("The same without its index file, as after a crash", f"{rounded(recovered)} s")
