@@ -43,7 +43,8 @@ async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
 
         def cues() -> list[Cue]:
             rival = may_take() and rival_claim(call.state, topic, call.agent)
-            return [call.cue(_claim_changes, rival.topic_name) if rival else place.turn]
+            awaited = call.cue(_claim_changes, rival.topic_name) if rival else place.turn
+            return [awaited, call.cue(_new_holders, call.agent)]  # This may repeat a call that is landing.
 
         while await call.wait(is_time, deadline, cues):
             if claimed := await _try(call, command):
@@ -52,8 +53,10 @@ async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
     if rival := rival_claim(call.state, topic, call.agent):
         raise held(rival, advice=WAIT_ADVICE)
     # It is free for a moment, between the turns of two that came first. The details are the last holder's.
-    details = held(last, advice="").details if (last := call.state.claims.get(topic)) else {}
-    raise Refusal("held", f"Your turn at {topic!r} has not come. {WAIT_ADVICE}", **details)
+    refusal = Refusal("held", f"Your turn at {topic!r} has not come. {WAIT_ADVICE}")
+    if last := call.state.claims.get(topic):
+        refusal.details = held(last, advice="").details
+    raise refusal
 
 
 async def _try(call: Call, command: ClaimTopic) -> HeldTopic | None:
@@ -69,6 +72,10 @@ def _had_its_turn(call: Call, topic: str) -> bool:
     """Its holder renews a claim, or takes a path under it, without queueing. So does a retry."""
     is_holder = any(claim.holder == call.agent for claim in call.state.claims.overlapping(topic))
     return is_holder or call.state.receipts.find(call.agent, call.request.id, call.now) is not None
+
+
+def _new_holders(_: State, changes: list[Replacement]) -> Iterable[str]:
+    return (record.holder for record, _ in changes if isinstance(record, Claim) and record.status == "held")
 
 
 def _claim_changes(_: State, changes: list[Replacement]) -> Iterable[str]:

@@ -135,7 +135,7 @@ async def repeated_memories(setting: Setting, count: int) -> Path:
 
 
 async def _memories_in(data: Path) -> list[tuple[MemoryStored, Vector]]:
-    events, vectors = [], {}
+    events, vectors = list[Event](), dict[str, Vector]()
     async with _log_in(data) as stream:
         async for message in read_all(stream):
             commit = decode_commit(message.data)

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from projections.replica.index_files import RECORDS_MIN
 from tests.harness import eventually
 
 # The gateway, as if the extra were not installed.
@@ -92,6 +93,11 @@ def test_a_mixed_workspace_is_searched_in_either_language_across_restarts(start_
         )["results"]
         assert (twin["id"], twin["score"] > 0.8) == ("backups", True)
 
+    filler = [
+        {"origin": "a file", "part": str(n), "content": f"This is line {n}"} for n in range(RECORDS_MIN)
+    ]
+    gateway.call("ingest", memories=filler)  # So that the index is worth saving.
+    settle(gateway)
     check()
     commits = gateway.call("verify_log")["commits"]
     for keeps in ("the indexes", "the checkpoint", "only the log"):

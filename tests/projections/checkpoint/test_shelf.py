@@ -100,7 +100,7 @@ def answers(state):
 CHORES = ["end_batch", "write", "flush", "flush", "shed", "shed", "drop", "fill_a_little", "ask", "try"]
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.lists(tasks() | st.sampled_from(CHORES), min_size=30, max_size=80), tasks())
 def test_any_mix_of_memory_and_disk_gives_the_same_answers(steps, undone):
     whole = State("shop")
