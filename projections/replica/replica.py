@@ -242,11 +242,12 @@ class Replica:
             await self._open_checkpoint()
 
     async def _open_checkpoint(self) -> None:
-        furthest = await self.checkpoint.open()
+        furthest, self._duckdb_ahead_to = await self.checkpoint.open(), 0
         self.follower = Follower(self.stream, self, furthest)
         await self._check_patiently()
         if (position := await self.checkpoint.open_shelf()) != furthest:
             self.follower, self._duckdb_ahead_to = Follower(self.stream, self, position), furthest.sequence
+            await self._check_patiently()
         if not furthest.sequence:  # They may hold text that has since been erased.
             self._index_files.clear()
         pages = ShelfOf(self.checkpoint.shelf, ALL_SUMMARIES, Summary).pages(resting=False)

@@ -111,3 +111,11 @@ def test_a_record_that_rotted_on_the_shelf_is_never_given_and_is_rebuilt(data, f
 
     assert eventually(content).startswith("Ship on Tuesdays")
     fleetlog("verify", "--url", gateway.url)
+
+
+def test_a_shelf_from_another_history_of_the_log_is_rebuilt(data, fleetlog, start_gateway):
+    with closing(sqlite3.connect(data / "projections/fleetlog.sqlite")) as shelf, shelf:
+        shelf.execute("UPDATE checkpoint SET sequence = 1, digest = 'of another commit'")
+    gateway = start_gateway("--model", "none", data=data)
+    assert "Rebuilding" in gateway.output
+    fleetlog("verify", "--url", gateway.url)
