@@ -46,7 +46,7 @@ async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
             awaited = call.cue(_claim_changes, rival.topic_name) if rival else place.turn
             return [awaited, call.cue(_new_holders, call.agent)]  # This may repeat a call that is landing.
 
-        while await call.wait(is_time, deadline, cues):
+        while await call.wait_to_claim(is_time, deadline, cues):
             if claimed := await _try(call, command):
                 place.is_served = True
                 return claimed

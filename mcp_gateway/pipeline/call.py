@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -27,7 +27,7 @@ from mcp_gateway.runtime.contexts import Holdings
 from mcp_gateway.runtime.waits import Cue, Place, Sift
 from mcp_gateway.runtime.writer import Job, Outcome
 from projections.checkpoint.file import Checkpoint
-from projections.folds.agents import ANONYMOUS, reader_key
+from projections.folds.agents import ANONYMOUS, reader_key, standing_changes
 from projections.folds.state import Replacement, State
 from projections.folds.tokens import Token
 from projections.history import queries
@@ -273,20 +273,47 @@ class Call:
         It is asked at once, at each of the `cues`, and after `every` so many seconds.
         """
         gateway, deadline = self.gateway, min(deadline, self.origin.wait_ends)
-        while (left := deadline - time.monotonic()) > 0 and not gateway.is_draining:
-            awaited = [Cue(None, SYSTEM, _token_changes), self.origin.cancellation]
-            if gateway.is_open:
-                # Meanwhile the token may have been revoked, or a first token may have closed the gateway.
-                authenticate(gateway.system, self.origin.token, is_exposed=gateway.options.is_exposed)
-                if is_time():
-                    return not await self.origin.hung_up()
-                awaited += cues()
-            await gateway.waits.sleep(awaited, min(left, every()))
-            if await self.origin.hung_up():
-                break
-            if time.monotonic() >= deadline:  # A last look, in case something came with no cue.
-                return gateway.is_open and bool(is_time())
+        if time.monotonic() >= deadline:
+            return False
+        with self._hang_up() as hang_up:
+            while (left := deadline - time.monotonic()) > 0 and not gateway.is_draining:
+                awaited = [Cue(None, SYSTEM, _token_changes), self.origin.cancellation, hang_up]
+                if gateway.is_open:
+                    # Meanwhile the token may have been revoked, or a first token may have closed the gateway.
+                    authenticate(gateway.system, self.origin.token, is_exposed=gateway.options.is_exposed)
+                    if is_time():
+                        return not await self.origin.hung_up()
+                    awaited += cues()
+                await gateway.waits.sleep(awaited, min(left, every()))
+                if await self.origin.hung_up():
+                    break
+                if time.monotonic() >= deadline:  # A last look, in case something came with no cue.
+                    return gateway.is_open and bool(is_time())
         return False
+
+    async def wait_to_claim(
+        self, is_time: Callable[[], object], deadline: float, cues: Callable[[], Iterable[Cue]]
+    ) -> bool:
+        """As `wait`, but refused if the agent is ended meanwhile: nothing would free what it then took."""
+        was_living = self.state.agents.living(self.agent)
+
+        def is_time_and_living() -> object:
+            if was_living and not self.state.agents.living(self.agent):
+                raise Refusal("conflict", f"{self.agent} was ended while it waited, and has claimed nothing.")
+            return is_time()
+
+        return await self.wait(
+            is_time_and_living, deadline, lambda: [*cues(), self.cue(standing_changes, self.agent)]
+        )
+
+    @contextmanager
+    def _hang_up(self) -> Iterator[Cue]:
+        cue, listening = Cue(object()), asyncio.ensure_future(self.origin.next_sign())
+        listening.add_done_callback(lambda _: self.gateway.waits.wake(cue))
+        try:
+            yield cue
+        finally:
+            listening.cancel()
 
     def cue(self, sift: Sift, key: Hashable = None) -> Cue:
         return Cue(key, self.workspace_name, sift)

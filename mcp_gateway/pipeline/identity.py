@@ -40,6 +40,7 @@ class Origin:
     is_mcp: bool = False
     names_a_person: bool = False  # The console says so of its user's name.
     hung_up: Callable[[], Awaitable[bool]] = still_there
+    next_sign: Callable[[], Awaitable[object]] = still_there  # Returns when `hung_up` is worth asking.
     wait_ends: float = float("inf")  # Monotonic. A repeated call may have only part of its wait left.
 
     @property

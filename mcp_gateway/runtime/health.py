@@ -60,6 +60,8 @@ class Health:
             self._out_of_files_until = time.monotonic() + FILES_REMEMBERED_SECONDS
 
     async def log_changes(self) -> None:
+        if self._gateway.is_draining:
+            return
         troubles = dict(self.troubles())
         for part in troubles.keys() - self._logged:
             log.error("trouble", part=part, cause=troubles[part])

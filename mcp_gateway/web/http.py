@@ -37,6 +37,7 @@ def origin_of(request: Request) -> Origin:
         named("agent"),
         names_a_person=b"fleetlog-person" in headers,
         hung_up=request.is_disconnected,
+        next_sign=request.receive,  # Once the body is read, only a hang-up comes.
         wait_ends=time.monotonic() + _wait_left(headers.get(b"fleetlog-wait-left", b"inf")),
     )
 

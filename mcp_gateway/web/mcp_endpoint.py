@@ -127,7 +127,13 @@ class McpEndpoint:
             return self._cancelled.get(key, False) or await connection.hung_up()
 
         origin = Origin(
-            connection.token, connection.workspace, connection.agent, session, is_mcp=True, hung_up=hung_up
+            connection.token,
+            connection.workspace,
+            connection.agent,
+            session,
+            is_mcp=True,
+            hung_up=hung_up,
+            next_sign=connection.next_sign,
         )
         self._cancelled[key] = False
         try:

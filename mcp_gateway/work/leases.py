@@ -79,7 +79,7 @@ async def _claim_in_turn(call: Call, command: ClaimTask) -> Standing | None:
                 watched = [None, *agents.addresses(call.agent)] if looks_out() else [own]
                 yield from (call.cue(offers, name) for name in watched)
 
-        while await call.wait(is_time, deadline, cues):
+        while await call.wait_to_claim(is_time, deadline, cues):
             if left := await call.write(claim_task, command):
                 place.is_served = True
                 return left

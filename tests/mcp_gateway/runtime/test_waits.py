@@ -1,13 +1,17 @@
 """Waiters sleep until what they wait for changes, and take their turns in order."""
 
 import asyncio
+import json
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.runtime import waits
+from tests.harness import eventually
 from tests.mcp_gateway.runtime.inside import call, until
 
 pytestmark = pytest.mark.anyio
@@ -82,7 +86,11 @@ async def test_a_waiter_that_asks_again_keeps_its_place_and_one_that_hung_up_los
 
     await call(live, "claim_topic", topic_name="deploy")
     quitter = await asleep(
-        live, "claim_topic", None, topic_name="deploy", origin=Origin(None, "shop", "cy", hung_up=gone)
+        live,
+        "claim_topic",
+        None,
+        topic_name="deploy",
+        origin=Origin(None, "shop", "cy", hung_up=gone, next_sign=asyncio.Future),
     )
     brief = Origin(None, "shop", "bo", wait_ends=time.monotonic() + 0.3)
     first_try = call(live, "claim_topic", origin=brief, topic_name="deploy", wait_seconds=50)
@@ -198,3 +206,39 @@ async def test_a_waiter_that_takes_a_role_gets_its_tasks_from_anywhere_in_the_li
     await call(live, "create_task", id="review", title="Review it", assignee="@reviewer")
     assert (await soon(second))["task"]["id"] == "review"
     first.cancel()
+
+
+async def test_an_agent_that_is_ended_while_it_waits_claims_nothing_and_the_next_is_served(live):
+    await call(live, "start_agent", "bo", conversation="one")
+    await call(live, "claim_topic", topic_name="deploy")
+    wanted = (("claim_topic", {"topic_name": "deploy"}), ("claim_task", {}))
+    ended, behind = [[await asleep(live, op, name, **given) for op, given in wanted] for name in ("bo", "cy")]
+    await call(live, "end_agent", "bo")
+    for waiting in ended:
+        with pytest.raises(Refusal, match="ended while it waited"):
+            await soon(waiting)
+    await call(live, "release_topic", topic_name="deploy")
+    await call(live, "create_task", title="A job")
+    topic, task = await soon(asyncio.gather(*behind))
+    assert (topic["holder"], task["task"]["assignee"]) == ("cy", "cy")
+
+
+def test_a_caller_that_hangs_up_stops_waiting(start_gateway):
+    gateway = start_gateway("--model", "none")
+
+    def waiting_are(number):
+        return f"fleetlog_waiting_calls {number}.0" in gateway.request("/metrics")[1].decode()
+
+    arguments = {"wait_seconds": 50, "agent_id": "bo"}
+    rpc = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": "get_inbox", "arguments": arguments},
+    }
+    for path, body in (("/api/get_inbox", arguments), ("/mcp", rpc)):
+        with closing(HTTPConnection("127.0.0.1", gateway.port)) as connection:
+            headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+            connection.request("POST", path, json.dumps(body), headers)
+            eventually(lambda: waiting_are(1))
+        eventually(lambda: waiting_are(0), seconds=20)
