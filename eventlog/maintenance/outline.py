@@ -28,7 +28,7 @@ PLACEHOLDER = MemoriesUsed(())
 _PLACEHOLDER_DATA = Raw(encode(PLACEHOLDER))
 GAP = 0
 COMMITS_BETWEEN_PAUSES = 128
-PAUSE_PER_SECOND_READ, PAUSE_SECONDS_MAX = 400, 5  # Under a hundredth of a core, with NATS's share.
+PAUSE_PER_SECOND_READ, PAUSE_SECONDS_MAX = 1200, 15  # Under a hundredth of a core, with NATS's share.
 
 
 class _Event(Struct, gc=False):

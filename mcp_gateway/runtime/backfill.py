@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from itertools import islice
 from weakref import WeakKeyDictionary
 
@@ -9,7 +10,7 @@ from eventlog.errors import LogError
 from mcp_gateway.runtime.model_choice import ModelChoice
 from mcp_gateway.runtime.semantics import Semantics
 from mcp_gateway.runtime.writer import Job, Writer
-from projections.replica.replica import Replica
+from projections.replica.replica import QUIET_AFTER_SECONDS, Replica
 from projections.replica.search import Search
 from projections.replica.workspace import Workspace
 
@@ -20,10 +21,14 @@ RECORDS_PER_STEP = 32
 class Backfill:
     def __init__(self, models: ModelChoice, semantics: Semantics, replica: Replica, writer: Writer) -> None:
         self._models, self._semantics, self._replica, self._writer = models, semantics, replica, writer
+        self._looked_at = 0.0
         self._noticed = WeakKeyDictionary[Search, str]()  # Where each stood when its languages were counted.
 
     async def run(self) -> None:
         """Until nothing is left that can be done now. Workspaces that are in use come first."""
+        if self._replica.is_quiet and time.monotonic() - self._looked_at < QUIET_AFTER_SECONDS:
+            return
+        self._looked_at = time.monotonic()
         while behind := self._behind() or await self._load_one_behind():
             for workspace, is_second in behind:
                 if workspace.is_loaded:

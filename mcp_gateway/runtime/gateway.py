@@ -123,7 +123,7 @@ class Gateway:
             await self._open_log(before_serving=loading)
             cleanup.push_async_callback(self._watchers.stop)
             self._watchers.repeat("supervisor", self._supervise, every=TICK_SECONDS)
-            self._watchers.repeat("open files", self.health.watch_files, every=TICK_SECONDS)
+            self._watchers.repeat("open files", self.health.watch_files, every=1)
             self._watchers.repeat("health", self.health.log_changes, every=LOG_CHECK_SECONDS)
             self._cleanup = cleanup.pop_all()
         return self

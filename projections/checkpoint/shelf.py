@@ -19,7 +19,7 @@ from projections.checkpoint.errors import CheckpointError, NotUsable
 from projections.checkpoint.shelving import KINDS, LAYOUT, stored_group
 from projections.folds.table import R, Record
 
-ROWS_PER_PAGE = 250
+ROWS_PER_PAGE = 100
 FIRST_PAGE_ROWS = 2  # Most walks along an index stop at once.
 RANK_MAX = 2**63 - 1
 SEPARATOR = b"\x1e"  # JSON never holds one.

@@ -1,6 +1,7 @@
 """A table's indexes, which keep hot reads independent of its size."""
 
 import heapq
+from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
@@ -17,18 +18,6 @@ Place = tuple[Hashable, Any]  # A group, and a rank in it.
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
-class Index(Protocol):
-    number: int | None  # Among its table's shelved indexes, if it is one.
-
-    def move(self, key: Any, old: Any, new: Any) -> None: ...
-
-    def load(self, records: Mapping[Any, Any]) -> None: ...
-
-    def clear(self) -> None: ...
-
-    def shelf_places(self, record: Any) -> Iterable[tuple[Hashable, int]]: ...
-
-
 class Indexed(Protocol[R]):
     """What an index needs of its table."""
 
@@ -41,14 +30,47 @@ class Indexed(Protocol[R]):
     def count_shelved(self, index: int | None, group: Any) -> int: ...
 
 
-class Lookup(Generic[R]):
+class Index(ABC, Generic[R]):
+    """It takes in its table's changes only when it is read. Most are undone or changed again by then."""
+
+    def __init__(self, table: Indexed[R], number: int | None) -> None:
+        self.number = number  # Among its table's shelved indexes, if it is one.
+        self.stale: dict[Any, R | None] = {}  # The keys that have changed, each with the record as indexed.
+        self._table = table
+
+    def catch_up(self) -> None:
+        if self.stale:
+            held = self._table.held
+            for key, old in self.stale.items():
+                if (new := held.get(key)) is not old:
+                    self._move(key, old, new)
+            self.stale.clear()
+
+    def _prepare(self) -> None:
+        self._table.fill()
+        self.catch_up()
+
+    @abstractmethod
+    def _move(self, key: Hashable, old: R | None, new: R | None) -> None: ...
+
+    @abstractmethod
+    def load(self, records: Mapping[Any, R]) -> None:
+        """Take in records that it has no form of, faster than by changes."""
+
+    @abstractmethod
+    def clear(self) -> None: ...
+
+    @abstractmethod
+    def shelf_places(self, record: R) -> Iterable[tuple[Hashable, int]]: ...
+
+
+class Lookup(Index[R]):
     """Finds records by any of the values that `values_of` gives for them."""
 
     def __init__(
         self, table: Indexed[R], values_of: Callable[[R], Iterable[Hashable]], number: int | None
     ) -> None:
-        self.number = number
-        self._table = table
+        super().__init__(table, number)
         self._values_of = values_of
         # Most values belong to one record, and a set for each would outweigh the records themselves.
         self._keys: dict[Hashable, Any] = {}
@@ -62,13 +84,13 @@ class Lookup(Generic[R]):
 
     def in_memory(self, value: Hashable) -> list[R]:
         """All that do not rest, and maybe some that do."""
-        self._table.fill()
+        self._prepare()
         keys = self._keys.get(value)
         if keys is None:
             return []
         return [self._table.held[key] for key in (sorted(keys) if type(keys) is set else (keys,))]
 
-    def move(self, key: Hashable, old: R | None, new: R | None) -> None:
+    def _move(self, key: Hashable, old: R | None, new: R | None) -> None:
         for value in self._values_of(old) if old else ():
             keys = self._keys.get(value)
             if type(keys) is set and len(keys) > 1:
@@ -97,7 +119,7 @@ class Lookup(Generic[R]):
             self._keys[value] = {keys, key}
 
 
-class Ordered(Generic[R]):
+class Ordered(Index[R]):
     """Keeps records in order within groups. `places_of` gives a record's distinct (group, rank) pairs.
 
     Finish with an iterator before the table changes.
@@ -106,18 +128,17 @@ class Ordered(Generic[R]):
     def __init__(
         self, table: Indexed[R], places_of: Callable[[R], Iterable[Place]], number: int | None
     ) -> None:
-        self.number = number
-        self._table = table
+        super().__init__(table, number)
         self._places_of = places_of
         self._groups: dict[Hashable, SortedList[tuple[Any, ...]]] = {}
 
     def groups(self) -> list[Any]:
         assert self.number is None, "The shelf does not list groups."
-        self._table.fill()
+        self._prepare()
         return list(self._groups)
 
     def count(self, group: Hashable = None) -> int:
-        self._table.fill()
+        self._prepare()
         return len(self._groups.get(group, ())) + self._table.count_shelved(self.number, group)
 
     def first(self, group: Hashable = None) -> R | None:
@@ -127,7 +148,7 @@ class Ordered(Generic[R]):
         return self._end(group, -1) if self.number is None else next(self.falling(group), None)
 
     def _end(self, group: Hashable, end: int) -> R | None:
-        self._table.fill()
+        self._prepare()
         return self._table.held[self._groups[group][end][1]] if group in self._groups else None
 
     def rising(self, group: Hashable = None, *, start: Any = None) -> Iterator[R]:
@@ -138,7 +159,7 @@ class Ordered(Generic[R]):
         return self._walk(group, below, falling=True)
 
     def _walk(self, group: Hashable, bound: Any, *, falling: bool) -> Iterator[R]:
-        self._table.fill()
+        self._prepare()
         held, places = self._table.held, cast(Iterator[Any], ())
         if group in self._groups:
             edge = None if bound is None else (bound,)
@@ -157,7 +178,7 @@ class Ordered(Generic[R]):
     def rising_from(self, is_reached: Callable[[R], bool], group: Hashable = None) -> Iterator[R]:
         """From the first record that passes a test, which every later record must pass too."""
         assert self.number is None, "The shelf cannot be halved by position."
-        self._table.fill()
+        self._prepare()
         if places := self._groups.get(group):
             held = self._table.held
             for _, key in places.islice(bisect_left(places, True, key=lambda at: is_reached(held[at[1]]))):
@@ -171,7 +192,7 @@ class Ordered(Generic[R]):
         for group, places in added.items():
             self._groups.setdefault(group, SortedList()).update(places)
 
-    def move(self, key: Hashable, old: R | None, new: R | None) -> None:
+    def _move(self, key: Hashable, old: R | None, new: R | None) -> None:
         before = self._places_of(old) if old else ()
         after = self._places_of(new) if new else ()
         if before == after:

@@ -14,6 +14,7 @@ gives the same answers however little it holds.
 Without a shelf, as in a replay of the past, a table just holds all that it is given.
 """
 
+import itertools
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
 from operator import attrgetter
@@ -24,6 +25,7 @@ from msgspec import Struct
 from projections.folds.indexes import Index, Lookup, Ordered, Place
 
 RECALLED_MAX = 4096
+CHANGES_PER_CATCH_UP = 512  # So that no read finds a whole import waiting in an index.
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -74,12 +76,13 @@ class Table(Generic[R]):
         self.held: dict[Any, R] = {}
         self.get: Callable[[Any], R | None] = self.held.get
         self._is_blind = is_blind
-        self._indexes: list[Index] = []
-        self._shelved: list[Index] = []
+        self._indexes: list[Index[R]] = []
+        self._shelved: list[Index[R]] = []
         self._shelf: Shelf[R] | None = None
         self._lacks_some = False  # The shelf may have records that memory does not.
         self._filling: Iterator[None] | None = None  # What is left to do, once begun.
         self._is_filled = True
+        self._changes = itertools.count(1)
         self._changed_in: dict[Any, int] = {}  # By key, the batch that will put it on the shelf.
         self._recalled: dict[Any, R | None] = {}
         self._counts: dict[tuple[int, Any], int] = {}
@@ -109,7 +112,7 @@ class Table(Generic[R]):
         self.fill()
         return (each for page in self.pages() for each in page) if self._lacks_some else self.held.values()
 
-    def pages(self, size: int = 250) -> Iterator[list[R]]:
+    def pages(self, size: int = 100) -> Iterator[list[R]]:
         """As `values`, for a reader that lets others run. It may miss a record that changes meanwhile."""
         keys = list(self.fill().held)
         for start in range(0, len(keys), size):
@@ -131,7 +134,9 @@ class Table(Generic[R]):
             self._changed_in[key] = self._shelf.batch
         if self._is_filled or self._filling:
             for index in self._indexes:
-                index.move(key, old, record)
+                index.stale.setdefault(key, old)
+            if next(self._changes) % CHANGES_PER_CATCH_UP == 0:
+                self._catch_up()
         return replaced
 
     def lookup(self, values_of: Callable[[R], Iterable[Hashable]], *, shelved: bool = False) -> Lookup[R]:
@@ -143,7 +148,7 @@ class Table(Generic[R]):
         self._add(index := Ordered(self, places_of, len(self._shelved) if shelved else None))
         return index
 
-    def _add(self, index: Index) -> None:
+    def _add(self, index: Index[R]) -> None:
         self._indexes.append(index)
         if index.number is not None:
             self._shelved.append(index)
@@ -179,14 +184,20 @@ class Table(Generic[R]):
     def _load(self, records: Sequence[R]) -> None:
         keys = map(attrgetter(records[0].__struct_fields__[0]), records)
         new = {key: record for key, record in zip(keys, records, strict=True) if key not in self.held}
-        self.held.update(new)
+        self._catch_up()  # A key that was stored and undone may be among the new.
         for index in self._indexes:
             index.load(new)
+        self.held.update(new)
+
+    def _catch_up(self) -> None:
+        for index in self._indexes:
+            index.catch_up()
 
     def _unfill(self) -> None:
         self._is_filled, self._filling = False, None
         for index in self._indexes:
             index.clear()
+            index.stale.clear()
 
     def shed(self, written: int, *, wholly: bool) -> None:
         """Let go of the resting records, or of all, that the shelf has by the batch `written`."""
@@ -206,7 +217,8 @@ class Table(Generic[R]):
                     del self.held[key]
                     self._recount(record, 1)
                     for index in self._indexes if self._is_filled or self._filling else ():
-                        index.move(key, record, None)
+                        index.stale.setdefault(key, record)
+        self._catch_up()
         self._recalled.clear()
         self._set_lacking(self._lacks_some or len(self.held) < count)
 

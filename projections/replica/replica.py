@@ -38,6 +38,7 @@ from projections.search import CHUNKER
 CHECKPOINT_FILE = "fleetlog.duckdb"
 INDEX_FOLDER = "indexes"
 FLUSH_SECONDS = 5
+QUIET_AFTER_SECONDS = 2 * FLUSH_SECONDS
 FLUSH_BYTES = 12 * 2**20
 RESUBSCRIBE_PAUSE_SECONDS = 0.2
 LOADED_AHEAD = 8
@@ -82,12 +83,17 @@ class Replica:
         self._receipts_from = BEGINNING
         self._is_started = False
         self._flushing: asyncio.Task[None] | None = None
-        self._shed_at = 0.0
+        self._shed_at = self._committed_at = 0.0
         self._churn = 0  # The events folded, loaded or dropped since memory was last handed back.
 
     def workspace(self, name: str) -> Workspace:
         """An unknown name gives an empty workspace that is not kept."""
         return self.workspaces.get(name) or Workspace(name, self._around)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether there has been no call or commit for so long that chores need only look now and then."""
+        return time.monotonic() - max(self._committed_at, self.residence.last_used_at) > QUIET_AFTER_SECONDS
 
     def holders(self, key: str, kinds: Collection[type[Record]] = HELD) -> list[Workspace]:
         """The workspaces that have a record of one of these kinds under this key, by name."""
@@ -180,7 +186,7 @@ class Replica:
         self._stage(workspace, events, changes, vectors)
         self.existing += state.exists - existed
         self.latest_stamp = max(self.latest_stamp, state.at)
-        self._churn += len(entries)
+        self._churn, self._committed_at = self._churn + len(entries), time.monotonic()
         self._on_commit(workspace, changes)
 
     def _stage(
@@ -288,6 +294,9 @@ class Replica:
 
     async def _keep_up(self) -> None:
         checkpoint = self.checkpoint
+        was_just_done = time.monotonic() - self._shed_at < QUIET_AFTER_SECONDS
+        if self.is_quiet and was_just_done and not checkpoint.write_failure:
+            return
         has_dropped = await self.residence.drop_unwanted()  # Their last changes leave only once written.
         for workspace in self.residence.loaded:
             if workspace.is_loaded and (index := workspace.search.index).pending:

@@ -11,7 +11,8 @@ from projections.replica.index_files import IndexFiles
 from projections.replica.workspace import Workspace
 
 ALWAYS_LOADED = (GLOBAL, SYSTEM)
-STEP_SECONDS = 0.002  # How long loading keeps other calls waiting.
+# Loading takes turns with other calls. A pause of 0 would give each of them only one turn of the loop.
+STEP_SECONDS, PAUSE_SECONDS = 0.002, 0.001
 # A workspace stays for so long after its last call, and longer the more it would cost to load again.
 IDLE_SECONDS, IDLE_SECONDS_PER_MEGABYTE = 600, 60
 # What a workspace takes in memory, as measured.
@@ -22,6 +23,7 @@ class Residence:
     def __init__(self, budget: int, files: IndexFiles, on_drop: Callable[[Workspace], None]) -> None:
         self.budget = budget
         self.drops = 0
+        self.last_used_at = 0.0  # Of any workspace.
         self._files = files
         self._on_drop = on_drop
         self._used_at: OrderedDict[Workspace, float] = OrderedDict()  # The least recently used first.
@@ -53,7 +55,7 @@ class Residence:
 
     def note_use(self, workspace: Workspace) -> None:
         if _is_kept(workspace):
-            self._used_at[workspace] = time.monotonic()
+            self._used_at[workspace] = self.last_used_at = time.monotonic()
             self._used_at.move_to_end(workspace)
 
     async def load(self, workspace: Workspace) -> None:
@@ -72,7 +74,7 @@ class Residence:
         try:
             with self.using(workspace.name):
                 while not _take_steps(workspace):
-                    await asyncio.sleep(0)
+                    await asyncio.sleep(PAUSE_SECONDS)
         finally:
             del self._loading[workspace]
 

@@ -90,7 +90,7 @@ async def test_a_waiter_that_asks_again_keeps_its_place_and_one_that_hung_up_los
         "claim_topic",
         None,
         topic_name="deploy",
-        origin=Origin(None, "shop", "cy", hung_up=gone, next_sign=asyncio.Future),
+        origin=Origin(None, "shop", "cy", hung_up=gone),
     )
     brief = Origin(None, "shop", "bo", wait_ends=time.monotonic() + 0.3)
     first_try = call(live, "claim_topic", origin=brief, topic_name="deploy", wait_seconds=50)
