@@ -159,7 +159,8 @@ class Tasks(Table[Task]):
         return super().set(key, record)
 
     def shed(self, written: int, *, wholly: bool) -> None:
-        self._order = None
+        if wholly:
+            self._order = None
         super().shed(written, wholly=wholly)
 
     @property

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from eventlog.events.tasks import ENDED
@@ -24,6 +25,11 @@ class WorkOrder:
         self._passed_down: dict[str, tuple[str, ...]] = {}
         self._behind: dict[str, set[str]] = {}
         self._held_until: dict[str, datetime | None] = {}
+
+    @cached_property
+    def first_ready(self) -> Task | None:
+        """Kept, since every agent that waits for work asks, and the answer is mostly that there is none."""
+        return next(filter(self._tasks.is_ready, self._tasks.by_urgency.rising("pending")), None)
 
     def inherited(self, task: Task) -> Iterator[str]:
         """The unfinished deps of its ancestors, except those that wait for this very task."""

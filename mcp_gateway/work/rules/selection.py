@@ -31,6 +31,8 @@ class GetTasks(Arguments, frozen=True, kw_only=True):
 
 
 def matching(state: State, filters: GetTasks) -> Iterator[Task]:
+    if filters.ready and not state.tasks.order.first_ready:
+        return
     statuses = ("pending",) if filters.ready else get_args(TaskStatus)
     statuses = tuple(status for status in statuses if not filters.status or status in filters.status)
     tags = {tag.casefold() for tag in filters.tags}
