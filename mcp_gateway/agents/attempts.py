@@ -78,13 +78,14 @@ async def await_work(call: Call, command: AwaitWork) -> Prospects:
     # Whether more work may come depends on the worker's name, so such a wait shares its line with no other.
     with call.in_line("attempt", command.workflow, command.role, command.until_idle and own) as place:
 
+        def looks_out() -> bool:
+            return place.is_first or bool(call.state.tasks.open_for(own))
+
         def is_time() -> bool:
-            is_concerned = place.is_first or call.state.tasks.open_for(own)
-            return bool(is_concerned and (offers().first() or is_idle()))
+            return bool(looks_out() and (offers().first() or is_idle()))
 
         def cues() -> list[Cue]:
-            is_concerned = place.is_first or call.state.tasks.open_for(own)
-            return [place.turn, call.cue(work_changes) if is_concerned else call.cue(task_offers, own)]
+            return [place.turn, call.cue(work_changes) if looks_out() else call.cue(task_offers, own)]
 
         def every() -> float:
             """Time alone can free a task, by making a host count as silent, or show that none will come."""

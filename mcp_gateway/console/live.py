@@ -15,7 +15,7 @@ from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import visible
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.runtime.waits import any_commit
-from projections.folds.state import State
+from projections.replica.workspace import Workspace
 
 LOOK_SECONDS = 0.25  # For all but the workspace's own commits. Few consoles are open, and a look is cheap.
 
@@ -83,7 +83,7 @@ async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
         state.exists,
         call.workspace.head.n,
         call.workspace.head.hash,
-        _counts(state),
+        _counts(call.workspace),
         grant.scope,
         grant.may_write(state.name),
         grant.agent,
@@ -97,10 +97,11 @@ async def watch_workspace(call: Call, command: WatchWorkspace) -> Pulse:
     )
 
 
-def _counts(state: State) -> LiveCounts:
+def _counts(workspace: Workspace) -> LiveCounts:
+    state = workspace.state
     in_force, tasks = state.memories.in_force, state.tasks.by_urgency
     return LiveCounts(
-        sum(map(in_force.count, in_force.groups())),
+        workspace.memory_count,
         in_force.count("decision"),
         sum(len(state.memories.marked_stale(kind)) for kind in in_force.groups()),
         state.ballots.open.count(),

@@ -24,12 +24,12 @@ from projections.folds.state import Replacement, State
 
 
 async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
+    if not command.wait_seconds:
+        return await call.write(claim_topic, command)
     topic, deadline = command.topic_name, time.monotonic() + command.wait_seconds
     # A repeat with no wait left must go through the writer, where its first try may be about to land.
     can_wait = time.monotonic() < call.origin.wait_ends
     is_behind_others = can_wait and call.has_line("topic", topic) and not _had_its_turn(call, topic)
-    if not command.wait_seconds:
-        return await call.write(claim_topic, command)
     if not is_behind_others and (claimed := await _try(call, command)):
         return claimed
     with call.in_line("topic", topic) as place:

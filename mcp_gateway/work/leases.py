@@ -71,9 +71,8 @@ async def _claim_in_turn(call: Call, command: ClaimTask) -> Standing | None:
             agents = call.state.agents
             yield place.turn
             yield from (call.cue(standing_changes, name) for name in agents.above(call.agent))
-            if named := call.state.tasks.get(
-                command.task_id
-            ):  # By its id, it can be taken before it is ready.
+            if named := call.state.tasks.get(command.task_id):
+                # By its id, it can be taken before it is ready.
                 yield from (call.cue(task_changes, each) for each in (named.id, *named.deps))
             else:
                 watched = [None, *agents.addresses(call.agent)] if looks_out() else [own]

@@ -80,8 +80,8 @@ def _first_of(tasks: Tasks, status: TaskStatus, name: str | None, limit: int) ->
         tasks.ended_with.rising(facet("agent", name)) if status in ENDED else tasks.by_urgency.rising(status)
     )
     found = [task for task in among if task.status == status and _is_for(task, name)]
-    newest = heapq.nlargest(limit, found, key=lambda task: task.updated_at)
-    return len(found), newest if status in ENDED else found[:limit]
+    first = heapq.nlargest(limit, found, key=lambda t: t.updated_at) if status in ENDED else found[:limit]
+    return len(found), first
 
 
 def _is_for(task: Task, name: str) -> bool:

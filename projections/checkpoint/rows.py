@@ -34,7 +34,7 @@ class Batch:
     def put(self, workspace: str, record: Record, replaced: Record | None) -> None:
         changes, key = self._changed[type(record)], (workspace, record.key)
         if earlier := changes.get(key):
-            # Some change with every event. It has grown by no more than the events that are counted.
+            # Encoded again only when written. It has grown by no more than its events, which are counted.
             changes[key] = record, b"", earlier[2]
         else:
             changes[key] = record, (encoded := _encode(record)), replaced

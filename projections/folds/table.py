@@ -25,6 +25,7 @@ from msgspec import Struct
 from projections.folds.indexes import Index, Lookup, Ordered, Place
 
 RECALLED_MAX = 4096
+RECORDS_PER_PAGE = 100
 CHANGES_PER_CATCH_UP = 512  # So that no read finds a whole import waiting in an index.
 
 
@@ -112,11 +113,11 @@ class Table(Generic[R]):
         self.fill()
         return (each for page in self.pages() for each in page) if self._lacks_some else self.held.values()
 
-    def pages(self, size: int = 100) -> Iterator[list[R]]:
+    def pages(self) -> Iterator[list[R]]:
         """As `values`, for a reader that lets others run. It may miss a record that changes meanwhile."""
         keys = list(self.fill().held)
-        for start in range(0, len(keys), size):
-            yield [self[key] for key in keys[start : start + size]]
+        for start in range(0, len(keys), RECORDS_PER_PAGE):
+            yield [self[key] for key in keys[start : start + RECORDS_PER_PAGE]]
         if self._shelf and self._lacks_some:
             for page in self._shelf.pages(resting=True):
                 yield [record for record in page if record.key not in self.held]
