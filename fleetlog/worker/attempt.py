@@ -106,16 +106,23 @@ class Attempt:
             if why := wait_until(lambda: lease.keep(worktree=str(place.folder), **checkout_in(place.folder))):
                 return _stopped(why)
             variables = variables_for(self._gateway, self._begun, self._options.role, place.folder)
+            guard.tell(folder=str(place.folder), started_at=place.started_at)
             command = Command(
-                self._options, text, folder=place.folder, variables=variables, tail=tail, label=self._label
+                self._options,
+                text,
+                guard,
+                folder=place.folder,
+                variables=variables,
+                tail=tail,
+                label=self._label,
             )
         except Blocked as blocked:
             retry = f"fleetlog tasks update {quote(self.task_id)} --status pending --takeover"
             return Verdict("blocked", f"{blocked} Then set this task pending: `{retry}`.")
         except (FleetlogError, OSError) as error:
+            guard.tell(pid=None)
             self.fault = FleetlogError(f"{self._options.command[0]} could not be started: {error}")
             return _stopped(f"the command could not be started ({error})")
-        guard.tell(pid=command.pid, folder=str(place.folder), started_at=place.started_at)
         verdict = self._watch(command, lease)
         command.finish()
         guard.tell(pid=None)

@@ -5,6 +5,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+from fleetlog.worker.guard import Guard
 from fleetlog.worker.options import Options
 from fleetlog.worker.output import Tail, relay
 from fleetlog.worker.stopping import stop_all
@@ -14,7 +15,15 @@ DRAIN_SECONDS = 1  # A daemon that the command started may keep the pipes open f
 
 class Command:
     def __init__(
-        self, options: Options, brief: str, *, folder: Path, variables: dict[str, str], tail: Tail, label: str
+        self,
+        options: Options,
+        brief: str,
+        guard: Guard,
+        *,
+        folder: Path,
+        variables: dict[str, str],
+        tail: Tail,
+        label: str,
     ) -> None:
         # A file and no pipe, so that a command that never reads it holds nothing up.
         with tempfile.TemporaryFile() as given:
@@ -29,8 +38,8 @@ class Command:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
+                preexec_fn=guard.tell_own_pid,
             )
-        self.pid = self._process.pid
         self.answer = Tail()  # Clients print their last words on standard output, and the rest beside it.
         streams = ((self._process.stdout, [tail, self.answer], 1), (self._process.stderr, [tail], 2))
         self._relays = [
@@ -48,7 +57,7 @@ class Command:
 
     def finish(self) -> None:
         """Stop it, or whatever it has left running, and read the rest of its output."""
-        stop_all(self.pid)
+        stop_all(self._process.pid)
         self._process.poll()
         for thread in self._relays:
             thread.join(DRAIN_SECONDS)

@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import select
+import signal
 import subprocess
 import sys
 import threading
@@ -48,6 +49,17 @@ class Guard:
         with self._lock, contextlib.suppress(OSError, ValueError):  # It was killed or dismissed.
             self._process.stdin.write(json.dumps(facts).encode() + b"\n")
             self._process.stdin.flush()
+
+    def tell_own_pid(self) -> None:
+        """For a command's process, before it becomes the command: the worker could be killed before it told.
+
+        That is a fork of a process with threads, so this takes no lock.
+        """
+        assert self._process.stdin
+        on_broken_pipe = signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+        with contextlib.suppress(OSError):
+            os.write(self._process.stdin.fileno(), b'{"pid": %d}\n' % os.getpid())
+        signal.signal(signal.SIGPIPE, on_broken_pipe)
 
     def dismiss(self) -> None:
         self._process.kill()

@@ -80,8 +80,8 @@ class Shop:
     def agents(self):
         return [agent for agent in self.call("list_agents", all=True)["agents"] if agent.get("started_at")]
 
-    def launch(self, *arguments, folder=None, **variables):
-        command = [*FLEETLOG, "work", *map(str, arguments)]
+    def launch(self, *arguments, folder=None, program=FLEETLOG, **variables):
+        command = [*program, "work", *map(str, arguments)]
         output_file = self.out.with_name(f"worker-{len(self.workers)}.output")
         self.workers.append(Running(command, folder or self.root, self.variables | variables, output_file))
         return self.workers[-1]

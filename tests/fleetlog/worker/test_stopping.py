@@ -1,6 +1,7 @@
 """Attempts that are cut short, and what they leave running: nothing."""
 
 import signal
+import sys
 
 import pytest
 
@@ -21,6 +22,31 @@ def test_a_worker_that_ends_takes_its_command_along_and_hands_the_task_back(shop
     [comment] = shop.task("slow")["comments"]
     assert comment.startswith("Stopped, because its worker") and comment.endswith("Half way")
     assert [agent["status"] for agent in shop.agents()] == ["ended"]
+
+
+KILLED_AS_ITS_COMMAND_STARTS = """
+import os, subprocess
+from fleetlog.cli import main
+
+class Popen(subprocess.Popen):
+    def __init__(self, command, **options):
+        super().__init__(command, **options)
+        if command[0] == "sh":
+            self.stdout.readline()
+            os.kill(os.getpid(), 9)
+
+subprocess.Popen = Popen
+main()
+"""
+
+
+def test_a_worker_that_is_killed_just_as_it_starts_its_command_takes_it_along(shop):
+    shop.add("slow")
+    script = "sleep 600 & echo $$ $! > $OUT/pids; echo Begun; wait"
+    worker = shop.start(script, program=[sys.executable, "-c", KILLED_AS_ITS_COMMAND_STARTS])
+    worker.finish(-signal.SIGKILL)
+    eventually(lambda: shop.task("slow")["ready"])
+    assert not shop.runs("pids")
 
 
 def test_a_time_limit_ends_a_command_that_ignores_it_and_what_left_its_group(shop):
