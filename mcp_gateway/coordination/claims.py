@@ -16,6 +16,7 @@ from mcp_gateway.coordination.rules.claims import (
 )
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.claimant import Claimant
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation, write
 from mcp_gateway.runtime.waits import Cue
@@ -27,10 +28,11 @@ async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
     if not command.wait_seconds:
         return await call.write(claim_topic, command)
     topic, deadline = command.topic_name, time.monotonic() + command.wait_seconds
+    claimant = Claimant(call)
     # A repeat with no wait left must go through the writer, where its first try may be about to land.
     can_wait = time.monotonic() < call.origin.wait_ends
     is_behind_others = can_wait and call.has_line("topic", topic) and not _had_its_turn(call, topic)
-    if not is_behind_others and (claimed := await _try(call, command)):
+    if not is_behind_others and (claimed := await _try(claimant, command)):
         return claimed
     with call.in_line("topic", topic) as place:
 
@@ -46,8 +48,8 @@ async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
             awaited = call.cue(_claim_changes, rival.topic_name) if rival else place.turn
             return [awaited, call.cue(_new_holders, call.agent)]  # This may repeat a call that is landing.
 
-        while await call.wait_to_claim(is_time, deadline, cues):
-            if claimed := await _try(call, command):
+        while await claimant.wait(is_time, deadline, cues):
+            if claimed := await _try(claimant, command):
                 place.is_served = True
                 return claimed
     if rival := rival_claim(call.state, topic, call.agent):
@@ -59,9 +61,9 @@ async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
     raise refusal
 
 
-async def _try(call: Call, command: ClaimTopic) -> HeldTopic | None:
+async def _try(claimant: Claimant, command: ClaimTopic) -> HeldTopic | None:
     try:
-        return await call.write(claim_topic, command)
+        return await claimant.write(claim_topic, command)
     except Refusal as refusal:
         if refusal.code != "held":
             raise

@@ -27,7 +27,7 @@ from mcp_gateway.runtime.contexts import Holdings
 from mcp_gateway.runtime.waits import Cue, Place, Sift
 from mcp_gateway.runtime.writer import Job, Outcome
 from projections.checkpoint.file import Checkpoint
-from projections.folds.agents import ANONYMOUS, reader_key, standing_changes
+from projections.folds.agents import ANONYMOUS, reader_key
 from projections.folds.state import Replacement, State
 from projections.folds.tokens import Token
 from projections.history import queries
@@ -290,21 +290,6 @@ class Call:
                 if time.monotonic() >= deadline:  # A last look, in case something came with no cue.
                     return gateway.is_open and bool(is_time())
         return False
-
-    async def wait_to_claim(
-        self, is_time: Callable[[], object], deadline: float, cues: Callable[[], Iterable[Cue]]
-    ) -> bool:
-        """As `wait`, but refused if the agent is ended meanwhile: nothing would free what it then took."""
-        was_living = self.state.agents.living(self.agent)
-
-        def is_time_and_living() -> object:
-            if was_living and not self.state.agents.living(self.agent):
-                raise Refusal("conflict", f"{self.agent} was ended while it waited, and has claimed nothing.")
-            return is_time()
-
-        return await self.wait(
-            is_time_and_living, deadline, lambda: [*cues(), self.cue(standing_changes, self.agent)]
-        )
 
     @contextmanager
     def _hang_up(self) -> Iterator[Cue]:

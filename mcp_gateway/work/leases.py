@@ -9,6 +9,7 @@ from mcp_gateway.core.refusals import did_you_mean, listed
 from mcp_gateway.core.results import Budget, Result
 from mcp_gateway.core.times import rfc3339
 from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.claimant import Claimant
 from mcp_gateway.pipeline.identity import Home
 from mcp_gateway.pipeline.operation import Operation
 from mcp_gateway.runtime.waits import Cue
@@ -32,7 +33,7 @@ class ClaimedTask(Result, frozen=True):
 
 
 async def claim_when_ready(call: Call, command: ClaimTask) -> ClaimedTask:
-    left = await call.write(claim_task, command) or await _claim_in_turn(call, command)
+    left = await (_claim_in_turn(call, command) if command.wait_seconds else call.write(claim_task, command))
     if left is None:
         call.warn(_why_none(call.state, command))
         return ClaimedTask(None, None)
@@ -53,8 +54,9 @@ async def claim_when_ready(call: Call, command: ClaimTask) -> ClaimedTask:
 
 async def _claim_in_turn(call: Call, command: ClaimTask) -> Standing | None:
     """The first in line looks out for the tasks that all in it could take, and each for those in its name."""
-    if not command.wait_seconds:
-        return None
+    claimant = Claimant(call)
+    if left := await claimant.write(claim_task, command):
+        return left
     deadline = time.monotonic() + command.wait_seconds
     own, *roles = call.state.agents.addresses(call.agent)
     with call.in_line("task", command.task_id, command.workflow, command.tags, *roles) as place:
@@ -78,8 +80,8 @@ async def _claim_in_turn(call: Call, command: ClaimTask) -> Standing | None:
                 watched = [None, *agents.addresses(call.agent)] if looks_out() else [own]
                 yield from (call.cue(offers, name) for name in watched)
 
-        while await call.wait_to_claim(is_time, deadline, cues):
-            if left := await call.write(claim_task, command):
+        while await claimant.wait(is_time, deadline, cues):
+            if left := await claimant.write(claim_task, command):
                 place.is_served = True
                 return left
     return None

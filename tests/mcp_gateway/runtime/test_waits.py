@@ -223,6 +223,22 @@ async def test_an_agent_that_is_ended_while_it_waits_claims_nothing_and_the_next
     assert (topic["holder"], task["task"]["assignee"]) == ("cy", "cy")
 
 
+@pytest.mark.parametrize("wanted", [{"topic_name": "deploy"}, {}])
+@pytest.mark.parametrize("is_free", [False, True])
+async def test_an_end_that_lands_just_ahead_of_a_try_to_claim_stops_it(live, wanted, is_free):
+    await call(live, "start_agent", "bo", conversation="one")
+    await (
+        call(live, "create_task", title="A job")
+        if is_free
+        else call(live, "claim_topic", topic_name="deploy")
+    )
+    ending = call(live, "end_agent", "bo")
+    claiming = call(live, "claim_topic" if wanted else "claim_task", "bo", wait_seconds=50, **wanted)
+    await ending
+    with pytest.raises(Refusal, match="ended while it waited"):
+        await soon(claiming)
+
+
 def test_a_caller_that_hangs_up_stops_waiting(start_gateway):
     gateway = start_gateway("--model", "none")
 

@@ -1,0 +1,51 @@
+"""A caller that tries, waits and tries again to claim something."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import TypeVar
+
+from mcp_gateway.core.draft import Draft
+from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.pipeline.call import Call
+from mcp_gateway.runtime.waits import Cue
+from projections.folds.agents import standing_changes
+from projections.folds.state import State
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+
+class Claimant:
+    """It is refused if its agent is ended during the call, since nothing would free what it then took."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._was_living = bool(call.state.agents.living(call.agent))
+
+    async def write(self, rule: Callable[[Draft, A], T], command: A) -> T:
+        """The writer looks, since the agent's end may be queued just ahead of this."""
+
+        @wraps(rule)
+        def unless_ended(draft: Draft, command: A) -> T:
+            self._refuse_if_ended(draft.state)
+            return rule(draft, command)
+
+        return await self._call.write(unless_ended, command)
+
+    async def wait(
+        self, is_time: Callable[[], object], deadline: float, cues: Callable[[], Iterable[Cue]]
+    ) -> bool:
+        call = self._call
+
+        def is_time_unless_ended() -> object:
+            self._refuse_if_ended(call.state)
+            return is_time()
+
+        return await call.wait(
+            is_time_unless_ended, deadline, lambda: [*cues(), call.cue(standing_changes, call.agent)]
+        )
+
+    def _refuse_if_ended(self, state: State) -> None:
+        agent = self._call.agent
+        if self._was_living and not state.agents.living(agent):
+            raise Refusal("conflict", f"{agent} was ended while it waited, and has claimed nothing.")
