@@ -30,23 +30,15 @@ def expire(draft: Draft) -> bool:
         match due:
             case Claim():
                 claims.lapse(draft, due)
-            case Task():
+            case Task() if due.lease_expires_at and due.lease_expires_at <= draft.now:
                 attempts.lapse(draft, due)
-            case TaskCameDue():
-                draft.emit(due)
+            case Task():
+                draft.emit(TaskCameDue(due.id))
             case Ballot():
                 close_ballot(draft, due, "void")
         size += sum(len(encode(event)) for event, _ in draft.events[before:])
     return True
 
 
-def _next_due(state: State, now: datetime) -> Claim | Task | Ballot | TaskCameDue | None:
-    if (claim := state.claims.by_expiry.first()) and claim.expires_at <= now:
-        return claim
-    if (task := state.tasks.by_lease.first()) and task.lease_expires_at and task.lease_expires_at <= now:
-        return task
-    if (ballot := state.ballots.open.first()) and ballot.closes_at <= now:
-        return ballot
-    if (task := state.tasks.put_off.first()) and task.not_before and task.not_before <= now:
-        return TaskCameDue(task.id)
-    return None
+def _next_due(state: State, now: datetime) -> Claim | Task | Ballot | None:
+    return next((record for record in state.soonest_due() if record.due_at and record.due_at <= now), None)

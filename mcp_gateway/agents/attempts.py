@@ -89,7 +89,7 @@ async def await_work(call: Call, command: AwaitWork) -> Prospects:
 
         def every() -> float:
             """Time alone can free a task, by making a host count as silent, or show that none will come."""
-            is_watchful = command.until_idle or (place.is_first and call.state.agents.in_attempts.count())
+            is_watchful = command.until_idle or (looks_out() and call.state.agents.in_attempts.count())
             return LOOK_AGAIN_SECONDS if is_watchful else inf
 
         deadline = time.monotonic() + command.wait_seconds

@@ -46,7 +46,7 @@ async def claim_when_free(call: Call, command: ClaimTopic) -> HeldTopic:
         def cues() -> list[Cue]:
             rival = may_take() and rival_claim(call.state, topic, call.agent)
             awaited = call.cue(_claim_changes, rival.topic_name) if rival else place.turn
-            return [awaited, call.cue(_new_holders, call.agent)]  # This may repeat a call that is landing.
+            return [awaited, call.cue(_new_holders, call.agent)]
 
         while await claimant.wait(is_time, deadline, cues):
             if claimed := await _try(claimant, command):
@@ -71,9 +71,8 @@ async def _try(claimant: Claimant, command: ClaimTopic) -> HeldTopic | None:
 
 
 def _had_its_turn(call: Call, topic: str) -> bool:
-    """Its holder renews a claim, or takes a path under it, without queueing. So does a retry."""
-    is_holder = any(claim.holder == call.agent for claim in call.state.claims.overlapping(topic))
-    return is_holder or call.state.receipts.find(call.agent, call.request.id, call.now) is not None
+    """Its holder renews a claim, or takes a path under it, without queueing."""
+    return any(claim.holder == call.agent for claim in call.state.claims.overlapping(topic))
 
 
 def _new_holders(_: State, changes: list[Replacement]) -> Iterable[str]:

@@ -58,5 +58,6 @@ def _concerns_of(gateway: Gateway, workspace: Workspace) -> list[Concern]:
     )
     good_until = now + KEPT_FOR_SHARE * (now - quiet_since) if found or may_gain_concerns(state) else None
     _findings[workspace] = Finding(workspace.sequence, good_until, found, state.n, still_open)
-    gateway.replica.shed(workspace)
+    if not workspace.is_loaded:
+        gateway.replica.shed(workspace)
     return found

@@ -9,6 +9,7 @@ from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
+from math import ceil
 from typing import NamedTuple
 
 from sortedcontainers import SortedList
@@ -20,6 +21,8 @@ from projections.replica.workspace import Workspace
 SLEEPERS_MAX = 20_000
 # A client asks again when its wait runs out, and should not go to the back for that.
 PLACE_KEPT_SECONDS = 5
+LONG_SLEEP_SECONDS = 10
+BEAT_SECONDS = 0.25
 
 # Reads the records that a commit changed, and gives the keys of the cues that they bring.
 Sift = Callable[[State, list[Replacement]], Iterable[Hashable]]
@@ -37,6 +40,13 @@ def any_commit(_: State, __: list[Replacement]) -> Iterable[None]:
     return (None,)
 
 
+def ending(now: float, seconds: float) -> float:
+    """Long sleeps end on a beat. Calls that end and come back together cost far less than each alone."""
+    return (
+        now + seconds if seconds < LONG_SLEEP_SECONDS else ceil((now + seconds) / BEAT_SECONDS) * BEAT_SECONDS
+    )
+
+
 class Waits:
     def __init__(self) -> None:
         self._sleepers: dict[Cue, set[asyncio.Future[None]]] = {}
@@ -52,7 +62,7 @@ class Waits:
             raise Refusal("unavailable", message, http_status=429)
         loop, wanted = asyncio.get_running_loop(), set(cues)
         woken = loop.create_future()
-        timer = loop.call_later(seconds, _wake, woken)
+        timer = loop.call_at(ending(loop.time(), seconds), _wake, woken)
         self.sleeping += 1
         for cue in wanted:
             self._enter(cue, woken)

@@ -53,34 +53,40 @@ async def claim_when_ready(call: Call, command: ClaimTask) -> ClaimedTask:
 
 
 async def _claim_in_turn(call: Call, command: ClaimTask) -> Standing | None:
+    claimant, deadline = Claimant(call), time.monotonic() + command.wait_seconds
+    left, waited_as = await claimant.write(claim_task, command), None
+    while not left and (addresses := call.state.agents.addresses(call.agent)) != waited_as:
+        left, waited_as = await _wait_as(addresses, call, claimant, command, deadline), addresses
+    return left
+
+
+async def _wait_as(
+    addresses: list[str], call: Call, claimant: Claimant, command: ClaimTask, deadline: float
+) -> Standing | None:
     """The first in line looks out for the tasks that all in it could take, and each for those in its name."""
-    claimant = Claimant(call)
-    if left := await claimant.write(claim_task, command):
-        return left
-    deadline = time.monotonic() + command.wait_seconds
-    own, *roles = call.state.agents.addresses(call.agent)
+    own, *roles = addresses
     with call.in_line("task", command.task_id, command.workflow, command.tags, *roles) as place:
 
-        def looks_out() -> bool:
-            """With a new role, it may take what the first in line may not."""
-            return place.is_first or call.state.agents.addresses(call.agent)[1:] != roles
+        def has_new_role() -> bool:
+            """It then belongs in another line."""
+            return call.state.agents.addresses(call.agent) != addresses
 
         def is_time() -> bool:
-            is_concerned = looks_out() or call.state.tasks.open_for(own)
-            return bool(is_concerned and available(call.state, command, call.agent))
+            is_concerned = place.is_first or call.state.tasks.open_for(own)
+            return has_new_role() or bool(is_concerned and available(call.state, command, call.agent))
 
         def cues() -> Iterator[Cue]:
-            agents = call.state.agents
             yield place.turn
-            yield from (call.cue(standing_changes, name) for name in agents.above(call.agent))
+            yield from (call.cue(standing_changes, name) for name in call.state.agents.above(call.agent))
             if named := call.state.tasks.get(command.task_id):
                 # By its id, it can be taken before it is ready.
                 yield from (call.cue(task_changes, each) for each in (named.id, *named.deps))
             else:
-                watched = [None, *agents.addresses(call.agent)] if looks_out() else [own]
-                yield from (call.cue(offers, name) for name in watched)
+                yield from (
+                    call.cue(offers, name) for name in ([None, *addresses] if place.is_first else [own])
+                )
 
-        while await claimant.wait(is_time, deadline, cues):
+        while await claimant.wait(is_time, deadline, cues) and not has_new_role():
             if left := await claimant.write(claim_task, command):
                 place.is_served = True
                 return left

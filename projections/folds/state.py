@@ -116,11 +116,19 @@ class State:
             if wholly and not table.has_changes:
                 del self.tables[kind], vars(self)[kind.table]
 
+    def soonest_due(self) -> list[Claim | Task | Ballot]:
+        """Of each kind of record that the passing of time changes, the one that it changes first."""
+        claims, tasks = self.claims, self.tasks
+        firsts = (
+            claims.by_expiry.first(),
+            tasks.by_lease.first(),
+            self.ballots.open.first(),
+            tasks.put_off.first(),
+        )
+        return [first for first in firsts if first]
+
     def next_due(self) -> datetime | None:
-        """When the passing of time next changes a record."""
-        queues = (self.claims.by_expiry, self.tasks.by_lease, self.tasks.put_off, self.ballots.open)
-        firsts: Iterator[Record | None] = (queue.first() for queue in queues)
-        return min((first.due_at for first in firsts if first and first.due_at), default=None)
+        return min((record.due_at for record in self.soonest_due() if record.due_at), default=None)
 
     def find(self, record_id: str) -> Openable | None:
         return (

@@ -119,8 +119,9 @@ class Table(Generic[R]):
         for start in range(0, len(keys), RECORDS_PER_PAGE):
             yield [self[key] for key in keys[start : start + RECORDS_PER_PAGE]]
         if self._shelf and self._lacks_some:
+            given = set(keys)
             for page in self._shelf.pages(resting=True):
-                yield [record for record in page if record.key not in self.held]
+                yield [self.held.get(record.key, record) for record in page if record.key not in given]
 
     def set(self, key: Hashable, record: R | None) -> R | None:
         """Store a record, or with None undo the storing of a new one. Returns the one that was there."""

@@ -109,10 +109,9 @@ class Workspace:
 
     def follow(self, commit: Commit, changes: Sequence[Replacement]) -> list[VectorRow]:
         """Bring the summary and the search index in step with a folded commit. Returns the vectors kept."""
-        digests: dict[str, str] = {}
         for record, replaced in changes:
             if type(record) in SEARCHABLE and not reads_the_same(record, replaced):
-                self._follow_text(record, replaced, digests)
+                self._follow_text(record, replaced)
                 self.search_mark = commit.id
             elif type(record) in SEARCHABLE and self._search and not self.is_loaded:
                 self._search.reindex(record)  # The index that is being built may miss a record that moves.
@@ -120,26 +119,22 @@ class Workspace:
         for vector in commit.vectors:
             if vector.model not in self._around.models or vector.chunker != CHUNKER:
                 continue
-            if not (digest := digests.get(vector.id)) and (document := self.document(vector.id)):
-                digest = text_digest(document.title, document.text)
-            if digest == vector.digest:
+            document = self.document(vector.id)
+            if document and text_digest(document.title, document.text) == vector.digest:
                 kept.append(row := VectorRow.of(vector))
                 self.vectors.set(row.name, row)
                 self._follow_vector(row)
                 self.search_mark = commit.id
         return kept
 
-    def _follow_text(self, record: Record, replaced: Record | None, digests: dict[str, str]) -> None:
+    def _follow_text(self, record: Record, replaced: Record | None) -> None:
         if isinstance(record, Memory):
             was_in_force = isinstance(replaced, Memory) and replaced.status in IN_FORCE
             self.memory_count += (record.status in IN_FORCE) - was_in_force
         if self._search:
             self._search.reindex(record)
         now, before = document_of(record), replaced and document_of(replaced)
-        if before:
-            digests.pop(before.id, None)
         if now:
-            digests[now.id] = text_digest(now.title, now.text)
             is_new_text = not before or (before.title, before.text) != (now.title, now.text)
             self._unembedded += is_new_text and not is_task(now)
 

@@ -310,3 +310,25 @@ async def test_a_search_does_not_wait_for_another_that_reads_global():
 def test_a_memory_budget_needs_a_unit(size, tmp_path):
     refused = run_fleetlog("serve", "--data", tmp_path, f"--memory={size}")
     assert (refused.returncode, "Give one with its unit" in refused.stderr) == (2, True)
+
+
+async def test_an_undone_change_of_an_ended_task_during_a_load_leaves_it_in_search(live, monkeypatch):
+    monkeypatch.setattr(shelf, "ROWS_PER_PAGE", 2)
+    for number in range(6):
+        await call(live, "create_task", id=f"t{number}", title=f"A pear {number}")
+        await call(live, "update_task", task_id=f"t{number}", status="completed")
+    shop = live.replica.workspace("shop")
+
+    def refused(draft):
+        draft.emit(TaskUpdated("t5", comment="One more word"))
+        raise Refusal("conflict", "No.")
+
+    for when in count():
+        await drop(live, "shop")
+        with live.replica.residence.using("shop"):
+            for step, _ in enumerate(shop.load_in_steps()):
+                if step == when:
+                    assert (await live.writer.submit("shop", Job(refused, "ana"))).error
+        assert len(shop.search.digests) == 6, when
+        if when > step:
+            return

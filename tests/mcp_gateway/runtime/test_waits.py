@@ -4,10 +4,12 @@ import asyncio
 import json
 import time
 from contextlib import closing
+from datetime import timedelta
 from http.client import HTTPConnection
 
 import pytest
 
+from mcp_gateway.core import roster
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.runtime import waits
@@ -258,3 +260,42 @@ def test_a_caller_that_hangs_up_stops_waiting(start_gateway):
             connection.request("POST", path, json.dumps(body), headers)
             eventually(lambda: waiting_are(1))
         eventually(lambda: waiting_are(0), seconds=20)
+
+
+async def test_a_waiter_that_changes_its_role_changes_its_line(live):
+    for name in ("cy", "bo"):
+        await call(live, "start_agent", name, conversation=name, role="reviewer")
+    first, second = [await asleep(live, "claim_task", name) for name in ("cy", "bo")]
+    await call(live, "start_agent", "cy", conversation="cy", role="tester")
+    for role, waiting in (("reviewer", second), ("tester", first)):
+        await call(live, "create_task", id=role, title="A job", assignee=f"@{role}")
+        assert (await soon(waiting))["task"]["id"] == role
+
+
+@pytest.mark.parametrize("wanted", [{"topic_name": "deploy"}, {}])
+async def test_a_repeat_that_waits_beside_its_first_try_gets_the_same_claim(live, wanted):
+    await call(live, "claim_topic", topic_name="deploy")
+    operation = "claim_topic" if wanted else "claim_task"
+    tries = [await asleep(live, operation, "bo", request_id="same", **wanted) for _ in range(2)]
+    await call(live, "release_topic", topic_name="deploy")
+    await call(live, "create_task", title="A job")
+    first, repeat = await soon(asyncio.gather(*tries))
+    assert first["fencing_token"] and repeat == first
+
+
+async def test_a_worker_behind_another_hears_that_a_hosts_silence_has_freed_its_own_task(live, monkeypatch):
+    await call(live, "create_task", id="base", title="Base")
+    await call(live, "create_task", id="next", title="Next", deps=["base"], assignee="bo")
+    begun = await call(live, "begin_attempt", "run-1", worker="di")
+    await call(live, "update_task", begun["agent"], task_id="base", status="completed")
+    ahead, behind = [await asleep(live, "await_work", name, worker=name) for name in ("cy", "bo")]
+    monkeypatch.setattr(roster, "SILENT_AFTER", timedelta(0))
+    assert (await soon(behind))["ready"]
+    ahead.cancel()
+
+
+def test_long_sleeps_end_together_and_none_ends_early():
+    starts = [100 + step / 1000 for step in range(1000)]
+    assert len({waits.ending(start, 50) for start in starts}) == 5
+    assert all(start + 50 <= waits.ending(start, 50) < start + 50.25 for start in starts)
+    assert all(waits.ending(start, 1) == start + 1 for start in starts)
