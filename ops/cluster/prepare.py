@@ -51,10 +51,18 @@ class Site:
 
 def prepare(out: Path, servers: list[str], gateways: list[str], max_store_gb: int) -> None:
     admin = out / "admin"
+    if not admin.exists() and any(out.glob("*/ca.pem")):
+        sys.exit(
+            f"{admin} is missing, and the other hosts would not trust a new one. Put it back. "
+            "To renew its certificate, delete only its cert.pem."
+        )
     make_folder(admin, write_admin, Site(servers))
     site = Site(**json.loads((admin / "site.json").read_text()))
     if site.servers != servers:
         sys.exit(f"{out} is for the servers {' '.join(site.servers)}. Name those, or use another folder.")
+    if not (admin / "cert.pem").exists():
+        issue_certificate(admin, admin, "admin")
+        print(f"Changed {admin / 'cert.pem'} and {admin / 'key.pem'}")
     for server in servers:
         make_folder(out / server, write_server, site, admin, server, max_store_gb)
     for gateway in gateways:

@@ -72,3 +72,17 @@ def test_servers_that_cannot_work_are_refused_before_anything_is_written(tmp_pat
     refusal = prepare(tmp_path, servers=servers)
     assert (refusal.returncode, list(tmp_path.iterdir())) == (2, [])
     assert "--servers" in refusal.stderr.splitlines()[-1]
+
+
+def test_the_admins_certificate_is_renewed_and_its_authority_is_never_replaced(tmp_path):
+    prepare(tmp_path)
+    before = contents(tmp_path)
+    (tmp_path / "admin/cert.pem").unlink()
+    assert prepare(tmp_path).returncode == 0
+    changed = {file for file, text in contents(tmp_path).items() if before[file] != text}
+    assert changed == {tmp_path / "admin/cert.pem", tmp_path / "admin/key.pem"}
+    subprocess.run(["openssl", "verify", "-CAfile", "a/ca.pem", "admin/cert.pem"], cwd=tmp_path, check=True)
+
+    shutil.rmtree(tmp_path / "admin")
+    assert "Put it back" in prepare(tmp_path, gateways="a d").stderr
+    assert not (tmp_path / "admin").exists() and not (tmp_path / "d.gateway").exists()
