@@ -69,6 +69,19 @@ def prepare(out: Path, servers: list[str], gateways: list[str], max_store_gb: in
         make_folder(out / f"{gateway}.gateway", write_gateway, site, admin, gateway)
 
 
+def refuse_omissions(out: Path, gateways: list[str], balancer: str | None) -> None:
+    """A gateway that is left out would leave the ring, and one made without the balancer would refuse it."""
+    balancers = sorted(folder.stem for folder in out.glob("*.balancer"))
+    if balancers and not balancer:
+        sys.exit(f"{out} has a balancer. Add --balancer {balancers[0]}, or delete its folder to do without.")
+    left_out = sorted({folder.stem for folder in out.glob("*.gateway")} - set(gateways))
+    if balancer and left_out:
+        sys.exit(
+            f"The balancer would lose {' '.join(left_out)}. Name every gateway, "
+            f"or delete the folder in {out} of each that is to go."
+        )
+
+
 def add_balancer(out: Path, host: str, gateways: list[str]) -> None:
     folder = out / f"{host}.balancer"
     make_folder(folder, write_balancer, out / "admin", host, gateways)
@@ -229,6 +242,7 @@ def main() -> None:
         sys.exit(
             "The certificates are made with openssl, which is not on PATH. Install it and run this again."
         )
+    refuse_omissions(args.out, args.gateways, args.balancer)
     os.umask(0o077)
     prepare(args.out.absolute(), args.servers, args.gateways, args.max_store_gb)
     if args.balancer:

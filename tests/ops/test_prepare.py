@@ -86,3 +86,16 @@ def test_the_admins_certificate_is_renewed_and_its_authority_is_never_replaced(t
     shutil.rmtree(tmp_path / "admin")
     assert "Put it back" in prepare(tmp_path, gateways="a d").stderr
     assert not (tmp_path / "admin").exists() and not (tmp_path / "d.gateway").exists()
+
+
+def test_a_later_run_that_leaves_out_a_gateway_or_the_balancer_changes_nothing(tmp_path):
+    balancer = ("--balancer", "front.example")
+    prepare(tmp_path, gateways="10.0.0.1 d", options=balancer)
+    before = contents(tmp_path)
+    assert "would lose 10.0.0.1 d." in prepare(tmp_path, gateways="e", options=balancer).stderr
+    assert "--balancer front.example," in prepare(tmp_path, gateways="10.0.0.1 d e").stderr
+    assert contents(tmp_path) == before
+
+    shutil.rmtree(tmp_path / "d.gateway")
+    assert prepare(tmp_path, gateways="10.0.0.1", options=balancer).returncode == 0
+    assert "server d " not in (tmp_path / "front.example.balancer/haproxy.cfg").read_text()
