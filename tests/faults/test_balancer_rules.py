@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import ssl
 import subprocess
 import sys
@@ -102,12 +103,17 @@ def front(site, monkeypatch, request):
         front = Front(site)
         for gateway in front.gateways.values():
             cleanup.callback(gateway.stop)
-        settings = {"PATH": os.environ["PATH"], "FLEETLOG_PORT": str(FRONT_PORT)}
+        settings = {"PATH": os.environ["PATH"], "FLEETLOG_HOST": FRONT, "FLEETLOG_PORT": str(FRONT_PORT)}
         command = ["setpriv", "--pdeathsig", "KILL", "haproxy", "-f", "test.cfg"]
         haproxy = cleanup.enter_context(subprocess.Popen(command, cwd=folder, env=settings))
         cleanup.callback(haproxy.kill)
         wait_for(front.endpoint.is_ready, "the balancer")
         yield front
+
+
+def test_it_listens_only_on_the_address_that_it_is_given(front):
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((HOSTS[0], FRONT_PORT)).close()
 
 
 def test_every_way_of_naming_a_workspace_leads_to_the_same_gateway(front):
