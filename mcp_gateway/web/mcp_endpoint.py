@@ -153,7 +153,9 @@ class McpEndpoint:
     def _open_stream(self, request: Request, origin: Origin) -> Response:
         session, stream = os.urandom(16).hex(), EventStream(origin.token)
         # The client posts to this address, so the query that names its workspace and agent must be in it.
-        query = urlencode({**request.query_params, "session_id": session})
+        # So must a load balancer's name for this gateway, which is the only one that has the stream.
+        way_back = {"gateway": name} if (name := request.headers.get("fleetlog-gateway")) else {}
+        query = urlencode({**request.query_params, **way_back, "session_id": session})
         greeting = f"{RETRY}event: endpoint\ndata: {request.url.path}?{query}\n\n"
 
         async def events() -> AsyncIterator[bytes]:

@@ -43,7 +43,11 @@ class Handler(BaseHTTPRequestHandler):
     def _reply(self, status):
         self.send_response(status)
         self.end_headers()
-        self.wfile.write(json.dumps({"host": self.server.server_address[0], "path": self.path}).encode())
+        self.wfile.write(
+            json.dumps(
+                {"host": self.server.server_address[0], "name": self.headers["Fleetlog-Gateway"]}
+            ).encode()
+        )
 
     def log_message(self, *_):
         pass
@@ -144,7 +148,12 @@ def test_only_the_share_of_a_gateway_that_is_not_ready_moves_and_it_moves_back(f
     stream = front.ask(f"/mcp?workspace={share[0]}", method="GET")
     front.gateways[HOSTS[0]].is_ready = True
     wait_for(lambda: front.host_of(share[0]) == HOSTS[0], "its share to come back")
-    assert front.ask(f"{stream['path']}&session_id=1")["host"] == stream["host"] != HOSTS[0]
+    posts = f"/mcp?workspace={share[0]}&gateway={stream['name']}&session_id=1"
+    assert front.ask(posts)["host"] == stream["host"] != HOSTS[0]
+    front.gateways[stream["host"]].is_ready = False
+    neighbour = next(name for name in NAMES if before[name] == stream["host"])
+    wait_for(lambda: front.host_of(neighbour) != stream["host"], "the stream's gateway to lose its share")
+    assert front.ask(posts)["host"] == stream["host"]
 
 
 def test_calls_go_on_while_no_gateway_is_ready(front):

@@ -321,3 +321,10 @@ def test_sql_runs_a_documented_query_and_explains_a_bad_one(page, visit, call):
     field(page, "SQL").fill("SELECT nothing_such FROM events")
     field(page, "SQL").press("Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text("nothing_such")
+
+
+def test_a_load_balancer_is_shown_the_workspace_of_a_call(page, visit, workspace, call):
+    call("remember", content="A note")
+    with page.expect_request(lambda sent: f'"workspace":"{workspace}"' in (sent.post_data or "")) as found:
+        visit("memory")
+    assert found.value.headers["fleetlog-workspace"] == workspace

@@ -2,6 +2,8 @@
 import { route } from "./route.js";
 import { needsToken, signOut, token } from "./session.js";
 
+const PLAIN_WORKSPACE = /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u;
+
 /** `isPassing`: the same call may work a little later. The rest of `details` is as the gateway gave it. */
 class Failure extends Error {
   constructor(details) {
@@ -14,6 +16,10 @@ class Failure extends Error {
 export async function post(operation, body, { signal, secondsMax, bearer = token.value } = {}) {
   const headers = { "Content-Type": "application/json", "Fleetlog-Person": "true" };
   if (bearer) headers.Authorization = `Bearer ${encodeURIComponent(bearer)}`;
+  // A load balancer does not read the body. Every gateway holds `global`.
+  if (PLAIN_WORKSPACE.test(body.workspace ?? "") && body.workspace.toLowerCase() !== "global") {
+    headers["Fleetlog-Workspace"] = encodeURIComponent(body.workspace);
+  }
   const ends = [signal, secondsMax && AbortSignal.timeout(secondsMax * 1000)].filter(Boolean);
   let response, reply;
   try {
