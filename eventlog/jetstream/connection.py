@@ -1,6 +1,7 @@
 """Connecting to NATS, with the settings that a long-lived writer needs."""
 
 import asyncio
+import os
 import random
 import re
 import ssl
@@ -15,10 +16,10 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from eventlog.errors import Unavailable
+from eventlog.jetstream.requests import NO_LEADER
 
 FIRST_CONNECT_SECONDS = 10
 LEAVE_AFTER_SECONDS = 3
-NO_LEADER = b'"err_code":10008'
 
 log = structlog.get_logger()
 
@@ -35,6 +36,13 @@ class NatsAddress:
 
     def __str__(self) -> str:
         return re.sub(r"[^/,]*@", "", self.url)
+
+    def require_files(self) -> None:
+        for option, file in (("creds", self.creds), ("ca", self.ca), ("cert", self.cert), ("key", self.key)):
+            if file and not os.access(file, os.R_OK):
+                raise Unavailable(
+                    f"Cannot read {file.absolute()}. Check --nats-{option} or FLEETLOG_NATS_{option.upper()}."
+                )
 
     def tls(self) -> ssl.SSLContext | None:
         if not (self.ca or self.cert):
@@ -61,7 +69,7 @@ class RestlessClient(Client):
             if connection == self.stats["reconnects"]:
                 await self._note_unanswered(kind, started)
             raise
-        if NO_LEADER in reply.data[:200]:
+        if b'"err_code":%d' % NO_LEADER in reply.data[:200]:
             await self._note_unanswered(kind, started)
         else:
             self._unanswered_since.pop(kind, None)
@@ -83,6 +91,7 @@ class RestlessClient(Client):
 
 
 async def connect(address: NatsAddress) -> Client:
+    address.require_files()
     client = RestlessClient()
     urls = [url.strip() for url in address.url.split(",")]
     last_error = "no answer"
@@ -115,8 +124,10 @@ async def connect(address: NatsAddress) -> Client:
         await asyncio.wait_for(connecting, FIRST_CONNECT_SECONDS)
     except (OSError, ValueError, nats.errors.Error) as error:
         cause = last_error if isinstance(error, TimeoutError) else error
-        raise Unavailable(
-            f"Cannot connect to NATS at {address} ({cause}). "
-            "Check that it runs, and the address and credentials."
-        ) from None
+        advice = (
+            "Use a name that its certificate holds, and give the authority that signed it with --nats-ca."
+            if "CERTIFICATE_VERIFY_FAILED" in str(cause)
+            else "Check that it runs, and the address and credentials."
+        )
+        raise Unavailable(f"Cannot connect to NATS at {address} ({cause}). {advice}") from None
     return client

@@ -11,6 +11,7 @@ from eventlog.errors import NoRoom, Unavailable
 REQUEST_SECONDS = 2.0
 
 STREAM_NOT_FOUND = 10059
+NO_LEADER = 10008
 NO_MESSAGE = 10037
 WRONG_LAST_SEQUENCE = 10071
 STORE_FULL = (10023, 10028, 10047, 10077)
@@ -37,6 +38,13 @@ class StoreFull(Declined, NoRoom):
     advice = "Its store is full, or its disk (disk full): free disk space or raise its limit."
 
 
+class NoLeader(Declined):
+    advice = "It has no leader, which takes more than half of its servers. Try again shortly."
+
+
+REFUSALS = {NO_LEADER: NoLeader, **dict.fromkeys(STORE_FULL, StoreFull)}
+
+
 async def request(
     client: Client,
     subject: str,
@@ -51,7 +59,7 @@ async def request(
         raise NoAnswer(error) from None
     reply: dict[str, Any] = msgspec.json.decode(message.data)
     if "error" in reply:
-        raise (StoreFull if reply["error"].get("err_code") in STORE_FULL else Declined)(reply["error"])
+        raise REFUSALS.get(reply["error"].get("err_code"), Declined)(reply["error"])
     return reply
 
 

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import ssl
 from urllib.parse import parse_qs, quote, urlsplit
 
 from fleetlog.connection.call import Call, Json
@@ -82,7 +83,14 @@ class Endpoint(Portable):
                 f"The request to {self.url} timed out. The gateway may be busy or out of reach. "
                 "Try again, or give a Python client a longer `timeout_seconds`."
             )
-        return Unreachable(
-            f"No gateway answers at {self.url} ({cause}). Start one with `fleetlog serve`, "
-            "or give its address with --url or FLEETLOG_URL."
-        )
+        return Unreachable(f"No gateway answers at {self.url} ({cause}). {self.way_to_reach(cause)}")
+
+    def way_to_reach(self, cause: object) -> str:
+        """What to try when this kept a request from being answered."""
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return "Use a name that its certificate holds, and set SSL_CERT_FILE to its signing authority."
+        if isinstance(cause, ssl.SSLError):
+            return "It may not serve TLS: try http://."
+        if isinstance(cause, http.client.HTTPException | ConnectionResetError) and not self._uses_tls:
+            return "It may have just stopped, or it may serve TLS: try https://."
+        return "Start one with `fleetlog serve`, or give its address with --url or FLEETLOG_URL."

@@ -2,18 +2,17 @@
 
 import contextlib
 import json
-import ssl
 import time
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
 
 from fleetlog.connection import Connection, Json, is_loopback
+from fleetlog.connection.call import is_passing
 from fleetlog.errors import Refused, Unreachable
 from fleetlog.host.workspaces import all_workspaces
 
 CLOCK_OFFSET_SECONDS_MAX = 30
-GIVE_ADDRESS = "give its address with --url or FLEETLOG_URL."
 
 
 def check_connection(gateway: Connection) -> tuple[list[Json], bool]:
@@ -25,7 +24,7 @@ def check_connection(gateway: Connection) -> tuple[list[Json], bool]:
     except Unreachable as error:
         return [_no_answer(gateway, error.__cause__)], False
     except (OSError, HTTPException, ValueError, KeyError, TypeError, AttributeError):
-        advice = f"Start the gateway on another --port, and {GIVE_ADDRESS}"
+        advice = "Start the gateway on another --port, and give its address with --url or FLEETLOG_URL."
         return [_check("gateway", "fail", f"What answers at {gateway.url} is not fleetlog.", advice)], False
     health = (
         _check("gateway", "fail", trouble)
@@ -38,17 +37,7 @@ def check_connection(gateway: Connection) -> tuple[list[Json], bool]:
 
 
 def _no_answer(gateway: Connection, cause: BaseException | None) -> Json:
-    if isinstance(cause, ssl.SSLCertVerificationError):
-        advice = (
-            "Use a name that its certificate holds, and set SSL_CERT_FILE to the authority that signed it."
-        )
-    elif isinstance(cause, ssl.SSLError):
-        advice = "It may not serve TLS: try http://."
-    elif isinstance(cause, HTTPException | ConnectionResetError) and gateway.url.startswith("http:"):
-        advice = "It may serve TLS: try https://."
-    else:
-        advice = f"Start one with `fleetlog serve`, or {GIVE_ADDRESS}"
-    return _check("gateway", "fail", f"None answers at {gateway.url} ({cause}).", advice)
+    return _check("gateway", "fail", f"None answers at {gateway.url} ({cause}).", gateway.way_to_reach(cause))
 
 
 def _clock(date: str | None) -> Iterator[Json]:
@@ -64,7 +53,10 @@ def _access(gateway: Connection) -> Iterator[Json]:
     except (Refused, Unreachable) as error:
         is_denied = isinstance(error, Refused) and error.code == "forbidden"
         advice = "On the gateway's machine, `fleetlog token create NAME --data DIR` needs no token."
-        yield _check("token", "fail", str(error), advice if is_denied else None)
+        if is_passing(error):
+            yield _check("token", "warn", f"It could not be checked. {error}")
+        else:
+            yield _check("token", "fail", str(error), advice if is_denied else None)
         return
     if gateway.token and gateway.url.startswith("http:") and not is_loopback(gateway.url):
         advice = "Serve TLS with --tls-cert and --tls-key, or put a proxy that does in front."

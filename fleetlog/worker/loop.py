@@ -9,7 +9,7 @@ from shlex import quote
 
 from fleetlog.connection import Connection, Json
 from fleetlog.connection.call import is_passing
-from fleetlog.errors import FleetlogError
+from fleetlog.errors import FleetlogError, Refused
 from fleetlog.formats.text import count
 from fleetlog.worker.attempt import Attempt
 from fleetlog.worker.calls import PAUSE_SECONDS, connection_as, insist
@@ -91,7 +91,8 @@ class Worker:
             if not is_passing(error):
                 raise
             if not (self._is_away or self._signal):
-                say(f"Waiting for the gateway. {error}")
+                is_cut_off = isinstance(error, Refused) and error.code == "outcome_unknown"  # It only looked.
+                say("Waiting for the gateway." + ("" if is_cut_off else f" {error}"))
             self._is_away = True
             return {}
         if self._is_away:

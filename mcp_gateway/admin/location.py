@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import re
 import shutil
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -54,6 +55,7 @@ class LogLocation:
 def carry_out(work: Coroutine[Any, Any, T]) -> T:
     """Run a command's work. Whatever the user can mend is raised as an `AdminError`."""
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())  # The errors below say it all.
+    logging.getLogger("asyncio").setLevel(logging.ERROR)  # It warns of the way that nats-py closes TLS.
     try:
         return asyncio.run(work)
     except (LogError, ServerError, StartError, Refusal, CheckpointError) as error:

@@ -27,10 +27,11 @@ def test_tls_is_served_to_clients_that_trust_the_certificate(start_gateway, tmp_
 
     assert url in gateway.output
     assert run_fleetlog("remember", PRIVATE, "--url", url, env={"SSL_CERT_FILE": cert}).returncode == 0
-    with pytest.raises(Unreachable) as untrusted:
+    with pytest.raises(Unreachable, match="SSL_CERT_FILE") as untrusted:
         Connection(url).call("get_context")
     assert isinstance(untrusted.value.__cause__, ssl.SSLCertVerificationError)
     assert "SSL_CERT_FILE" in run_fleetlog("doctor", "--url", url).stdout
+    assert "try https://" in run_fleetlog("recall", "herons", "--url", gateway.url).stderr
     assert "try https://" in run_fleetlog("doctor", "--url", gateway.url, "--workspace", "shop").stdout
 
 

@@ -7,7 +7,7 @@ import nats.errors
 import pytest
 
 from eventlog.embedded import EmbeddedServer
-from eventlog.errors import OutcomeUnknown, Overtaken
+from eventlog.errors import OutcomeUnknown, Overtaken, Unavailable
 from eventlog.jetstream import requests as jetstream
 from eventlog.jetstream.connection import NatsAddress, connect
 from eventlog.jetstream.stream import Stream
@@ -88,3 +88,10 @@ async def test_the_stream_denies_purging_and_deleting(stream, action, body):
     with pytest.raises(jetstream.Declined):
         await jetstream.api(stream.client, f"STREAM.{action}.{stream.name}", body)
     assert await stored(stream) == [b"kept"]
+
+
+@pytest.mark.parametrize("option", ["creds", "ca", "cert", "key"])
+async def test_a_missing_file_is_named_with_its_option(tmp_path, option):
+    async with EmbeddedServer(tmp_path, progress=print) as server:
+        with pytest.raises(Unavailable, match=f"{tmp_path}/absent. Check --nats-{option} "):
+            await connect(NatsAddress(server.url, **{option: tmp_path / "absent"}))
