@@ -10,6 +10,7 @@ from eventlog.errors import LogError
 
 AFTER_FAULT_SECONDS = 1
 CANCEL_AGAIN_SECONDS = 2
+BEAT_SECONDS = 0.25
 
 log = structlog.get_logger()
 
@@ -42,7 +43,7 @@ class Chores:
     ) -> None:
         # nats-py can swallow a cancellation, so the task's own count of them is asked too.
         while (task := asyncio.current_task()) and not task.cancelling():
-            await asyncio.sleep(pause)
+            await asyncio.sleep(_to_nearest_beat(pause))
             pause = every
             try:
                 await chore()
@@ -56,3 +57,11 @@ class Chores:
                     log.exception("chore_failed", chore=name)
                 self.failing[name] = type(error).__name__
                 pause = min(max(every, AFTER_FAULT_SECONDS), AFTER_FAULT_SECONDS * 10)
+
+
+def _to_nearest_beat(seconds: float) -> float:
+    """Waking costs more than most rounds do, so chores wake together."""
+    if not BEAT_SECONDS <= seconds < inf:
+        return seconds
+    now = asyncio.get_running_loop().time()
+    return round((now + seconds) / BEAT_SECONDS) * BEAT_SECONDS - now

@@ -141,6 +141,8 @@ async def _listen_until_stopped(
 
     from mcp_gateway.web.app import build_app
 
+    stopping = asyncio.Event()
+
     class Server(uvicorn.Server):
         @contextlib.contextmanager
         def capture_signals(self) -> Iterator[None]:
@@ -149,6 +151,12 @@ async def _listen_until_stopped(
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             on_ready()
+
+        async def main_loop(self) -> None:
+            """uvicorn's own wakes ten times a second. A tick renews the Date header."""
+            while not await self.on_tick(0):
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(stopping.wait(), 1)
 
     names = [
         options.host,
@@ -172,6 +180,7 @@ async def _listen_until_stopped(
     def drain() -> None:
         server.force_exit = gateway.is_draining  # A second signal does not wait.
         server.should_exit = True
+        stopping.set()
         gateway.drain()
 
     _on_stop_signal(drain)

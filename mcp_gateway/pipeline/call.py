@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -275,30 +275,22 @@ class Call:
         gateway, deadline = self.gateway, min(deadline, self.origin.wait_ends)
         if time.monotonic() >= deadline:
             return False
-        with self._hang_up() as hang_up:
-            while (left := deadline - time.monotonic()) > 0 and not gateway.is_draining:
-                awaited = [Cue(None, SYSTEM, _token_changes), self.origin.cancellation, hang_up]
-                if gateway.is_open:
-                    # Meanwhile the token may have been revoked, or a first token may have closed the gateway.
-                    authenticate(gateway.system, self.origin.token, is_exposed=gateway.options.is_exposed)
-                    if is_time():
-                        return not await self.origin.hung_up()
-                    awaited += cues()
-                await gateway.waits.sleep(awaited, min(left, every()))
-                if await self.origin.hung_up():
-                    break
-                if time.monotonic() >= deadline:  # A last look, in case something came with no cue.
-                    return gateway.is_open and bool(is_time())
+        hang_up = Cue(object())
+        self.origin.leaving().add_done_callback(lambda _: gateway.waits.wake(hang_up))
+        while (left := deadline - time.monotonic()) > 0 and not gateway.is_draining:
+            awaited = [Cue(None, SYSTEM, _token_changes), self.origin.cancellation, hang_up]
+            if gateway.is_open:
+                # Meanwhile the token may have been revoked, or a first token may have closed the gateway.
+                authenticate(gateway.system, self.origin.token, is_exposed=gateway.options.is_exposed)
+                if is_time():
+                    return not await self.origin.hung_up()
+                awaited += cues()
+            is_cued = await gateway.waits.sleep(awaited, min(left, every()))
+            if await self.origin.hung_up():
+                break
+            if is_cued and time.monotonic() >= deadline:  # It came at the last moment.
+                return gateway.is_open and bool(is_time())
         return False
-
-    @contextmanager
-    def _hang_up(self) -> Iterator[Cue]:
-        cue, listening = Cue(object()), asyncio.ensure_future(self.origin.next_sign())
-        listening.add_done_callback(lambda _: self.gateway.waits.wake(cue))
-        try:
-            yield cue
-        finally:
-            listening.cancel()
 
     def cue(self, sift: Sift, key: Hashable = None) -> Cue:
         return Cue(key, self.workspace_name, sift)

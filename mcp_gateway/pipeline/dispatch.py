@@ -72,8 +72,8 @@ async def dispatch(gateway: Gateway, operation: Operation, arguments: Any, origi
 
 
 def _account(operation: str, outcome: str, seconds: float, request_id: str, place: dict[str, str]) -> None:
-    metrics.CALLS.labels(operation, outcome).inc()
-    metrics.CALL_SECONDS.labels(operation).observe(seconds)
+    metrics.calls(operation, outcome).inc()
+    metrics.call_seconds(operation).observe(seconds)
     milliseconds = round(seconds * 1000, 1)
     log.info("call", operation=operation, outcome=outcome, ms=milliseconds, request_id=request_id, **place)
 
@@ -165,7 +165,7 @@ def _with_clean_names(origin: Origin) -> Origin:
     return origin if is_clean else replace(origin, workspace=workspace, agent=agent)
 
 
-@lru_cache(maxsize=1024)  # A connection gives the same two on every call.
+@lru_cache(maxsize=4096)  # A connection gives the same two on every call.
 def _clean_names(workspace: str | None, agent: str | None) -> tuple[str | None, str | None]:
     named = parse(Arguments, {"workspace": workspace, "agent_id": agent}, BEGINNING)
     return named.workspace, named.agent_id

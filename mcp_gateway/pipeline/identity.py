@@ -41,7 +41,7 @@ class Origin:
     is_mcp: bool = False
     names_a_person: bool = False  # The console says so of its user's name.
     hung_up: Callable[[], Awaitable[bool]] = still_there
-    next_sign: Callable[[], Awaitable[object]] = asyncio.Future  # Done when `hung_up` is worth asking.
+    leaving: Callable[[], asyncio.Future[None]] = asyncio.Future  # Done when `hung_up` is worth asking.
     wait_ends: float = float("inf")  # Monotonic. A repeated call may have only part of its wait left.
 
     @property

@@ -1,11 +1,15 @@
 """What `/metrics` reports. No label holds a workspace, an agent or any text of theirs."""
 
+from functools import cache
+
 from prometheus_client import Counter, Gauge, Histogram
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 15, 60)
 
 CALLS = Counter("fleetlog_calls", "Calls, by operation and outcome", ["operation", "outcome"])
 CALL_SECONDS = Histogram("fleetlog_call_seconds", "Time to answer a call", ["operation"], buckets=SECONDS)
+# Finding a series costs more than counting in it.
+calls, call_seconds = cache(CALLS.labels), cache(CALL_SECONDS.labels)
 COMMITS = Counter("fleetlog_commits", "Commits that this gateway appended")
 EVENTS = Counter("fleetlog_events", "Events that this gateway appended")
 LOST_RACES = Counter("fleetlog_lost_races", "Appends that another gateway overtook")

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from sortedcontainers import SortedList
 
+from eventlog.supervision import BEAT_SECONDS
 from mcp_gateway.core.refusals import Refusal
 from projections.folds.state import Replacement, State
 from projections.replica.workspace import Workspace
@@ -22,7 +23,6 @@ SLEEPERS_MAX = 20_000
 # A client asks again when its wait runs out, and should not go to the back for that.
 PLACE_KEPT_SECONDS = 5
 LONG_SLEEP_SECONDS = 10
-BEAT_SECONDS = 0.25
 
 # Reads the records that a commit changed, and gives the keys of the cues that they bring.
 Sift = Callable[[State, list[Replacement]], Iterable[Hashable]]
@@ -49,43 +49,47 @@ def ending(now: float, seconds: float) -> float:
 
 class Waits:
     def __init__(self) -> None:
-        self._sleepers: dict[Cue, set[asyncio.Future[None]]] = {}
+        self._sleepers: dict[Cue, set[asyncio.Future[bool]]] = {}
         self._sifts: defaultdict[str, Counter[Sift]] = defaultdict(Counter)  # Cues in use, by workspace.
         self._lines: dict[Hashable, SortedList[int]] = {}  # Of tickets.
         self._tickets = count()
         self._kept_places: OrderedDict[tuple[Hashable, str], tuple[int, float]] = OrderedDict()
         self.sleeping = 0
 
-    async def sleep(self, cues: Iterable[Cue], seconds: float) -> None:
+    async def sleep(self, cues: Iterable[Cue], seconds: float) -> bool:
+        """Whether a cue came, and not just the time."""
         if self.sleeping >= SLEEPERS_MAX:
             message = f"{SLEEPERS_MAX:,} calls are waiting on this gateway already. Try again shortly."
             raise Refusal("unavailable", message, http_status=429)
         loop, wanted = asyncio.get_running_loop(), set(cues)
-        woken = loop.create_future()
-        timer = loop.call_at(ending(loop.time(), seconds), _wake, woken)
+        woken = asyncio.Future[bool]()
+        timer = loop.call_at(ending(loop.time(), seconds), _wake, woken, False)
         self.sleeping += 1
         for cue in wanted:
             self._enter(cue, woken)
         try:
-            await woken
+            return await woken
         finally:
             timer.cancel()
             self.sleeping -= 1
             for cue in wanted:
                 self._leave(cue, woken)
 
-    def _enter(self, cue: Cue, woken: "asyncio.Future[None]") -> None:
+    def _enter(self, cue: Cue, woken: "asyncio.Future[bool]") -> None:
         if cue.sift and cue not in self._sleepers:
             self._sifts[cue.workspace][cue.sift] += 1
         self._sleepers.setdefault(cue, set()).add(woken)
 
-    def _leave(self, cue: Cue, woken: "asyncio.Future[None]") -> None:
+    def _leave(self, cue: Cue, woken: "asyncio.Future[bool]") -> None:
         self._sleepers[cue].remove(woken)
         if not self._sleepers[cue]:
             del self._sleepers[cue]
             if cue.sift:
-                self._sifts[cue.workspace] -= Counter([cue.sift])
-                if not self._sifts[cue.workspace]:
+                sifts = self._sifts[cue.workspace]
+                sifts[cue.sift] -= 1
+                if not sifts[cue.sift]:
+                    del sifts[cue.sift]
+                if not sifts:
                     del self._sifts[cue.workspace]
 
     def wake(self, cue: Cue) -> None:
@@ -145,6 +149,6 @@ class Place:
         return self._tickets[0] == self._ticket
 
 
-def _wake(woken: "asyncio.Future[None]") -> None:
+def _wake(woken: "asyncio.Future[bool]", is_cued: bool = True) -> None:
     if not woken.done():
-        woken.set_result(None)
+        woken.set_result(is_cued)

@@ -1,5 +1,6 @@
 """What every route shares: reading a request within the limits, and replying in JSON."""
 
+import asyncio
 import time
 from contextlib import suppress
 from functools import lru_cache
@@ -9,6 +10,7 @@ import msgspec
 from starlette.datastructures import QueryParams
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.types import Receive
 
 from mcp_gateway.core.arguments import BODY_BYTES_MAX
 from mcp_gateway.core.refusals import Refusal
@@ -21,6 +23,28 @@ def gateway_of(request: Request) -> Gateway:
     return gateway
 
 
+class _Caller:
+    """For use once the body is read. Starlette's `is_disconnected` costs a cancellation at each look."""
+
+    def __init__(self, receive: Receive) -> None:
+        self._receive = receive
+        self._leaving: asyncio.Future[None] | None = None
+
+    def leaving(self) -> asyncio.Future[None]:
+        """Done when the caller has hung up, or has its reply."""
+        self._leaving = self._leaving or asyncio.ensure_future(self._listen())
+        return self._leaving
+
+    async def has_hung_up(self) -> bool:
+        leaving = self.leaving()
+        await asyncio.sleep(0)
+        return leaving.done()
+
+    async def _listen(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+
+
 def origin_of(request: Request) -> Origin:
     headers = dict(reversed(request.scope["headers"]))  # Of a repeated header, the first.
     query = query_of(request)
@@ -31,13 +55,14 @@ def origin_of(request: Request) -> Origin:
 
     scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
     bearer = token.strip() if scheme.lower() == "bearer" else ""
+    caller = _Caller(request.receive)
     return Origin(
         bearer or None,
         named("workspace"),
         named("agent"),
         names_a_person=b"fleetlog-person" in headers,
-        hung_up=request.is_disconnected,
-        next_sign=request.receive,  # Once the body is read, only a hang-up comes.
+        hung_up=caller.has_hung_up,
+        leaving=caller.leaving,
         wait_ends=time.monotonic() + _wait_left(headers.get(b"fleetlog-wait-left", b"inf")),
     )
 
@@ -46,7 +71,7 @@ def query_of(request: Request) -> QueryParams:
     return _parsed_query(request.scope["query_string"])
 
 
-_parsed_query = lru_cache(maxsize=256)(QueryParams)  # An MCP client sends the same with every call.
+_parsed_query = lru_cache(maxsize=4096)(QueryParams)  # An MCP client sends the same with every call.
 
 
 def _wait_left(header: bytes) -> float:

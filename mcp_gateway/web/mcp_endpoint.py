@@ -133,7 +133,7 @@ class McpEndpoint:
             session,
             is_mcp=True,
             hung_up=hung_up,
-            next_sign=connection.next_sign,
+            leaving=connection.leaving,
         )
         self._cancelled[key] = False
         try:
