@@ -56,10 +56,10 @@ class Guard:
         That is a fork of a process with threads, so this takes no lock.
         """
         assert self._process.stdin
-        on_broken_pipe = signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
         with contextlib.suppress(OSError):
             os.write(self._process.stdin.fileno(), b'{"pid": %d}\n' % os.getpid())
-        signal.signal(signal.SIGPIPE, on_broken_pipe)
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # The command inherits this, and its pipelines need it.
 
     def dismiss(self) -> None:
         self._process.kill()

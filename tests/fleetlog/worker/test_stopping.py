@@ -115,3 +115,9 @@ def test_a_result_waits_for_a_gateway_that_is_away_even_if_the_worker_does_not(o
     patient.finish()
     eventually(lambda: shop.task("other")["status"] == "completed")
     assert [shop.task(each)["outcomes"] for each in ("first", "second", "other")] == [["completed"]] * 3
+
+
+def test_a_commands_pipeline_ends_when_its_reader_does(shop):
+    shop.add("piped")
+    shop.work("{ yes || echo $? > $OUT/status; } | head -1")
+    assert int(shop.word("status")) == 128 + signal.SIGPIPE
