@@ -273,7 +273,7 @@ class Call:
         It is asked at once, at each of the `cues`, and after `every` so many seconds.
         """
         gateway, deadline = self.gateway, min(deadline, self.origin.wait_ends)
-        if time.monotonic() >= deadline:
+        if time.monotonic() >= deadline or await self.origin.hung_up():
             return False
         hang_up = Cue(object())
         self.origin.leaving().add_done_callback(lambda _: gateway.waits.wake(hang_up))

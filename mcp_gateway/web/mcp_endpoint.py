@@ -124,7 +124,8 @@ class McpEndpoint:
                 self._gateway.waits.wake(Origin(session=session).cancellation)
 
         async def hung_up() -> bool:
-            return self._cancelled.get(key, False) or await connection.hung_up()
+            # In this order, since a cancellation may come during the await.
+            return await connection.hung_up() or self._cancelled.get(key, False)
 
         origin = Origin(
             connection.token,

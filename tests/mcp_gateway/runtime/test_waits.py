@@ -84,8 +84,9 @@ async def test_a_topic_goes_round_in_order_and_each_turn_wakes_only_the_next(liv
 
 async def test_a_waiter_that_asks_again_keeps_its_place_and_one_that_hung_up_loses_it(live):
     async def gone():
-        return True
+        return has_gone
 
+    has_gone = False
     await call(live, "claim_topic", topic_name="deploy")
     quitter = await asleep(
         live,
@@ -94,6 +95,7 @@ async def test_a_waiter_that_asks_again_keeps_its_place_and_one_that_hung_up_los
         topic_name="deploy",
         origin=Origin(None, "shop", "cy", hung_up=gone),
     )
+    has_gone = True
     brief = Origin(None, "shop", "bo", wait_ends=time.monotonic() + 0.3)
     first_try = call(live, "claim_topic", origin=brief, topic_name="deploy", wait_seconds=50)
     with pytest.raises(Refusal, match="held by ana"):
@@ -105,6 +107,17 @@ async def test_a_waiter_that_asks_again_keeps_its_place_and_one_that_hung_up_los
     assert isinstance(quitter.exception(), Refusal) and not later.done()
     await call(live, "release_topic", "bo", topic_name="deploy")
     await soon(later)
+
+
+async def test_a_call_that_is_cancelled_during_its_first_try_does_not_go_to_sleep(live, sleeps):
+    async def gone():
+        return True
+
+    await call(live, "claim_topic", topic_name="deploy")
+    origin = Origin(None, "shop", "bo", hung_up=gone)
+    with pytest.raises(Refusal, match="held by ana"):
+        await soon(call(live, "claim_topic", origin=origin, topic_name="deploy", wait_seconds=50))
+    assert not sleeps
 
 
 async def test_tasks_go_to_waiters_in_order_except_those_kept_for_a_name_or_a_tag(live):
