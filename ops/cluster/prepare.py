@@ -72,8 +72,10 @@ def prepare(out: Path, servers: list[str], gateways: list[str], max_store_gb: in
 def refuse_omissions(out: Path, gateways: list[str], balancer: str | None) -> None:
     """A gateway that is left out would leave the ring, and one made without the balancer would refuse it."""
     balancers = sorted(folder.stem for folder in out.glob("*.balancer"))
-    if balancers and not balancer:
-        sys.exit(f"{out} has a balancer. Add --balancer {balancers[0]}, or delete its folder to do without.")
+    if balancers and balancer not in balancers:
+        sys.exit(
+            f"{out} has a balancer. Give --balancer {balancers[0]}, or delete its folder if it is to go."
+        )
     left_out = sorted({folder.stem for folder in out.glob("*.gateway")} - set(gateways))
     if balancer and left_out:
         sys.exit(
@@ -199,11 +201,15 @@ def issue_certificate(folder: Path, admin: Path, host: str) -> None:
 def certify(
     folder: Path, name: str, extensions: str, signing: tuple[str, ...], *, key: str, certificate: str
 ) -> None:
-    (folder / "extensions").write_text(extensions)
-    openssl(folder, "req", "-new", *NEW_KEY, "-subj", f"/CN={name}", "-keyout", key, "-out", "request")
-    openssl(folder, "x509", "-req", "-in", "request", "-extfile", "extensions", *signing, "-out", certificate)
-    (folder / "extensions").unlink()
-    (folder / "request").unlink()
+    """A failure leaves the folder as it was."""
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        draft = Path(scratch)
+        (draft / "extensions").write_text(extensions)
+        openssl(draft, "req", "-new", *NEW_KEY, "-subj", f"/CN={name}", "-keyout", key, "-out", "request")
+        request = ("-req", "-in", "request", "-extfile", "extensions")
+        openssl(draft, "x509", *request, *signing, "-out", certificate)
+        for file in (key, certificate):
+            (draft / file).replace(folder / file)
 
 
 def openssl(folder: Path, *arguments: str) -> None:

@@ -78,6 +78,10 @@ def test_the_admins_certificate_is_renewed_and_its_authority_is_never_replaced(t
     prepare(tmp_path)
     before = contents(tmp_path)
     (tmp_path / "admin/cert.pem").unlink()
+    away = (tmp_path / "admin/ca-key.pem").rename(tmp_path / "away")
+    assert "ca-key.pem" in prepare(tmp_path).stderr
+    away.rename(tmp_path / "admin/ca-key.pem")
+    assert contents(tmp_path).items() < before.items()
     assert prepare(tmp_path).returncode == 0
     changed = {file for file, text in contents(tmp_path).items() if before[file] != text}
     assert changed == {tmp_path / "admin/cert.pem", tmp_path / "admin/key.pem"}
@@ -93,7 +97,9 @@ def test_a_later_run_that_leaves_out_a_gateway_or_the_balancer_changes_nothing(t
     prepare(tmp_path, gateways="10.0.0.1 d", options=balancer)
     before = contents(tmp_path)
     assert "would lose 10.0.0.1 d." in prepare(tmp_path, gateways="e", options=balancer).stderr
-    assert "--balancer front.example," in prepare(tmp_path, gateways="10.0.0.1 d e").stderr
+    for options in ((), ("--balancer", "frnot.example")):
+        refusal = prepare(tmp_path, gateways="10.0.0.1 d e", options=options)
+        assert "--balancer front.example," in refusal.stderr
     assert contents(tmp_path) == before
 
     shutil.rmtree(tmp_path / "d.gateway")
