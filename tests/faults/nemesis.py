@@ -176,7 +176,7 @@ def table(timings):
     """Markdown, as docs/cluster.md shows it."""
 
     def spread(seconds):
-        return "no quorum" if None in seconds else f"{statistics.median(seconds):.1f} / {max(seconds):.1f}"
+        return "not timed" if None in seconds else f"{statistics.median(seconds):.1f} / {max(seconds):.1f}"
 
     by_fault = defaultdict(list)
     for timing in timings:
