@@ -43,6 +43,8 @@ AMENDS = Wording("records.amends", is_label=True)
 ABOUT_ITSELF = Wording("records.about_itself", is_label=True)
 CHOSEN_OPTION = Wording("records.chosen_option", is_label=True)
 Y_STATEMENT = Wording("records.y_statement", is_label=True)
+BOX = re.compile(r"\[[ xX]\]")
+UNTICKED = re.compile(rf"\[ \](?:(?!{BOX.pattern}).)*")
 WRITTEN_DATE = re.compile(
     r"\d{4}([-/.])\d\d?\1\d\d?|\b(?:19|20)\d{6}\b|\d\d?[/.]\d\d?[/.]\d{4}"
     r"|(?:\d\d?(?:st|nd|rd|th)?[ -])?[A-Za-z]{3,9}\.?[ -](?:\d\d?(?:st|nd|rd|th)?, ?)?\d{4}"
@@ -261,11 +263,13 @@ def _finding(record: _Record, stem: str) -> Finding:
     # A copied record may keep its model's number in the heading, so the file's name is believed first.
     numbered = re.match(r"(?i)(?:adr)?[-_ ]?(\d{1,5})(?!\d|-\d\d-)", stem)
     number = numbered[1] if numbered else (label and (label["number"] or label["index"])) or ""
-    written_status = record.field(_names("status")) or _status_in_title(record.title)
+    written_status = _ticked(
+        record.field(_names("status")) or _status_after_a_field(record) or _status_in_title(record.title)
+    )
     status_lines = WRAPS.sub(r"\1 ", written_status).split("\n")[:STATUS_LINES_MAX]
     relations = [
         *status_lines,
-        *(match[0] for match in ABOUT_ITSELF.finditer(record.text())),
+        *(match[0] for match in ABOUT_ITSELF.finditer(UNTICKED.sub("", record.text()))),
         *(f"{name} {record.field(re.escape(name))}" for name in record.front_matter),
     ]
     whole = [line for line in relations if not IN_PART.search(line)]
@@ -294,6 +298,21 @@ def _finding(record: _Record, stem: str) -> Finding:
         superseded_by=superseded_by,
         amends=_references(AMENDS, relations) + _references(SUPERSEDES, in_part),
     )
+
+
+def _ticked(status: str) -> str:
+    """Of a checklist, only what is ticked. With no tick, an empty box stays, which is not understood."""
+    if not BOX.search(status):
+        return status
+    lines = BOX.sub("", UNTICKED.sub("", status)).split("\n")
+    return "\n".join(line.strip(" *+-") for line in lines if re.search(r"\w", line)) or "[ ]"
+
+
+def _status_after_a_field(record: _Record) -> str:
+    """As in "Date: 2024-03-03 | Status: Rejected"."""
+    label = rf"[*_]{{0,2}}(?:{_names('status')})[*_]{{0,2}}[^\S\n]?:[*_]{{0,2}}"
+    line = pattern(rf"^[^\n:|]{{1,30}}:.*? [|—–·•-] {label}(.+)").search(record.text())
+    return line[1].strip() if line else ""
 
 
 def _status_in_title(title: str) -> str:

@@ -62,9 +62,17 @@ def test_an_acceptance_that_is_denied_put_off_or_undone_is_not_current(written, 
         ("# Utiliser Redis\n\nÉtat actuel : Rejetée", "rejected"),
         ("# Use Redis\n\nCurrent status: Rejected", "rejected"),
         ("# Use Redis (open source)", "current"),
+        ("# Use Redis\n\nDate: 2024-03-03 | Status: Rejected", "rejected"),
+        ("# Use Redis\n\nAuthor: Ana · Status: Accepted · Date: 2024-03-03", "current"),
+        ("# Utiliser Redis\n\n**Date :** 3 mars 2024 | **Statut :** Rejetée", "rejected"),
+        ("# Utiliser Redis\n\nDate : 3 mars 2024 — Statut : Rejetée", "rejected"),
+        ("# Utiliser Redis\n\n## Statut\n\n- [ ] Proposée\n- [ ] Acceptée\n- [x] Rejetée", "rejected"),
+        ("# Use Redis\n\n## Status\n\n- [X] Accepted\n- [ ] Superseded by [ADR-9](0009-x.md)", "current"),
+        ("# Use Redis\n\nStatus: [ ] Accepted [x] Rejected [ ] Proposed", "rejected"),
+        ("# Use Redis\n\n## Status\n\n- [ ] Proposed\n- [ ] Accepted", "proposed"),
     ],
 )
-def test_a_status_is_found_in_the_title_and_under_a_longer_name(opening, status):
+def test_a_status_is_found_in_each_usual_layout(opening, status):
     [found] = records.read_records(
         "docs/adr/0001-redis.md", f"{opening}\n\n## Decision\n\nWe use Redis."
     ).values()
