@@ -52,7 +52,10 @@ _SHARED = _words("al com comment con den die em en et hat non os par per plus po
 _BORROWED = _words("à café cafés cliché déjà façade fiancé naïve naïvely résumé résumés rôle voilà")
 
 _NOT_PROSE = re.compile(
-    r"```.*?(?:```|$)|`[^`]*`|(?m:^(?: {4}|\t| *[$>])[^\n]*)|\"[^\"\n]*\"|“[^”\n]*”", re.DOTALL
+    r"```.*?(?:```|$)|`[^`]*`|(?m:^(?: {4}|\t| *[$>])[^\n]*)"
+    # A quotation may go on past what is read. A single quote within a word is an apostrophe.
+    r"|[\"“«][^\"”»\n]*(?:[\"”»]|\Z)|(?<!\w)['‘][^\n]*?(?:['’](?!\w)|\Z)",
+    re.DOTALL,
 )
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _ELISION = re.compile(r"(?:[cdjlnst]|qu)['’](?=[aeiouyhàâéèêîô]\w)", re.IGNORECASE)

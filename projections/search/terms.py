@@ -44,6 +44,7 @@ _ONLY_FRENCH = _FRENCH - _ENGLISH - _words("ai c ca car comment est j l n pour s
     "été",
 }
 _FRENCH_MARK = "·"
+_BEFORE_PRONOUN = re.compile(r"-(?=(?:ils?|elles?|on|ce|je|tu|nous|vous)\b)")  # As in "faut-il".
 
 # Thai and Lao, Myanmar, Khmer, kana, Han and Hangul.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -139,7 +140,7 @@ def document_terms(document: Document) -> list[str]:
 
 def query_words(query: str) -> list[tuple[str, ...]]:
     """For each distinct word of the query, the terms under which a record may hold it."""
-    stop_words = reader_for(query.replace("-", " ")).stop_words
+    stop_words = reader_for(_BEFORE_PRONOUN.sub(" ", query)).stop_words
     words: list[tuple[str, ...]] = [(term,) for term in named_date_terms(query)]
     for piece, unspaced in _pieces(query):
         if unspaced:

@@ -27,6 +27,7 @@ from projections.search import RELEVANT, mostly_not_english
         ("The engine is written in C++", "c++"),
         ("The car is in the garage", "car"),
         ("Our AI budget is small", "AI"),
+        ("The CA is ours", "de-duplicate CA"),
     ],
 )
 def test_words_alone_find_a_text(wordy, text, query):
