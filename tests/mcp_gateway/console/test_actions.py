@@ -222,9 +222,27 @@ def test_a_question_is_asked_once_and_only_by_the_form(page, gateway, workspace,
     expect(region(page, "Ask")).to_contain_text("stateless")
     page.reload()
     expect(region(page, "Ask")).to_contain_text("stateless")
+    link(page, "Graph").click()
+    link(page, "Decisions").click()
+    expect(region(page, "Ask")).to_contain_text("stateless")
+    expect(field(page, "Question")).to_have_value("Why JWT?")
     page.goto(page.url.replace(workspace, f"{workspace}-b"))
     expect(region(page, "Ask")).to_contain_text("Answers come from the memory alone")
     assert len(asked) == 1
+
+
+def test_a_switch_whose_reply_was_lost_can_be_set_the_same_way_later(page, visit, call):
+    call("remember", content="Here.")
+    visit("context")
+    switch = field(page, "You approve changes to rules")
+    lose_next_reply(page, "change_settings")
+    switch.click()
+    expect(switch).to_be_checked()
+    call("change_settings", owner_approves_rules=False, agent_id="owner")
+    expect(switch).not_to_be_checked()
+    switch.click()
+    expect(notice(page).last).to_have_text("“You approve changes to rules” is on.")
+    assert call("get_settings")["settings"]["owner_approves_rules"]
 
 
 def test_a_switch_shows_what_was_saved_and_a_late_notice_names_its_workspace(page, visit, call, workspace):

@@ -21,7 +21,9 @@ export async function write(operation, args, say = () => "") {
   const meant = JSON.stringify({ ...body, seen_n: undefined });
   const slot = JSON.stringify([operation, ...TARGETS.map((name) => body[name])]);
   const earlier = calls()[slot];
-  const sent = earlier?.meant === meant ? earlier.sent : { ...body, request_id: newId() };
+  // A setting is safe to set twice, and its old result may no longer be true.
+  const isRepeat = earlier?.meant === meant && operation !== "change_settings";
+  const sent = isRepeat ? earlier.sent : { ...body, request_id: newId() };
   keep(slot, { meant, sent });
   let result;
   try {

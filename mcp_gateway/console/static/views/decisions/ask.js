@@ -34,9 +34,9 @@ async function ask(question) {
 }
 
 export function Ask() {
-  const shown = route.value.params.ask ?? "";
-  const draft = useDraft("question", { question: shown });
   const outcome = useStore(latest);
+  const shown = route.value.params.ask ?? (isLatest(outcome.question) ? outcome.question : "");
+  const draft = useDraft("question", { question: shown });
   function submit({ question }) {
     ask(question.trim());
     go(hrefWith({ ask: question.trim() }), { replace: true });
