@@ -10,16 +10,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import nats.errors
 import structlog
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from eventlog.errors import Unavailable
+from eventlog.jetstream.quorum import has_quorum
 from eventlog.jetstream.requests import NO_LEADER
 
 FIRST_CONNECT_SECONDS = 10
 LEAVE_AFTER_SECONDS = 3
+STREAM_INFO = "$JS.API.STREAM.INFO."
 
 log = structlog.get_logger()
 
@@ -58,18 +61,19 @@ class RestlessClient(Client):
 
     def __init__(self) -> None:
         super().__init__()
-        # Kept apart by a subject's first word: a deposed leader still answers reads while it drops writes.
+        # By kind of request: a deposed leader still hands out messages while it drops writes.
         self._unanswered_since: dict[str, float] = {}
 
     async def request(self, subject: str, *arguments: Any, **options: Any) -> Msg:
-        kind, started, connection = subject.partition(".")[0], time.monotonic(), self.stats["reconnects"]
+        kind = STREAM_INFO if subject.startswith(STREAM_INFO) else subject.partition(".")[0]
+        started, connection = time.monotonic(), self.stats["reconnects"]
         try:
             reply = await super().request(subject, *arguments, **options)
         except (nats.errors.TimeoutError, nats.errors.NoRespondersError):
             if connection == self.stats["reconnects"]:
                 await self._note_unanswered(kind, started)
             raise
-        if b'"err_code":%d' % NO_LEADER in reply.data[:200]:
+        if _shows_no_leader(kind, reply.data):
             await self._note_unanswered(kind, started)
         else:
             self._unanswered_since.pop(kind, None)
@@ -88,6 +92,12 @@ class RestlessClient(Client):
         self._pending, self._pending_data_size = [], 0
         await super()._attempt_reconnect()
         self._unanswered_since.clear()
+
+
+def _shows_no_leader(kind: str, reply: bytes) -> bool:
+    if kind == STREAM_INFO and "config" in (info := msgspec.json.decode(reply)):
+        return not has_quorum(info)
+    return b'"err_code":%d' % NO_LEADER in reply[:200]
 
 
 async def connect(address: NatsAddress) -> Client:

@@ -87,13 +87,14 @@ class Follower:
     async def check(self) -> None:
         """Make sure that the log still holds the last message that was read from it."""
         reconnects, position = self._stream.client.stats["reconnects"], self.position
-        # A leader that was just deposed can answer from an old state, so one wrong answer proves nothing.
+        # While a cluster has two leaders either may answer, so one wrong answer proves nothing.
         for pause_seconds in (0.5, 1, 0):
             found = await self._stream.first_after(position.sequence - 1) if position.sequence else None
             if (_position_of(found) if found else Position()) == position:
                 self._checked_reconnects = reconnects
                 return
             self._checked_reconnects = -1
+            await self._stream.require_quorum()
             await asyncio.sleep(pause_seconds)
         self.failure = Diverged(
             "The log no longer holds what this gateway read from it. It is being read anew."
@@ -120,8 +121,10 @@ class Follower:
         async with self._probing:
             self._next_probe = None
             await self.confirm()
-            started, known = time.monotonic(), self.sequence
-            if newer := await self._stream.first_after(known):
+            started = time.monotonic()
+            if self._stream.replicas > 1:
+                await self._fetch_through(await self._stream.end())
+            elif newer := await self._stream.first_after(self.sequence):
                 await self._apply(newer)
                 if last := await self._stream.last():
                     await self.reach(last)

@@ -13,6 +13,7 @@ from nats.aio.client import Client
 from eventlog.errors import LogError, NoRoom, OutcomeUnknown, Overtaken, Unavailable
 from eventlog.format.names import NAME_PREFIX, subject_token
 from eventlog.jetstream import requests
+from eventlog.jetstream.quorum import has_quorum
 from eventlog.jetstream.requests import Declined, NoAnswer
 
 # Ends the description of a stream that a restore or an erase is still filling.
@@ -22,6 +23,7 @@ DESCRIPTION_LOST = (
     "NATS has lost its description of the log's stream (the file `meta.inf`), but has the commits. "
     "Stop every gateway and run `fleetlog recover`."
 )
+NO_QUORUM = "NATS has no leader that more than half of its servers follow. Try again shortly."
 RETRY_PAUSE_SECONDS = (0.002, 0.25)  # The first pause, which doubles up to the second.
 
 
@@ -111,7 +113,20 @@ class Stream:
         except (msgspec.DecodeError, UnicodeDecodeError):
             return self.log_id  # Whoever reads that commit will report it.
 
+    async def end(self) -> int:
+        """The last sequence, on the word of a leader that has a quorum."""
+        info = await requests.api(self.client, f"STREAM.INFO.{self.name}")
+        if not has_quorum(info):
+            raise Unavailable(NO_QUORUM)
+        return int(info["state"]["last_seq"])
+
+    async def require_quorum(self) -> None:
+        """Call it before believing that a message is missing: a deposed leader lacks the newest."""
+        if self.replicas > 1:
+            await self.end()
+
     async def last(self) -> StreamMessage | None:
+        await self.require_quorum()
         return await self._get({"last_by_subj": self.all_subjects})
 
     async def first_after(self, sequence: int, workspace: str | None = None) -> StreamMessage | None:
@@ -176,7 +191,7 @@ class Stream:
         return successor.sequence if successor else None
 
     async def _get(self, query: dict[str, Any]) -> StreamMessage | None:
-        # The leader answers MSG.GET. STREAM.INFO and direct gets may come from a replica that lags.
+        # A leader answers MSG.GET. A direct get may come from a replica that lags.
         try:
             found = (await requests.api(self.client, f"STREAM.MSG.GET.{self.name}", query))["message"]
         except Declined as error:

@@ -18,7 +18,7 @@ from mcp_gateway.admin.location import AdminError, LogLocation, Say, reach, remo
 from mcp_gateway.admin.losses import require_whole, set_projections_aside
 from mcp_gateway.admin.verify import Verification, verify_file
 from mcp_gateway.core.refusals import Refusal
-from mcp_gateway.pipeline.dispatch import authorise
+from mcp_gateway.pipeline.admission import authorise
 from mcp_gateway.web.http import gateway_of, origin_of
 from projections.folds.agents import ANONYMOUS
 

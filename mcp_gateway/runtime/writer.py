@@ -19,7 +19,8 @@ Each workspace with work has one queue of jobs, and one task that takes them rou
 Step 2 can end in four other ways:
 
 - There are no events, because every job was refused or changed nothing. Then NATS has not checked our state,
-  so we catch up with the log, and decide again if the workspace had moved.
+  so we catch up with the log, and decide again if the workspace had moved. On a cluster, only a leader that
+  has a quorum can tell us where the log ends.
 - Another gateway came first (`Overtaken`). We catch up and decide again, which is safe because rules are
   pure. After two losses in a row we ask the others to give way.
 - The commit was certainly not stored (`Unavailable`). The jobs stay queued until their patience runs out,

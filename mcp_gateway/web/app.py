@@ -15,7 +15,8 @@ from starlette.types import ASGIApp
 from mcp_gateway.core.access import Grant
 from mcp_gateway.core.parsing import decode_json
 from mcp_gateway.core.refusals import Refusal
-from mcp_gateway.pipeline.dispatch import authorise, dispatch
+from mcp_gateway.pipeline.admission import authorise
+from mcp_gateway.pipeline.dispatch import dispatch
 from mcp_gateway.pipeline.operation import OperationTable, find
 from mcp_gateway.runtime import metrics
 from mcp_gateway.runtime.gateway import Gateway

@@ -19,7 +19,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from mcp_gateway.core.parsing import without_lone_surrogates
 from mcp_gateway.core.refusals import Refusal
-from mcp_gateway.pipeline.dispatch import authorise
+from mcp_gateway.pipeline.admission import authorise
 from mcp_gateway.pipeline.identity import Origin
 from mcp_gateway.pipeline.operation import OperationTable, tools_among
 from mcp_gateway.runtime.gateway import Gateway

@@ -139,9 +139,9 @@ class Cluster:
             else:
                 self.start(host)
 
-    def endpoint(self, gateway):
+    def endpoint(self, gateway, token=None):
         tls = ssl.create_default_context(cafile=self.folder / "site/admin/ca.pem")
-        return Endpoint(gateway, GATEWAY_PORT, token=self.token, tls=tls)
+        return Endpoint(gateway, GATEWAY_PORT, token=token or self.token, tls=tls)
 
     def run(self, user, *arguments):
         """A fleetlog command, with that NATS user's settings. Returns what it printed."""
@@ -163,12 +163,12 @@ class Cluster:
             settings["FLEETLOG_NATS"], ca=site / "ca.pem", cert=site / "cert.pem", key=site / "key.pem"
         )
 
-    def try_to_ask(self, path):
+    def try_to_ask(self, path, body=None):
         """JetStream's answer to the admin, or None."""
 
         async def ask():
             async with await connect(self.address("admin")) as client:
-                return await requests.api(client, path, seconds=1)
+                return await requests.api(client, path, body, seconds=1)
 
         with suppress(Unavailable):
             return asyncio.run(ask())
@@ -184,6 +184,18 @@ class Cluster:
 
         return wait_for(leader, "all three servers to hold the log")
 
+    def give_the_log_to_the_metadata_leader(self):
+        """Once cut off, such a server goes on answering for longest."""
+
+        def leader_of_both():
+            chosen = wait_for(self._metadata_leader, "all three servers to follow one metadata leader")
+            if self.settled_leader() == (host := chosen.replace("-", ".")):
+                return host
+            self.try_to_ask(f"STREAM.LEADER.STEPDOWN.{STREAM}", {"placement": {"preferred": chosen}})
+            return None
+
+        return wait_for(leader_of_both, "one server to lead both")
+
     def wait_until_whole(self):
         """Until no read has a reason to be `stale`. An acknowledged write does not show that.
 
@@ -191,11 +203,11 @@ class Cluster:
         takes appends and refuses to say what the log's last commit is.
         """
         self.settled_leader()
-        wait_for(self._all_follow_one_metadata_leader, "all three servers to follow one metadata leader")
+        wait_for(self._metadata_leader, "all three servers to follow one metadata leader")
         for gateway in GATEWAYS:
             self.wait_until_healthy(gateway)
 
-    def _all_follow_one_metadata_leader(self):
+    def _metadata_leader(self):
         views = {}
         for server in SERVERS:
             with closing(http.client.HTTPConnection(server, MONITORING_PORT, timeout=30)) as connection:
@@ -203,7 +215,7 @@ class Cluster:
                 views[server.replace(".", "-")] = json.load(connection.getresponse()).get("meta_cluster", {})
         leader, *others = {view.get("leader") for view in views.values()}
         followers = views.get(leader, {}).get("replicas", ())
-        return not others and sum(follower["current"] for follower in followers) == 2
+        return not others and sum(follower["current"] for follower in followers) == 2 and leader
 
     def last_commit(self, workspace):
         async def read():
