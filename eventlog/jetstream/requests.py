@@ -31,7 +31,8 @@ class Declined(Unavailable):
 
     def __init__(self, error: dict[str, Any]) -> None:
         self.code: int = error.get("err_code", 0)
-        super().__init__(f"NATS declined ({error.get('description')}). {self.advice}")
+        self.description: str = error.get("description", "")
+        super().__init__(f"NATS declined ({self.description}). {self.advice}")
 
 
 class StoreFull(Declined, NoRoom):

@@ -168,6 +168,8 @@ class Stream:
                 may_have_landed |= error.sent
             except Declined as error:
                 failure = error
+                # While a cluster has two leaders, one may decline what the other stores, and answer first.
+                may_have_landed |= self.replicas > 1 and not _binds_every_leader(error, after)
                 if error.code == requests.WRONG_LAST_SEQUENCE:
                     if not may_have_landed:
                         raise Overtaken from None
@@ -199,6 +201,13 @@ class Stream:
                 return None
             raise
         return StreamMessage(found["seq"], b64decode(found.get("data", "")))
+
+
+def _binds_every_leader(refusal: Declined, after: int) -> bool:
+    """A full store does, and so does a later commit. A deposed leader can only name an earlier one."""
+    last = refusal.description.rpartition(": ")[2]  # "wrong last sequence: 42"
+    names_later = refusal.code == requests.WRONG_LAST_SEQUENCE and last.isdecimal() and int(last) > after
+    return names_later or isinstance(refusal, NoRoom)
 
 
 def _require_safe_appends(client: Client, replicas: int) -> None:

@@ -1,5 +1,6 @@
 """Conditional appends on a real server, with acknowledgements lost on the way."""
 
+import json
 import math
 import time
 
@@ -35,6 +36,18 @@ def time_out_once(stream, *, delivered, meanwhile=None):
         raise nats.errors.TimeoutError
 
     stream.client.request = timing_out
+
+
+def let_a_deposed_leader_answer_first(stream, code, description):
+    request, stream.replicas = stream.client.request, 3
+
+    async def declining(*arguments, **options):
+        stream.client.request = request
+        reply = await request(*arguments, **options)
+        reply.data = json.dumps({"error": {"err_code": code, "description": description}}).encode()
+        return reply
+
+    stream.client.request = declining
 
 
 async def stored(stream):
@@ -74,6 +87,27 @@ async def test_a_lost_commit_whose_place_was_taken_is_overtaken(stream):
     with pytest.raises(Overtaken):
         await stream.append("shop", b"ours", after=0, deadline=math.inf)
     assert await stored(stream) == [b"rival"]
+
+
+DEPOSED_ANSWERS = [(10071, "wrong last sequence: 0"), (10164, "wrong last sequence")]
+
+
+@pytest.mark.parametrize("answer", DEPOSED_ANSWERS)
+async def test_a_commit_that_one_leader_declined_and_another_stored_is_recognised(stream, answer):
+    await stream.append("shop", b"first", after=0, deadline=math.inf)
+    let_a_deposed_leader_answer_first(stream, *answer)
+    assert await stream.append("shop", b"ours", after=1, deadline=math.inf) == 2
+    assert await stored(stream) == [b"first", b"ours"]
+
+
+async def test_on_a_cluster_only_a_later_commit_proves_at_once_that_ours_was_not_stored(stream):
+    await stream.append("shop", b"first", after=0, deadline=math.inf)
+    let_a_deposed_leader_answer_first(stream, *DEPOSED_ANSWERS[1])
+    with pytest.raises(OutcomeUnknown):
+        await stream.append("shop", b"ours", after=1, deadline=time.monotonic())
+    stream.first_after = None  # So that it cannot look.
+    with pytest.raises(Overtaken):
+        await stream.append("shop", b"late", after=1, deadline=math.inf)
 
 
 async def test_out_of_time_the_outcome_is_said_to_be_unknown(stream):
