@@ -136,6 +136,22 @@ def no_delta_repeats_a_change(history):
                 yield f"{follower} heard of {memory_id} too often: {kinds}"
 
 
+def no_current_read_misses_a_write(history):
+    """A delta that is neither stale nor cut short must bring every memory that was made before it began."""
+    unheard = {}
+    for delta in history.done("get_delta"):
+        if delta.client not in unheard:
+            in_view = (delta.arguments["workspace"], "global")
+            made = [call for call in history.done("remember") if call.arguments["workspace"] in in_view]
+            unheard[delta.client] = {call.result["id"]: call.finished for call in made}
+        waiting = unheard[delta.client]
+        for change in delta.result["changes"]:
+            waiting.pop(change["id"], None)
+        if not (delta.result.get("stale") or delta.result.get("more")):
+            for memory_id in [memory_id for memory_id, at in waiting.items() if at < delta.started]:
+                yield f"{delta.client} was not told of {memory_id} at {delta.started:.3f} s"
+
+
 def all_gateways_end_equal(history):
     for gateway, ending in history.endings.items():
         if ending is None:
@@ -162,6 +178,7 @@ CHECKS = [
     fencing_tokens_only_rise,
     no_delta_skips_a_change,
     no_delta_repeats_a_change,
+    no_current_read_misses_a_write,
     all_gateways_end_equal,
     faults_cause_no_other_error,
 ]

@@ -200,7 +200,7 @@ class Cluster:
         """Until no read has a reason to be `stale`. An acknowledged write does not show that.
 
         A server that comes back can unseat the leader of JetStream's metadata. Until another is elected, NATS
-        takes appends and refuses to say what the log's last commit is.
+        takes appends and refuses to hand out commits.
         """
         self.settled_leader()
         wait_for(self._metadata_leader, "all three servers to follow one metadata leader")

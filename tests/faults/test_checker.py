@@ -19,6 +19,10 @@ def delta(started, change, at):
     return call("follower", "get_delta", started, {}, {"changes": [{"id": "m", "change": change, "at": at}]})
 
 
+def empty_delta(started, **flags):
+    return call("follower", "get_delta", started, {}, {"changes": [], **flags})
+
+
 def ending():
     return {
         "memories": {"m": {"content": "note a b e", "version": 3, "updated_at": "t3", "workspace": "shop"}},
@@ -30,6 +34,9 @@ def ending():
 def calls():
     return {
         "create": call("w1", "remember", 0, {"content": "note a"}, {"id": "m", "version": 1}),
+        "delta during it": empty_delta(0.05),
+        "stale delta": empty_delta(0.2, stale=True),
+        "delta cut short": empty_delta(0.3, more=True),
         "first delta": delta(0.5, "created", "t1"),
         "append": call("w2", "update_memory", 1, {"append": "b"}, {"id": "m", "version": 2}),
         "refused": call("w1", "update_memory", 2, {"append": "c"}, {}, "unavailable"),
@@ -73,6 +80,7 @@ SPOILT = [
     ("no_delta_skips_a_change", without("first delta")),
     ("no_delta_skips_a_change", without("last delta")),
     ("no_delta_repeats_a_change", with_also(delta(9, "created", "t3"))),
+    ("no_current_read_misses_a_write", lambda calls, _: calls["stale delta"].result.pop("stale")),
     ("all_gateways_end_equal", lambda _, endings: endings["g2"]["events"].pop()),
     ("faults_cause_no_other_error", with_also(call("w1", "get_delta", 9, {}, {}, "http_500"))),
 ]
