@@ -35,6 +35,7 @@ BECAUSE = Wording("records.because")
 WRAPS = Wording("records.wraps", is_label=True)
 NO_RECORD = Wording("records.scaffold", is_label=True)
 DOUBT = Wording("records.doubt", is_label=True)
+TAKEN_BACK = Wording("records.taken_back", is_label=True)
 AFTERWARDS = Wording("records.afterwards", is_label=True)
 IN_PART = Wording("records.in_part", is_label=True)
 SUPERSEDED_BY = Wording("records.superseded_by", is_label=True)
@@ -152,9 +153,10 @@ def read_status(written: str) -> Status | None:
         if status != "current":
             return status
         # "Never adopted" and "Accepted, later reverted" hold the same word as "Accepted".
-        if DOUBT.search(word.string[: word.start()]):
+        before, after = word.string[: word.start()], word.string[word.end() :]
+        if DOUBT.search(before) or TAKEN_BACK.match(after):
             return None
-        later = AFTERWARDS.search(word.string[word.end() :])
+        later = AFTERWARDS.search(after)
         undone = later and words.match(later.string[later.end() :].strip())
         return next(status for status in STATUSES if undone[status]) if undone else status
     # What only names other records, or has a later line that accepts it, says nothing against this one.

@@ -44,6 +44,32 @@ def test_a_refresh_corrects_what_was_read_with_fewer_phrases(repo, cli, decision
             for each in ("N'est plus active", "Jamais adoptée", "Doit être validée", "Sera acceptée")
         ),
         *((each, None) for each in ("no longer active", "not adopted", "never implemented", "To be decided")),
+        *(
+            (each, None)
+            for each in (
+                "Validée : non",
+                "**Approved?** No.",
+                "Acceptée mais plus appliquée",
+                "Adoptée, n’est plus en vigueur",
+                "Accepted, but no longer followed",
+                "Active jusqu'en 2023",
+                "En vigueur jusqu'au 1er mars 2023",
+                "Active until March 2023",
+                "Valid until 31/12/2023",
+            )
+        ),
+        *(
+            (each, "current")
+            for each in (
+                "Validée : oui",
+                "Accepted: no objections",
+                "Acceptée : non contestée",
+                "Accepted until further notice",
+                "En vigueur jusqu'à nouvel ordre",
+                "Accepted; comments were open until 2024-03-01",
+                "Accepted, so Redis is no longer used",
+            )
+        ),
         ("Acceptée puis annulée", "rejected"),
         ("Accepted, later reverted", "rejected"),
         ("Accepted, though not all of it is built", "current"),
