@@ -3,7 +3,6 @@
 import asyncio
 import random
 import time
-from itertools import islice
 from weakref import WeakKeyDictionary
 
 from eventlog.errors import LogError
@@ -60,7 +59,7 @@ class Backfill:
 
     async def _embed_some(self, workspace: Workspace, is_second: bool) -> bool:
         # Picked at random from the next few hundred, so that several gateways share the work.
-        next_up = list(islice(workspace.search.unembedded[is_second], RECORDS_PER_STEP * 16))
+        next_up = workspace.search.next_to_embed(RECORDS_PER_STEP * 16, is_second=is_second)
         keys = random.sample(next_up, min(len(next_up), RECORDS_PER_STEP))
         documents = filter(None, map(workspace.document, keys))
         vectors = await self._semantics.vectors_by(is_second, workspace, documents)

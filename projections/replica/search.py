@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from itertools import islice
 
 from msgspec import Struct
 
@@ -52,6 +53,12 @@ class Search:
         """The records that wait for either model."""
         first, second = self.unembedded[False], self.unembedded.get(True, {})
         return len(second) + sum(key not in second for key in first) if second else len(first)
+
+    def next_to_embed(self, most: int, *, is_second: bool) -> list[str]:
+        """The oldest that wait. For the second model, those in another language go before all others."""
+        waiting, mixture = self.unembedded[is_second], self.index.mixture
+        foreign = filter(mixture.is_foreign, mixture.not_english_among(waiting)) if is_second else ()
+        return list(islice(foreign, most)) or list(islice(waiting, most))
 
     async def take_in_backlog(self) -> None:
         """If it is long: on one thread, however many callers wait."""

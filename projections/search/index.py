@@ -221,7 +221,7 @@ class SearchIndex:
 
     @property
     def mixture(self) -> Mixture:
-        """As of the last search or flush. Without the lock, only its counts may be read."""
+        """As of the last search or flush. Without the lock, do not loop over its records."""
         return self._contents.mixture
 
     @property

@@ -5,7 +5,7 @@ with English, and the multilingual model compares all other pairs.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from projections.search.detection import Verdict, language_of
 from projections.search.documents import Document
@@ -22,6 +22,10 @@ class Mixture:
 
     def is_foreign(self, id: str) -> bool:
         return self.not_english.get(id) == "other"
+
+    def not_english_among(self, ids: Mapping[str, object]) -> set[str]:
+        """In one step of the interpreter, so another thread may be adding records."""
+        return ids.keys() & self.not_english.keys()
 
     def add(self, document: Document, language: Verdict) -> None:
         self._counts[document.is_memory, language == "other"] += 1
