@@ -10,7 +10,7 @@ import structlog
 from msgspec import Struct
 
 from eventlog.errors import Diverged, LogError, ReaderFailed, Unavailable
-from eventlog.jetstream.stream import Stream, StreamMessage
+from eventlog.jetstream.stream import DOUBT_PAUSES_SECONDS, Stream, StreamMessage
 from eventlog.jetstream.subscription import subscribe
 
 COMMITS_BETWEEN_RESTS = 64
@@ -87,8 +87,7 @@ class Follower:
     async def check(self) -> None:
         """Make sure that the log still holds the last message that was read from it."""
         reconnects, position = self._stream.client.stats["reconnects"], self.position
-        # While a cluster has two leaders either may answer, so one wrong answer proves nothing.
-        for pause_seconds in (0.5, 1, 0):
+        for pause_seconds in DOUBT_PAUSES_SECONDS:
             found = await self._stream.first_after(position.sequence - 1) if position.sequence else None
             if (_position_of(found) if found else Position()) == position:
                 self._checked_reconnects = reconnects
@@ -122,13 +121,17 @@ class Follower:
             self._next_probe = None
             await self.confirm()
             started = time.monotonic()
-            if self._stream.replicas > 1:
-                await self._fetch_through(await self._stream.end())
-            elif newer := await self._stream.first_after(self.sequence):
-                await self._apply(newer)
-                if last := await self._stream.last():
-                    await self.reach(last)
+            if await self._may_be_behind() and (last := await self._stream.last(after=self.sequence)):
+                await self.reach(last)
             self.caught_up_at = started
+
+    async def _may_be_behind(self) -> bool:
+        """A single server can be asked for the next commit, and believed if it has none."""
+        if self._stream.replicas > 1:
+            return True
+        if newer := await self._stream.first_after(self.sequence):
+            await self._apply(newer)
+        return newer is not None
 
     async def _fetch_through(self, sequence: int) -> None:
         while self.sequence < sequence:

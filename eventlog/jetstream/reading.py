@@ -24,7 +24,7 @@ async def read_all(stream: Stream, *, through: int | None = None) -> AsyncGenera
     while through is None or sequence < through:
         try:
             if through is None:
-                through = last.sequence if (last := await stream.last()) else 0
+                through = await stream.end()
                 continue
             async with contextlib.aclosing(subscribe(stream, after=sequence)) as messages:
                 async for message in messages:
@@ -50,6 +50,7 @@ async def read_all(stream: Stream, *, through: int | None = None) -> AsyncGenera
 
 async def read_workspace(stream: Stream, workspace: str) -> AsyncIterator[StreamMessage]:
     """One request for each commit: right for a small workspace in a large log."""
+    await stream.require_quorum()
     sequence = 0
     while message := await stream.first_after(sequence, workspace):
         sequence = message.sequence

@@ -24,6 +24,8 @@ DESCRIPTION_LOST = (
     "Stop every gateway and run `fleetlog recover`."
 )
 NO_QUORUM = "NATS has no leader that more than half of its servers follow. Try again shortly."
+# While a cluster has two leaders either may answer, so one "no such message" proves nothing.
+DOUBT_PAUSES_SECONDS = (0.5, 1, 0)
 RETRY_PAUSE_SECONDS = (0.002, 0.25)  # The first pause, which doubles up to the second.
 
 
@@ -113,21 +115,26 @@ class Stream:
         except (msgspec.DecodeError, UnicodeDecodeError):
             return self.log_id  # Whoever reads that commit will report it.
 
-    async def end(self) -> int:
-        """The last sequence, on the word of a leader that has a quorum."""
-        info = await requests.api(self.client, f"STREAM.INFO.{self.name}")
-        if not has_quorum(info):
-            raise Unavailable(NO_QUORUM)
-        return int(info["state"]["last_seq"])
-
     async def require_quorum(self) -> None:
-        """Call it before believing that a message is missing: a deposed leader lacks the newest."""
+        """Call it before believing that a commit is missing: a deposed leader lacks the newest."""
         if self.replicas > 1:
-            await self.end()
+            await self._count()
 
-    async def last(self) -> StreamMessage | None:
-        await self.require_quorum()
-        return await self._get({"last_by_subj": self.all_subjects})
+    async def end(self) -> int:
+        return last.sequence if (last := await self.last()) else 0
+
+    async def last(self, *, after: int = 0) -> StreamMessage | None:
+        """The last commit that can be read, unless it is at or before the sequence `after`."""
+        counted = 0
+        if self.replicas > 1 and (counted := await self._count()) <= after:
+            return None
+        for pause_seconds in DOUBT_PAUSES_SECONDS:
+            found = await self._get({"last_by_subj": self.all_subjects})
+            if (found.sequence if found else 0) >= counted:
+                break
+            await asyncio.sleep(pause_seconds)  # If it stays so, the store counts what it has lost.
+        found = found or await self._last_before_damage()
+        return found if found and found.sequence > after else None
 
     async def first_after(self, sequence: int, workspace: str | None = None) -> StreamMessage | None:
         subject = self.subject(workspace) if workspace else self.all_subjects
@@ -169,7 +176,7 @@ class Stream:
             except Declined as error:
                 failure = error
                 # While a cluster has two leaders, one may decline what the other stores, and answer first.
-                may_have_landed |= self.replicas > 1 and not _binds_every_leader(error, after)
+                may_have_landed |= self.replicas > 1 and _may_be_out_of_date(error, after)
                 if error.code == requests.WRONG_LAST_SEQUENCE:
                     if not may_have_landed:
                         raise Overtaken from None
@@ -192,6 +199,20 @@ class Stream:
             raise Overtaken
         return successor.sequence if successor else None
 
+    async def _count(self) -> int:
+        """The last sequence that was given out, on the word of a leader that has a quorum."""
+        info = await requests.api(self.client, f"STREAM.INFO.{self.name}")
+        if not has_quorum(info):
+            raise Unavailable(NO_QUORUM)
+        return int(info["state"]["last_seq"])
+
+    async def _last_before_damage(self) -> StreamMessage | None:
+        """If the last message fails its checksum, NATS answers as it does for an empty stream."""
+        for sequence in reversed(range(await self._count())):
+            if found := await self.first_after(sequence):
+                return found
+        return None
+
     async def _get(self, query: dict[str, Any]) -> StreamMessage | None:
         # A leader answers MSG.GET. A direct get may come from a replica that lags.
         try:
@@ -203,11 +224,12 @@ class Stream:
         return StreamMessage(found["seq"], b64decode(found.get("data", "")))
 
 
-def _binds_every_leader(refusal: Declined, after: int) -> bool:
-    """A full store does, and so does a later commit. A deposed leader can only name an earlier one."""
-    last = refusal.description.rpartition(": ")[2]  # "wrong last sequence: 42"
-    names_later = refusal.code == requests.WRONG_LAST_SEQUENCE and last.isdecimal() and int(last) > after
-    return names_later or isinstance(refusal, NoRoom)
+def _may_be_out_of_date(refusal: Declined, after: int) -> bool:
+    """Whether a deposed leader could say this of an append that is in order. A later commit is real."""
+    if refusal.code == requests.WRONG_LAST_SEQUENCE:
+        last = refusal.description.rpartition(": ")[2]  # "wrong last sequence: 42"
+        return not (last.isdecimal() and int(last) > after)
+    return refusal.code == requests.APPEND_IN_FLIGHT
 
 
 def _require_safe_appends(client: Client, replicas: int) -> None:

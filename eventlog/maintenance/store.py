@@ -183,6 +183,6 @@ async def _checked(log_id: str, commits: AsyncIterable[bytes]) -> AsyncIterator[
 
 
 async def _require_end_at(stream: Stream, sequence: int) -> None:
-    await stream.require_quorum()
-    if await stream.first_after(sequence):
+    # Asked both ways, since the stream is about to be deleted and a damaged store may hide its last commit.
+    if await stream.last(after=sequence) or await stream.first_after(sequence):
         raise LogError("A gateway wrote to the log meanwhile. Stop every gateway, and run the command again.")

@@ -85,7 +85,7 @@ async def erase(location: LogLocation, arguments: dict[str, object], progress: S
         log = await store.log() if command.dry_run else await settle(store)
         if log.is_usable:  # An erase deletes every other copy, and one of them may be all that is left.
             await require_whole(location, log, otherwise="Nothing was erased.")
-        through = last.sequence if (last := await log.last()) else 0
+        through = await log.end()
         chain, states = await _replay(log, through)
         state = _holder(states, command, is_cut_off=not log.is_usable)
         plan = await _plan(log, through, state, command.id)

@@ -49,7 +49,7 @@ async def recover(location: LogLocation, source: Path | None, progress: Say) -> 
         if not await store.generations() and has_copy:
             await Stream.open(store.client, replicas=location.replicas_of_new_log)
         log = await settle(store)
-        if not await log.last() or (await shortfall_of(location, log)).problems:
+        if not await log.end() or (await shortfall_of(location, log)).problems:
             await set_projections_aside(location, log)
         tally, left_over = Tally(), _LeftOver(set_aside)
         for copy in await _copies_to_use(location, log, source):
@@ -100,7 +100,7 @@ def _require_usable(surplus: Surplus) -> None:
 
 
 async def _splice(store: Store, log: Stream, copy: Copy | None, left_over: "_LeftOver", tally: Tally) -> None:
-    through = last.sequence if (last := await log.last()) else 0
+    through = await log.end()
     with contextlib.ExitStack() as opened:
         splice = Splice(log, lambda *_: None, {}, left_over.write, tally)
         if copy:

@@ -1,6 +1,5 @@
 """Letting a call in: who makes it, whether they may, where it goes, and how current the gateway must be."""
 
-import asyncio
 import contextlib
 import time
 from dataclasses import replace
@@ -19,7 +18,7 @@ from mcp_gateway.core.bookkeeping import is_news_of_session, note_session
 from mcp_gateway.core.parsing import parse
 from mcp_gateway.core.refusals import Refusal
 from mcp_gateway.core.secrets import refuse_secrets
-from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.call import STALE_WARNING, Call
 from mcp_gateway.pipeline.identity import (
     Origin,
     is_person,
@@ -36,7 +35,6 @@ from projections.folds.state import BEGINNING
 
 TOKENS_TRUSTED_SECONDS = 60
 LINKING_ARGUMENTS = ("links", "steps", "gotchas", "memories", "skills")
-STALE_WARNING = "The log cannot be reached, so this may miss the latest changes."
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -84,7 +82,7 @@ async def _wait_for_the_log(gateway: Gateway, deadline: float) -> None:
         except LogError as error:
             if not isinstance(error, Unavailable) or gateway.is_draining or time.monotonic() > deadline:
                 raise Refusal("unavailable", f"Nothing was written. {error}") from None
-        await asyncio.sleep(RETRY_PAUSE_SECONDS)
+        await gateway.waits.sleep((), RETRY_PAUSE_SECONDS)  # Which bounds how many may wait.
 
 
 async def admit(

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from mcp_gateway.runtime.gateway import Gateway
 
 SHOWN_PER_EVENT = 500
+STALE_WARNING = "The log cannot be reached, so this may miss the latest changes."
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -106,6 +107,12 @@ class Call:
     def warn(self, warning: str | None) -> None:
         if warning and warning not in self.warnings:
             self.warnings.append(warning)
+
+    async def catch_up(self) -> None:
+        """For a call that only reads, though its scope is not `read`."""
+        if not await self.gateway.catch_up():
+            self.stale = True
+            self.warn(STALE_WARNING)
 
     def warn_of_more(self, budget: Budget, advice: str) -> None:
         if budget.more:

@@ -14,8 +14,8 @@ from eventlog.shortages import shortage_behind
 from mcp_gateway.core import bookkeeping
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.refusals import Refusal, listed
-from mcp_gateway.pipeline.admission import STALE_WARNING, admit, explained
-from mcp_gateway.pipeline.call import Call
+from mcp_gateway.pipeline.admission import admit, explained
+from mcp_gateway.pipeline.call import STALE_WARNING, Call
 from mcp_gateway.pipeline.identity import (
     Origin,
     nearest_workspaces,

@@ -90,7 +90,7 @@ async def ingest(call: Call, command: Ingest) -> Ingested:
 
     outcomes: list[Outcome] = []
     if command.dry_run:
-        await call.gateway.catch_up()
+        await call.catch_up()
         outcomes = call.gateway.writer.preview(call.workspace_name, jobs)
     for start in range(len(outcomes), len(jobs), RECORDS_PER_STEP):
         step = jobs[start : start + RECORDS_PER_STEP]

@@ -277,7 +277,7 @@ class Replica:
         while not self.follower.failure and (target is None or self.follower.sequence < target):
             if target is None:
                 with contextlib.suppress(Unavailable):
-                    target = last.sequence if (last := await self.stream.last()) else 0
+                    target = await self.stream.end()
             await asyncio.sleep(0.02)
             if target and time.monotonic() - said_at > PROGRESS_SECONDS:
                 said_at = time.monotonic()

@@ -12,6 +12,7 @@ import pytest
 from eventlog.errors import Unavailable
 from eventlog.jetstream.connection import connect
 from eventlog.jetstream.follower import Follower, Position
+from eventlog.jetstream.reading import read_workspace
 from eventlog.jetstream.stream import Stream
 from tests.faults.cluster import GATEWAYS, SERVERS, running_servers, wait_for
 from tests.faults.network import needs_namespaces
@@ -112,7 +113,9 @@ def test_what_it_lacks_is_not_taken_for_lost_and_a_client_that_only_reads_leaves
             with pytest.raises(Unavailable):
                 await Follower(stuck, None, Position(sequence, sha256(b"new").hexdigest())).check()
             with pytest.raises(Unavailable):
-                await stuck.last()
+                await stuck.end()
+            with pytest.raises(Unavailable):
+                await anext(read_workspace(stuck, "shop"))
             assert await end_of(free) == sequence == after + 1
 
     cluster.run("admin", "token", "create", "owner", "--scope", "admin")

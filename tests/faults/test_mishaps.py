@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -107,6 +108,20 @@ def test_a_gateway_that_nobody_calls_stays_healthy_while_another_keeps_writing(s
         return time.monotonic() > too_long_without_asking and idle.request("/healthz")[0] == 200
 
     eventually(write_and_look)
+
+
+def test_while_the_log_is_away_a_gateway_does_not_guess_about_what_may_be_new(serve):
+    owner = serve()
+    token = owner.call("create_token", name="owner", scope="admin")["token"]
+    with owner.connect(token=token) as admin, ThreadPoolExecutor() as pool:
+        admin.call("remember", workspace="lab", id="steps", content="Steps:")
+        with paused(owner.nats_pid):
+            write = pool.submit(admin.call, "update_memory", id="steps", append="lint")
+            status, _ = owner.request("/metrics", headers={"Authorization": "Bearer unheard-of"})
+            with owner.connect(token=token) as other:
+                tokens = other.call("list_tokens")
+        assert (status, tokens["stale"], write.result()["version"]) == (503, True, 2)
+    assert owner.request("/metrics", headers={"Authorization": "Bearer unheard-of"})[0] == 401
 
 
 def zero_all_but_the_headers(file):

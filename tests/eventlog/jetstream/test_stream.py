@@ -116,6 +116,40 @@ async def test_out_of_time_the_outcome_is_said_to_be_unknown(stream):
         await stream.append("shop", b"ours", after=0, deadline=time.monotonic())
 
 
+async def test_on_a_cluster_a_refusal_that_any_leader_would_give_leaves_no_doubt(stream):
+    config = (await jetstream.api(stream.client, f"STREAM.INFO.{stream.name}"))["config"]
+    await jetstream.api(stream.client, f"STREAM.UPDATE.{stream.name}", config | {"sealed": True})
+    stream.replicas = 3
+    with pytest.raises(Unavailable, match="sealed"):
+        await stream.append("shop", b"ours", after=0, deadline=time.monotonic())
+
+
+DAMAGE = {"cut": lambda block: block[:-30], "changed": lambda block: block.replace(b"doomed", b"dooMed")}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("replicas", [1, 3])
+async def test_a_log_ends_before_a_commit_that_the_store_counts_and_has_lost(tmp_path, replicas, damage):
+    async with (
+        EmbeddedServer(tmp_path, progress=print) as server,
+        await connect(NatsAddress(server.url)) as client,
+    ):
+        stream = await Stream.open(client)
+        for after, commit in enumerate([b"first", b"second", b"doomed"]):
+            await stream.append("shop", commit, after=after, deadline=math.inf)
+    [block] = tmp_path.rglob("1.blk")
+    block.write_bytes(DAMAGE[damage](block.read_bytes()))
+
+    async with (
+        EmbeddedServer(tmp_path, progress=print) as server,
+        await connect(NatsAddress(server.url)) as client,
+    ):
+        stream = await Stream.open(client)
+        stream.replicas = replicas
+        assert await stream.end() == 2
+        assert await stream.last(after=2) is None
+
+
 @pytest.mark.parametrize(("action", "body"), [("PURGE", {}), ("MSG.DELETE", {"seq": 1})])
 async def test_the_stream_denies_purging_and_deleting(stream, action, body):
     await stream.append("shop", b"kept", after=0, deadline=math.inf)

@@ -54,6 +54,12 @@ def spoil(data, text):
     block.write_bytes(block.read_bytes().replace(text.encode(), text.upper().encode(), 1))
 
 
+def spoil_the_last_commit(data):
+    block = stream_folder(data) / "msgs/1.blk"
+    before, word, after = block.read_bytes().rpartition(b"prev_hash")
+    block.write_bytes(before + word.upper() + after)
+
+
 def contents(gateway):
     records = gateway.call("list_records", workspace="shop", kind="memories")["records"]
     return sorted(memory["content"] for memory in records)
@@ -138,6 +144,25 @@ def test_damage_in_the_middle_fails_health_and_is_mended_from_the_projections(da
     assert "Recovered 1 event." in fleetlog("recover", "--data", data).out
     assert contents(gateway.start()) == NOTES
     fleetlog("backup", data / "late.backup", "--url", gateway.url)
+
+
+def test_a_spoilt_last_commit_is_not_taken_for_an_empty_log_and_is_mended(data, serve, fleetlog):
+    spoil_the_last_commit(data)
+    assert "lost 1 event" in fleetlog("verify", "--data", data, status=1).out
+
+    assert "Recovered 1 event." in fleetlog("recover", "--data", data).out
+    gateway = serve()
+    assert contents(gateway) == NOTES
+    assert gateway.call("get_board", workspace="shop")["claims"][0]["holder"] == "ana"
+
+
+def test_with_no_copy_a_backup_still_holds_all_before_a_spoilt_last_commit(data, serve, fleetlog):
+    spoil_the_last_commit(data)
+    shutil.rmtree(data / "projections")
+    fleetlog("backup", data / "late.backup", "--data", data)
+    shutil.rmtree(data / "nats")
+    fleetlog("restore", data / "late.backup", "--data", data)
+    assert contents(serve()) == NOTES
 
 
 def test_with_no_copy_the_rest_is_saved_and_what_rested_on_the_gap_is_left_over(data, serve, fleetlog):
