@@ -22,9 +22,11 @@ class NoAnswer(Unavailable):
     """`sent` says whether the server may have acted on the request all the same."""
 
     def __init__(self, cause: Exception) -> None:
-        super().__init__(f"NATS does not answer ({cause or type(cause).__name__}). Try again shortly.")
-        never_left = nats.errors.NoRespondersError | nats.errors.OutboundBufferLimitError
-        self.sent = not isinstance(cause, never_left)
+        # With no buffer, this is how nats-py says that it is between connections.
+        is_unconnected = isinstance(cause, nats.errors.OutboundBufferLimitError)
+        reason = "no connection" if is_unconnected else cause or type(cause).__name__
+        super().__init__(f"NATS does not answer ({reason}). Try again shortly.")
+        self.sent = not (is_unconnected or isinstance(cause, nats.errors.NoRespondersError))
 
 
 class Declined(Unavailable):

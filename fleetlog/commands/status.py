@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
             show(args, {"dismissed": dismissed}, lambda _: [f"Dismissed {count(len(dismissed), 'thing')}."])
             return 0
     show(args, status, lambda _: _lines(status, gateway.workspace, full=args.full))
-    return 1 if args.check and status["items"] else 0
+    return 1 if args.check and (status["items"] or status.get("stale")) else 0
 
 
 def _chosen(concerns: list[Json], names: list[str], home: str | None) -> list[Json]:

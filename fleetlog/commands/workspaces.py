@@ -20,8 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with connect(args) as gateway:
-        listing = {"workspaces": all_workspaces(gateway)}
-        concerns = Counter(each["workspace"] for each in status_of(gateway, everywhere=True)["items"])
+        listing: Json = {"workspaces": all_workspaces(gateway)}
+        status = status_of(gateway, everywhere=True)
+    if status.get("stale"):
+        listing |= {"stale": True, "warnings": status["warnings"]}
+    concerns = Counter(each["workspace"] for each in status["items"])
     for workspace in listing["workspaces"]:
         workspace["concerns"] = concerns[workspace["name"]]
     show(args, listing, lambda _: _lines(listing["workspaces"], (gateway.workspace or "").lower()))

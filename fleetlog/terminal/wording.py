@@ -24,7 +24,10 @@ COMMANDS = {
     "`agent_id`, add `?agent=NAME` to the server's URL, or send the header Fleetlog-Agent": "--agent",
 }
 _TOOL_WORDS = re.compile("|".join(map(re.escape, COMMANDS)))
+# Only `fleetlog call` takes a request id.
+_RETRY_BY_ID = re.compile(r"(?:Send the same call|To write nothing twice, try) again with request_id '[^']*'")
 
 
 def for_a_person(message: str) -> str:
+    message = _RETRY_BY_ID.sub("Look in `fleetlog log` before you run it again", message)
     return _TOOL_WORDS.sub(lambda found: COMMANDS[found[0]], message)

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
 
+from eventlog.errors import Unavailable
 from eventlog.maintenance.backup import Backup, looks_like_backup, write_backup
 from eventlog.maintenance.restore import restore
 from mcp_gateway.admin.location import AdminError, LogLocation, Say, reach, remove_projections
@@ -35,8 +36,20 @@ async def send_backup(request: Request) -> Response:
     gateway.rate_limit.admit(grant.token_id or ANONYMOUS)
     if problems := gateway.losses.problems():
         raise Refusal("conflict", f"{NO_BACKUP} {problems[0]}")
+    pieces = write_backup(gateway.replica.stream, gateway.clock.now())
+    try:
+        # The heading and the first commits. Once the reply has begun, it cannot say why it breaks off.
+        opening = await anext(pieces) + await anext(pieces)
+    except Unavailable as error:
+        raise Refusal("unavailable", f"{NO_BACKUP} {error}") from None
+
+    async def whole() -> AsyncIterator[bytes]:
+        yield opening
+        async for piece in pieces:
+            yield piece
+
     return StreamingResponse(
-        write_backup(gateway.replica.stream, gateway.clock.now()),
+        whole(),
         media_type="application/jsonl",
         headers={
             "Cache-Control": "no-store",

@@ -15,6 +15,7 @@ from typing import Literal
 from eventlog.embedded import ServerError, find_server, server_version
 from eventlog.errors import LogError, NoRoom
 from eventlog.jetstream.clock import Clock
+from eventlog.jetstream.quorum import has_quorum
 from eventlog.jetstream.stream import Stream
 from eventlog.maintenance.store import Store
 from eventlog.shortages import require_room
@@ -146,7 +147,10 @@ async def _log(store: Store, stream: Stream, embedded_in: DataFolder | None) -> 
     finding = f"{commits:,} commits in {_size(stored)}, on {stream.replicas} server(s)."
     behind = [peer["name"] for peer in info.get("cluster", {}).get("replicas", ()) if _is_lost(peer)]
     limit = _store_limit(embedded_in) if embedded_in else None
-    if behind:
+    if not has_quorum(info):
+        advice = "Start or reconnect the servers that are down."
+        yield Check("log", "fail", f"{finding} No leader has more than half of them, so writes stop.", advice)
+    elif behind:
         advice = "Start or reconnect them: writes stop once half of the servers are gone."
         yield Check("log", "warn", f"{finding} Not keeping up: {', '.join(behind)}.", advice)
     elif limit and stored > limit * STORE_NEARLY_FULL:

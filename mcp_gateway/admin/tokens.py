@@ -37,7 +37,6 @@ async def create_token(call: Call, command: CreateToken) -> TokenView:
 
 
 async def list_tokens(call: Call, _: ListTokens) -> TokenList:
-    await call.catch_up()
     return all_tokens(call.state)
 
 

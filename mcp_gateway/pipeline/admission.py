@@ -74,7 +74,7 @@ def _grant(gateway: Gateway, token: str | None, *, is_current: bool = True) -> G
 
 
 async def _wait_for_the_log(gateway: Gateway, deadline: float) -> None:
-    """An append checks only its own workspace, so a write that reads others must not act on an old view."""
+    """An append checks only its own workspace, not the token nor where the call was sent."""
     while True:
         _require_open(gateway)
         try:
@@ -89,20 +89,19 @@ async def admit(
     gateway: Gateway, operation: Operation, arguments: Any, origin: Origin, request_id: str
 ) -> tuple[Call, Arguments]:
     _require_open(gateway)
-    is_read = operation.scope == "read"
     if operation.searches and isinstance(arguments, dict) and isinstance(arguments.get("query"), str):
         with contextlib.suppress(Refusal):  # A stranger gets no work done. The token is checked again below.
             _grant(gateway, origin.token)
             gateway.semantics.expect(arguments["query"])
-    started, stands_alone = time.monotonic(), _stands_alone(operation, arguments, origin)
-    is_current = (stands_alone and not origin.token) or await gateway.catch_up()
+    started = time.monotonic()
+    is_current = _stands_alone(operation, arguments, origin) or await gateway.catch_up()
     grant = _grant(gateway, origin.token, is_current=is_current)
     grant.require(operation.scope)
 
     now = gateway.clock.now()
     command, meant, warnings = await read_soon(operation, arguments, now)
     origin = _with_clean_names(origin)
-    if not (is_current or is_read or stands_alone or operation.whole_gateway):
+    if operation.writes and not is_current:
         await _wait_for_the_log(gateway, started + PATIENCE_SECONDS)
         is_current, grant = True, _grant(gateway, origin.token)
     agent = resolve_agent(grant, command.caller, origin, gateway.system)
@@ -119,7 +118,7 @@ async def admit(
         grant.require_workspace(workspace, operation.scope)
     refuse_secrets([agent, workspace, command.request_id], "A name")
 
-    may_be_repeated = not is_read or command.request_id
+    may_be_repeated = operation.scope != "read" or command.request_id
     request = Request(
         command.request_id or request_id, _fingerprint(operation, meant, agent) if may_be_repeated else ""
     )
@@ -133,11 +132,13 @@ async def admit(
         request,
         is_person(grant, command.caller, origin),
         operation.name,
-        stale=is_read and not is_current,
+        stale=not is_current,
         peek=command.peek,
     )
     for warning in warnings:
         call.warn(warning)
+    if call.stale:
+        call.warn(STALE_WARNING)
     if command.caller and is_current and not (grant.agent or command.peek):
         await _remember_session(call)
     return call, command
@@ -157,7 +158,7 @@ def _clean_names(workspace: str | None, agent: str | None) -> tuple[str | None, 
 
 def _stands_alone(operation: Operation, arguments: Any, origin: Origin) -> bool:
     """Whether a write reads only its own workspace, so that its append checks the state with no catch-up."""
-    if operation.scope == "read" or not isinstance(arguments, dict):
+    if not operation.writes or origin.token or not isinstance(arguments, dict):
         return False
     may_link = any(
         name in LINKING_ARGUMENTS or (isinstance(value, str) and "[[" in value)

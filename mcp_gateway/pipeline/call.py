@@ -109,7 +109,7 @@ class Call:
             self.warnings.append(warning)
 
     async def catch_up(self) -> None:
-        """For a call that only reads, though its scope is not `read`."""
+        """For a write that will append nothing, as in a dry run."""
         if not await self.gateway.catch_up():
             self.stale = True
             self.warn(STALE_WARNING)

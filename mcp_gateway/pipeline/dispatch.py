@@ -15,7 +15,7 @@ from mcp_gateway.core import bookkeeping
 from mcp_gateway.core.arguments import Arguments
 from mcp_gateway.core.refusals import Refusal, listed
 from mcp_gateway.pipeline.admission import admit, explained
-from mcp_gateway.pipeline.call import STALE_WARNING, Call
+from mcp_gateway.pipeline.call import Call
 from mcp_gateway.pipeline.identity import (
     Origin,
     nearest_workspaces,
@@ -60,9 +60,7 @@ def _account(operation: str, outcome: str, seconds: float, request_id: str, plac
 
 async def _before_reading(call: Call) -> None:
     state = call.state
-    if call.stale:
-        call.warn(STALE_WARNING)
-    else:
+    if not call.stale:
         await call.gateway.expire(call.workspace)
     if not state.exists:
         if closest := nearest_workspaces(call.gateway.replica, call.grant, state.name):

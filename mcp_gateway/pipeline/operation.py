@@ -7,7 +7,7 @@ from types import UnionType
 from typing import Any, Literal, get_args
 
 from eventlog.events.tokens import Scope
-from mcp_gateway.core.arguments import Arguments
+from mcp_gateway.core.arguments import Arguments, Command
 from mcp_gateway.core.draft import Draft
 from mcp_gateway.core.refusals import Refusal, did_you_mean
 from mcp_gateway.core.results import Result
@@ -38,6 +38,11 @@ class Operation:
     def results(self) -> tuple[Any, ...]:
         """Some tools answer in another shape when an argument is left out."""
         return get_args(self.result) or (self.result,)
+
+    @property
+    def writes(self) -> bool:
+        """The scope does not tell, since some of an admin's operations only read."""
+        return issubclass(self.input, Command)
 
     @property
     def description(self) -> str:

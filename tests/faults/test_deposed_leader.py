@@ -14,6 +14,8 @@ from eventlog.jetstream.connection import connect
 from eventlog.jetstream.follower import Follower, Position
 from eventlog.jetstream.reading import read_workspace
 from eventlog.jetstream.stream import Stream
+from eventlog.maintenance.store import Store
+from mcp_gateway.admin import doctor
 from tests.faults.cluster import GATEWAYS, SERVERS, running_servers, wait_for
 from tests.faults.network import needs_namespaces
 
@@ -47,6 +49,7 @@ def test_nothing_is_refused_skipped_or_shown_as_current_on_its_word(cluster):
     shop = {"workspace": "shop"}
     misled.result("remember", **shop, id="day", content="Deploy on Monday")
     misled.result("claim_topic", **shop, topic_name="deploy", agent_id="planner")
+    dismissed = cluster.endpoint(MISLED, misled.result("create_token", name="old", scope="admin")["token"])
 
     cluster.network.cut(leader, off_from=followers)
     for operation, arguments in [
@@ -55,6 +58,7 @@ def test_nothing_is_refused_skipped_or_shown_as_current_on_its_word(cluster):
         ("remember", {"workspace": "lab", "id": "elsewhere", "content": "Steps in the lab:"}),
         ("update_memory", {**shop, "id": "day", "content": "Deploy on Friday"}),
         ("release_topic", {**shop, "topic_name": "deploy", "agent_id": "planner"}),
+        ("revoke_token", {"id": "old"}),
     ]:
         assert informed.settle(operation, **arguments).code == "ok"
     newcomer = cluster.endpoint(MISLED, informed.result("create_token", name="new", scope="read")["token"])
@@ -66,8 +70,12 @@ def test_nothing_is_refused_skipped_or_shown_as_current_on_its_word(cluster):
         "a change back": ("update_memory", {**shop, "id": "day", "content": "Deploy on Monday"}),
         "a freed topic": ("claim_topic", {**shop, "topic_name": "deploy", "agent_id": "builder"}),
     }
-    with ThreadPoolExecutor(len(writes)) as pool:
+    with ThreadPoolExecutor(10) as pool:
         replies = {what: pool.submit(misled.settle, name, **given) for what, (name, given) in writes.items()}
+        last_words = [
+            pool.submit(dismissed.settle, "remember", workspace="empty", content="Still here"),
+            pool.submit(dismissed.settle, "create_token", name="back door", scope="admin"),
+        ]
         read = misled.result("list_records", **shop, kind="memories")
         by_id = misled.call("get_memory", {"id": "elsewhere"}, seconds=60)
         welcome = newcomer.call("get_board", shop, seconds=60)
@@ -76,6 +84,7 @@ def test_nothing_is_refused_skipped_or_shown_as_current_on_its_word(cluster):
 
     assert {what: reply.result().code for what, reply in replies.items()} == dict.fromkeys(writes, "ok")
     assert replies["a change back"].result().body["version"] == 3
+    assert [reply.result().code for reply in last_words] == ["forbidden", "forbidden"]
     assert read["stale"]
     assert "may miss the latest changes" in by_id.body["message"]
     assert welcome.code == "unavailable"
@@ -116,6 +125,8 @@ def test_what_it_lacks_is_not_taken_for_lost_and_a_client_that_only_reads_leaves
                 await stuck.end()
             with pytest.raises(Unavailable):
                 await anext(read_workspace(stuck, "shop"))
+            verdict = await anext(doctor._log(Store(stuck.client), stuck, None))
+            assert (verdict.status, "No leader" in verdict.finding) == ("fail", True)
             assert await end_of(free) == sequence == after + 1
 
     cluster.run("admin", "token", "create", "owner", "--scope", "admin")

@@ -20,11 +20,15 @@ from functools import partial
 
 import pytest
 
+from eventlog.errors import OutcomeUnknown
 from eventlog.jetstream import requests
 from eventlog.jetstream.connection import NatsAddress, connect
 from fleetlog.errors import Refused
+from fleetlog.terminal.wording import for_a_person
+from mcp_gateway.catalog import OPERATIONS
+from mcp_gateway.pipeline.dispatch import _as_refusal
 from mcp_gateway.runtime.gateway import UNHEALTHY_AFTER_SECONDS
-from tests.harness import eventually, refusal
+from tests.harness import eventually, refusal, run_fleetlog
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -122,6 +126,27 @@ def test_while_the_log_is_away_a_gateway_does_not_guess_about_what_may_be_new(se
                 tokens = other.call("list_tokens")
         assert (status, tokens["stale"], write.result()["version"]) == (503, True, 2)
     assert owner.request("/metrics", headers={"Authorization": "Bearer unheard-of"})[0] == 401
+
+
+def test_while_the_log_is_away_every_command_says_so(serve, tmp_path):
+    gateway = serve()
+    call(gateway, "remember", content="Never deploy on Fridays")
+    commands = {
+        "status --check": (1, "may miss the latest"),
+        "workspaces": (0, "may miss the latest"),
+        "token list": (0, "may miss the latest"),
+        f"backup {tmp_path}/backup": (1, "No backup was made. NATS does not answer (no connection)"),
+    }
+    with paused(gateway.nats_pid), ThreadPoolExecutor(len(commands)) as pool:
+        runs = pool.map(lambda line: run_fleetlog(*line.split(), "--url", gateway.url), commands)
+        for (status, words), done in zip(commands.values(), runs, strict=True):
+            assert (done.returncode, words in done.stderr) == (status, True), done
+
+
+def test_a_person_is_not_told_to_retry_with_an_id_that_their_command_does_not_take():
+    said = _as_refusal(OutcomeUnknown("NATS does not answer."), OPERATIONS["remember"], "c5ed").message
+    assert "request_id 'c5ed'" in said
+    assert for_a_person(said).endswith("does not answer. Look in `fleetlog log` before you run it again.")
 
 
 def zero_all_but_the_headers(file):
