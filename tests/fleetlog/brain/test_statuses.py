@@ -52,10 +52,8 @@ def test_a_refresh_corrects_what_was_read_with_fewer_phrases(repo, cli, decision
                 "Acceptée mais plus appliquée",
                 "Adoptée, n’est plus en vigueur",
                 "Accepted, but no longer followed",
-                "Active jusqu'en 2023",
-                "En vigueur jusqu'au 1er mars 2023",
-                "Active until March 2023",
-                "Valid until 31/12/2023",
+                "Approved: No (pending review)",
+                "Approved - not yet",
             )
         ),
         *(
@@ -64,9 +62,7 @@ def test_a_refresh_corrects_what_was_read_with_fewer_phrases(repo, cli, decision
                 "Validée : oui",
                 "Accepted: no objections",
                 "Acceptée : non contestée",
-                "Accepted until further notice",
-                "En vigueur jusqu'à nouvel ordre",
-                "Accepted; comments were open until 2024-03-01",
+                "Accepted - not yet implemented",
                 "Accepted, so Redis is no longer used",
             )
         ),
