@@ -10,7 +10,7 @@ import structlog
 from msgspec import Struct
 
 from eventlog.errors import Diverged, LogError, ReaderFailed, Unavailable
-from eventlog.jetstream.stream import DOUBT_PAUSES_SECONDS, Stream, StreamMessage
+from eventlog.jetstream.stream import CHANGING_LEADER, Stream, StreamMessage
 from eventlog.jetstream.subscription import subscribe
 
 COMMITS_BETWEEN_RESTS = 64
@@ -87,7 +87,8 @@ class Follower:
     async def check(self) -> None:
         """Make sure that the log still holds the last message that was read from it."""
         reconnects, position = self._stream.client.stats["reconnects"], self.position
-        for pause_seconds in DOUBT_PAUSES_SECONDS:
+        # While a cluster has two leaders either may answer, so one wrong answer proves nothing.
+        for pause_seconds in (0.5, 1, 0):
             found = await self._stream.first_after(position.sequence - 1) if position.sequence else None
             if (_position_of(found) if found else Position()) == position:
                 self._checked_reconnects = reconnects
@@ -137,7 +138,7 @@ class Follower:
         while self.sequence < sequence:
             message = await self._stream.first_after(self.sequence)
             if message is None:
-                raise Unavailable("NATS is changing its leader. Try again shortly.")
+                raise Unavailable(CHANGING_LEADER)
             await self._apply(message)
 
     async def _apply(self, message: StreamMessage) -> None:

@@ -24,8 +24,7 @@ DESCRIPTION_LOST = (
     "Stop every gateway and run `fleetlog recover`."
 )
 NO_QUORUM = "NATS has no leader that more than half of its servers follow. Try again shortly."
-# While a cluster has two leaders either may answer, so one "no such message" proves nothing.
-DOUBT_PAUSES_SECONDS = (0.5, 1, 0)
+CHANGING_LEADER = "NATS is changing its leader. Try again shortly."
 RETRY_PAUSE_SECONDS = (0.002, 0.25)  # The first pause, which doubles up to the second.
 
 
@@ -36,6 +35,15 @@ class StreamMessage(NamedTuple):
 
 class _OfLog(msgspec.Struct):
     log_id: str
+
+
+class _Count(msgspec.Struct):
+    messages: int
+    last_seq: int  # A damaged store goes on counting what it has lost.
+
+    @property
+    def is_whole(self) -> bool:
+        return self.messages == self.last_seq
 
 
 class Stream:
@@ -125,16 +133,18 @@ class Stream:
 
     async def last(self, *, after: int = 0) -> StreamMessage | None:
         """The last commit that can be read, unless it is at or before the sequence `after`."""
-        counted = 0
-        if self.replicas > 1 and (counted := await self._count()) <= after:
+        count = await self._count() if self.replicas > 1 else None
+        if count and count.last_seq <= after:
             return None
-        for pause_seconds in DOUBT_PAUSES_SECONDS:
-            found = await self._get({"last_by_subj": self.all_subjects})
-            if (found.sequence if found else 0) >= counted:
-                break
-            await asyncio.sleep(pause_seconds)  # If it stays so, the store counts what it has lost.
+        found = await self._get({"last_by_subj": self.all_subjects})
+        if count and found and found.sequence < count.last_seq and count.is_whole:
+            raise Unavailable(CHANGING_LEADER)  # One leader gave the count, and a deposed one the commit.
         found = found or await self._last_before_damage()
         return found if found and found.sequence > after else None
+
+    async def lost_at_end(self) -> int:
+        """How many commits the store counts past the last one that it can give."""
+        return max(0, (await self._count()).last_seq - await self.end())
 
     async def first_after(self, sequence: int, workspace: str | None = None) -> StreamMessage | None:
         subject = self.subject(workspace) if workspace else self.all_subjects
@@ -199,16 +209,17 @@ class Stream:
             raise Overtaken
         return successor.sequence if successor else None
 
-    async def _count(self) -> int:
-        """The last sequence that was given out, on the word of a leader that has a quorum."""
+    async def _count(self) -> _Count:
+        """On the word of a leader that has a quorum."""
         info = await requests.api(self.client, f"STREAM.INFO.{self.name}")
         if not has_quorum(info):
             raise Unavailable(NO_QUORUM)
-        return int(info["state"]["last_seq"])
+        return msgspec.convert(info["state"], _Count)
 
     async def _last_before_damage(self) -> StreamMessage | None:
         """If the last message fails its checksum, NATS answers as it does for an empty stream."""
-        for sequence in reversed(range(await self._count())):
+        count = await self._count()
+        for sequence in reversed(range(count.last_seq if count.messages else 0)):
             if found := await self.first_after(sequence):
                 return found
         return None

@@ -59,11 +59,14 @@ def _report(result: Json) -> Iterable[str]:
         yield f"Recovered {count(result['recovered'], 'event')}."
     if result["without_copy"]:
         yield f"No copy here had {count(result['without_copy'], 'lost event')}. For another's, see --from."
+    if ends_short := result["lost_at_end"] and not result["recovered"]:
+        lost = count(result["lost_at_end"], "commit")
+        yield f"The log now ends before {lost} that could not be read. For a copy elsewhere, see --from."
     if result["left_over"]:
         yield f"{count(result['left_over'], 'event')} no longer fitted, and went to {result['left_over_in']}."
     for erased in result["erase_again"]:
         yield f"The log holds a text that was erased later. Run `fleetlog erase {shlex.quote(erased)}`."
-    if result["recovered"] or result["without_copy"] or result["left_over"]:
+    if result["recovered"] or result["without_copy"] or result["left_over"] or ends_short:
         yield "A head from after the first lost event no longer holds. Take a new backup."
     elif not result["described_anew"]:
         yield "The log has lost nothing that can be seen from here."

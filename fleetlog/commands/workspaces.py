@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
         listing: Json = {"workspaces": all_workspaces(gateway)}
         status = status_of(gateway, everywhere=True)
     if status.get("stale"):
-        listing |= {"stale": True, "warnings": status["warnings"]}
+        listing |= {"stale": True, "warnings": status.get("warnings", [])}
     concerns = Counter(each["workspace"] for each in status["items"])
     for workspace in listing["workspaces"]:
         workspace["concerns"] = concerns[workspace["name"]]

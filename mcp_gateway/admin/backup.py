@@ -12,13 +12,13 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
 
-from eventlog.errors import Unavailable
+from eventlog.errors import LogError, Unavailable
 from eventlog.maintenance.backup import Backup, looks_like_backup, write_backup
 from eventlog.maintenance.restore import restore
 from mcp_gateway.admin.location import AdminError, LogLocation, Say, reach, remove_projections
 from mcp_gateway.admin.losses import require_whole, set_projections_aside
 from mcp_gateway.admin.verify import Verification, verify_file
-from mcp_gateway.core.refusals import Refusal
+from mcp_gateway.core.refusals import Code, Refusal
 from mcp_gateway.pipeline.admission import authorise
 from mcp_gateway.web.http import gateway_of, origin_of
 from projections.folds.agents import ANONYMOUS
@@ -40,8 +40,9 @@ async def send_backup(request: Request) -> Response:
     try:
         # The heading and the first commits. Once the reply has begun, it cannot say why it breaks off.
         opening = await anext(pieces) + await anext(pieces)
-    except Unavailable as error:
-        raise Refusal("unavailable", f"{NO_BACKUP} {error}") from None
+    except LogError as error:
+        code: Code = "unavailable" if isinstance(error, Unavailable) else "conflict"
+        raise Refusal(code, f"{NO_BACKUP} {error}") from None
 
     async def whole() -> AsyncIterator[bytes]:
         yield opening

@@ -28,7 +28,10 @@ async def shortfall_of(location: LogLocation, stream: Stream) -> Shortfall:
             with contextlib.suppress(CheckpointError):  # It is damaged, or a gateway has it open.
                 found.append(await asyncio.to_thread(Copy(live).surplus, stream, outline))
     kept = [surplus for surplus in found if surplus.missing]
-    return Shortfall(describe_problems(kept, describe_gaps(outline.gaps())), kept, outline.latest)
+    gaps = list(outline.gaps())
+    if lost := await stream.lost_at_end():  # No later event shows that these are missing.
+        gaps.append(f"its last {lost:,} commit(s)")
+    return Shortfall(describe_problems(kept, describe_gaps(gaps)), kept, outline.latest)
 
 
 async def require_whole(location: LogLocation, stream: Stream, *, otherwise: str) -> None:

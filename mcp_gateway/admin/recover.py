@@ -37,6 +37,7 @@ class Recovery(Result, frozen=True):
     left_over: int
     left_over_in: str | None
     erase_again: list[str]
+    lost_at_end: int  # The commits that the store could no longer give, whether or not a copy had them.
 
 
 async def recover(location: LogLocation, source: Path | None, progress: Say) -> Recovery:
@@ -49,6 +50,7 @@ async def recover(location: LogLocation, source: Path | None, progress: Say) -> 
         if not await store.generations() and has_copy:
             await Stream.open(store.client, replicas=location.replicas_of_new_log)
         log = await settle(store)
+        lost_at_end = await log.lost_at_end()
         if not await log.end() or (await shortfall_of(location, log)).problems:
             await set_projections_aside(location, log)
         tally, left_over = Tally(), _LeftOver(set_aside)
@@ -60,7 +62,13 @@ async def recover(location: LogLocation, source: Path | None, progress: Say) -> 
         remove_old_generations(location, await store.log())
     file = str(left_over.path) if left_over.path else None
     return Recovery(
-        described_anew, tally.recovered, tally.without_copy, tally.left_over, file, sorted(tally.erase_again)
+        described_anew,
+        tally.recovered,
+        tally.without_copy,
+        tally.left_over,
+        file,
+        sorted(tally.erase_again),
+        lost_at_end,
     )
 
 

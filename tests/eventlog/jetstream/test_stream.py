@@ -124,7 +124,21 @@ async def test_on_a_cluster_a_refusal_that_any_leader_would_give_leaves_no_doubt
         await stream.append("shop", b"ours", after=0, deadline=time.monotonic())
 
 
-DAMAGE = {"cut": lambda block: block[:-30], "changed": lambda block: block.replace(b"doomed", b"dooMed")}
+async def test_on_a_cluster_a_last_commit_that_falls_short_of_the_count_is_not_believed(stream):
+    await stream.append("shop", b"first", after=0, deadline=math.inf)
+    request = stream.client.request
+    old_answer = await request(f"$JS.API.STREAM.MSG.GET.{stream.name}", b'{"seq": 1}')
+    await stream.append("shop", b"second", after=1, deadline=math.inf)
+
+    async def from_two_leaders(subject, *arguments, **options):
+        return old_answer if "MSG.GET" in subject else await request(subject, *arguments, **options)
+
+    stream.client.request, stream.replicas = from_two_leaders, 3
+    with pytest.raises(Unavailable, match="changing its leader"):
+        await stream.last(after=1)
+
+
+DAMAGE = {"cut": lambda block: block[:-30], "changed": lambda block: block.replace(b"<doomed>", b"<dooMed>")}
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
@@ -135,8 +149,8 @@ async def test_a_log_ends_before_a_commit_that_the_store_counts_and_has_lost(tmp
         await connect(NatsAddress(server.url)) as client,
     ):
         stream = await Stream.open(client)
-        for after, commit in enumerate([b"first", b"second", b"doomed"]):
-            await stream.append("shop", commit, after=after, deadline=math.inf)
+        for workspace in ("first", "second", "doomed"):
+            await stream.append(workspace, f"<{workspace}>".encode(), after=0, deadline=math.inf)
     [block] = tmp_path.rglob("1.blk")
     block.write_bytes(DAMAGE[damage](block.read_bytes()))
 
@@ -146,7 +160,7 @@ async def test_a_log_ends_before_a_commit_that_the_store_counts_and_has_lost(tmp
     ):
         stream = await Stream.open(client)
         stream.replicas = replicas
-        assert await stream.end() == 2
+        assert (await stream.end(), await stream.lost_at_end()) == (2, 1)
         assert await stream.last(after=2) is None
 
 

@@ -156,13 +156,18 @@ def test_a_spoilt_last_commit_is_not_taken_for_an_empty_log_and_is_mended(data, 
     assert gateway.call("get_board", workspace="shop")["claims"][0]["holder"] == "ana"
 
 
-def test_with_no_copy_a_backup_still_holds_all_before_a_spoilt_last_commit(data, serve, fleetlog):
+def test_with_no_copy_a_spoilt_last_commit_is_still_reported_and_the_rest_is_saved(data, serve, fleetlog):
     spoil_the_last_commit(data)
     shutil.rmtree(data / "projections")
-    fleetlog("backup", data / "late.backup", "--data", data)
-    shutil.rmtree(data / "nats")
-    fleetlog("restore", data / "late.backup", "--data", data)
-    assert contents(serve()) == NOTES
+    for command in (["verify"], ["backup", data / "late.backup"], ["erase", "shelf0"]):
+        done = fleetlog(*command, "--data", data, status=1)
+        assert "lacks its last 1 commit(s)" in done.out + done.err, command
+
+    assert "ends before 1 commit that" in fleetlog("recover", "--data", data).out
+    gateway = serve()
+    gateway.call("remember", workspace="shop", content="Written since")
+    assert contents(gateway) == [*NOTES, "Written since"]
+    fleetlog("backup", data / "late.backup", "--url", gateway.url)
 
 
 def test_with_no_copy_the_rest_is_saved_and_what_rested_on_the_gap_is_left_over(data, serve, fleetlog):
