@@ -201,6 +201,21 @@ def test_ask_needs_no_repository_and_its_citations_open_their_source(page, visit
     expect(region(page, "Ask")).to_contain_text("The memory does not know.")
 
 
+def test_a_frame_drawn_during_a_click_does_not_stop_the_graph_from_fitting(page, visit, call, panel):
+    call("remember", content="The hub")
+    visit("graph")
+    canvas = page.locator("canvas")
+    expect(canvas).to_have_attribute("aria-busy", "false")
+    canvas.hover()
+    page.mouse.down()
+    page.set_viewport_size(page.viewport_size | {"width": page.viewport_size["width"] + 2})
+    page.evaluate("async () => { for (const _ of '123') await new Promise(requestAnimationFrame); }")
+    page.mouse.up()
+    expect(panel.get_by_role("heading", level=2)).to_have_text("The hub")
+    canvas.hover()  # The panel has made the canvas narrower.
+    expect(canvas).to_have_class("pointing")
+
+
 def test_a_click_on_the_graph_opens_a_node_and_new_ones_arrive(page, visit, call, panel):
     hub = call("remember", content="The hub")["id"]
     visit("graph")

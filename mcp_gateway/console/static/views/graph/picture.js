@@ -131,8 +131,10 @@ export class Picture {
       const isMoving = () => this.#simulation.alpha() > this.#simulation.alphaMin();
       for (const until = performance.now() + FRAME_MILLISECONDS; isMoving() && performance.now() < until;)
         this.#simulation.tick();
-      if (!this.#isSteered && this.#nodes.length)
+      if (!this.#isSteered && this.#nodes.length) {
         this.#zoom.transform(d3.select(this.canvas), this.#fitted());
+        this.#isSteered = false; // While a button is down, D3 puts even this move down to the mouse.
+      }
       this.#draw();
       this.canvas.ariaBusy = isMoving();
       this.#frame = null;
